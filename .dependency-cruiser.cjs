@@ -11,7 +11,7 @@ const LAYERS = [
   'runs',
   'controls',
   'workers',
-  'schedules',
+  'triggers',
   'notifications',
   'overview',
   'boards',

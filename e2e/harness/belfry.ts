@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import { startBelfry } from '../../api/src/cli/app';
 import { parseDuration } from '../../api/src/definition/duration';
+import { type AgendaAlarms, createAlarms } from '../../api/src/runtime/agenda';
 import { createLog } from '../../api/src/runtime/log';
 import type { Settings } from '../../api/src/runtime/settings';
-import { type AgendaAlarms, createAlarms } from '../../api/src/schedules/agenda';
 import { atEnd } from './cleanup';
 import { ADMIN_TOKEN, clientOf, createWorkspace, SECRET_KEY } from './client';
 import { type MovableClock, movableClock } from './clock';

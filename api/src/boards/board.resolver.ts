@@ -1,5 +1,5 @@
 import { Arg, Args, ArgsType, Field, FieldResolver, ID, Mutation, ObjectType, Resolver, Root } from 'type-graphql';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access/access';
 import type { WorkspacesApp } from '../workspaces/feature';
 import { Workspace } from '../workspaces/workspace.type';
 import { type BoardRow, boardsWhere, createBoard, deleteBoard, replaceLink, revokeLink, updateBoard } from './boards';

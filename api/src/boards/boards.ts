@@ -5,12 +5,12 @@ import { z } from 'zod';
 import { checked, isId } from '../graphql/input';
 import { liveJobsOf, lockCatalogue } from '../jobs/queries';
 import { badInput, conflict, limitExceeded, notFound } from '../runtime/errors';
-import type { Access } from '../workspaces/access';
-import { writeAudit } from '../workspaces/audit';
-import { announceChange } from '../workspaces/changes';
+import type { Access } from '../workspaces/access/access';
+import { writeAudit } from '../workspaces/changes/audit';
+import { announceChange } from '../workspaces/changes/changes';
 import type { WorkspacesApp } from '../workspaces/feature';
 import { label } from '../workspaces/label';
-import { createToken } from '../workspaces/tokens';
+import { createToken } from '../workspaces/tokens/tokens';
 
 const MOST_BOARDS = 200;
 

@@ -3,7 +3,7 @@ import { eq } from 'drizzle-orm';
 import { Arg, Ctx, Field, FieldResolver, ObjectType, Query, Resolver, Root } from 'type-graphql';
 import type { LoggedEvent } from '../events/types';
 import { Stream } from '../graphql/stream';
-import { type Access, type Context, InWorkspace, Permit } from '../workspaces/access';
+import { type Access, type Context, InWorkspace, Permit } from '../workspaces/access/access';
 import type { WorkspacesApp } from '../workspaces/feature';
 import { Workspace, workspaceOf } from '../workspaces/workspace.type';
 import { boardsWhere } from './boards';

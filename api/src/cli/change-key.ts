@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { connect, migrate } from '@belfry/db';
 import { hasCluster } from '@belfry/db/cluster';
 import { resealAll } from '../upkeep/reseal';
-import { randomSecret } from '../workspaces/vault';
+import { randomSecret } from '../workspaces/secrets/vault';
 import { type Config, type Flags, readConfig } from './config';
 import { KEY_FILE, openStorage } from './storage';
 

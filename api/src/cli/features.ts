@@ -8,7 +8,7 @@ import { withOutbound } from '../outbound/feature';
 import { overviewResolvers, withOverview } from '../overview/feature';
 import { runResolvers, withRuns } from '../runs/feature';
 import type { Runtime } from '../runtime/runtime';
-import { scheduleResolvers, withSchedules } from '../schedules/feature';
+import { scheduleResolvers, withSchedules } from '../triggers/feature';
 import { upkeepResolvers, withUpkeep } from '../upkeep/feature';
 import { keepWatchdogFed } from '../upkeep/watchdog';
 import { withWorkers, workerResolvers } from '../workers/feature';

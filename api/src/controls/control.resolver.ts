@@ -1,7 +1,7 @@
 import { Args, Mutation, Query, Resolver } from 'type-graphql';
 import type { RunsApp } from '../runs/feature';
 import { Run } from '../runs/run.type';
-import { type Access, InWorkspace, Permit } from '../workspaces/access';
+import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
 import { ControlArgs, ControlPreview, ForceArgs, RerunArgs, RetryFailedArgs, RunArgs, TaskArgs } from './control.type';
 import { previewControl, useControl } from './use';
 

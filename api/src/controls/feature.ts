@@ -1,6 +1,6 @@
 import type { ClassType } from 'type-graphql';
+import { tendChildren } from '../runs/children/children';
 import type { RunsApp } from '../runs/feature';
-import { tendChildren } from './children';
 import { ControlResolver } from './control.resolver';
 import { RunControlFields, TaskControlFields } from './fields.resolver';
 

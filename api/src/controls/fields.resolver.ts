@@ -6,11 +6,11 @@ import type { TaskMemory } from '../engine/memory';
 import type { RunInput } from '../engine/types';
 import { PageArgs, paged } from '../graphql/paging';
 import { DateTime } from '../graphql/scalars';
+import { childrenAt } from '../runs/children/child-keys';
 import type { RunsApp } from '../runs/feature';
 import { runDetailsById, runsById, taskRowsById } from '../runs/queries';
 import { Run, RunConnection, TaskRun } from '../runs/run.type';
-import { type Access, ParentAccess } from '../workspaces/access';
-import { childrenAt } from './child-keys';
+import { type Access, ParentAccess } from '../workspaces/access/access';
 import { ChildCounts, ControlTypeEnum, Hold, Intervention } from './control.type';
 import { fittingControls } from './fitting';
 

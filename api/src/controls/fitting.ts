@@ -4,7 +4,7 @@ import type { Run } from '../engine/run';
 import type { Control } from '../engine/types';
 import type { RunsApp } from '../runs/feature';
 import { runsById } from '../runs/queries';
-import type { Access } from '../workspaces/access';
+import type { Access } from '../workspaces/access/access';
 import { mayUse } from './use';
 
 /** A run, or one of its tasks. */

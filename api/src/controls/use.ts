@@ -5,12 +5,12 @@ import type { Run as LiveRun } from '../engine/run';
 import { step } from '../engine/step';
 import type { Control, Latest } from '../engine/types';
 import { checked, isId } from '../graphql/input';
+import { jobWasDeleted } from '../runs/commit/reopening';
 import type { RunsApp } from '../runs/feature';
 import { runsById } from '../runs/queries';
-import { jobWasDeleted } from '../runs/reopening';
 import type { Run } from '../runs/run.type';
 import { badInput, notFound } from '../runtime/errors';
-import type { Access } from '../workspaces/access';
+import type { Access } from '../workspaces/access/access';
 import type { ControlArgs, ControlPreview } from './control.type';
 
 const reasonText = z.string().trim().max(2000, 'A reason has at most 2,000 characters.');

@@ -1,5 +1,5 @@
+import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
-import { poll } from './poll';
 
 /**
  * Frees the locks of a server that froze or was cut off halfway through sending a statement. PostgreSQL counts such a

@@ -1,9 +1,9 @@
 import { eventCounters, eventCursors, type Transaction } from '@belfry/db';
 import { and, eq, sql } from 'drizzle-orm';
 import pLimit from 'p-limit';
+import { type Paced, paced } from '../runtime/pace';
+import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
-import { type Paced, paced } from './pace';
-import { poll } from './poll';
 import { EVENT_PAGE, eventsAfter } from './read';
 import type { LoggedEvent } from './types';
 

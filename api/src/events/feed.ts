@@ -1,9 +1,9 @@
 import { eventCounters } from '@belfry/db';
 import { inArray } from 'drizzle-orm';
 import { badInput } from '../runtime/errors';
+import { type Paced, paced } from '../runtime/pace';
+import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
-import { type Paced, paced } from './pace';
-import { poll } from './poll';
 import { EVENT_PAGE, eventsAfter, latestPosition } from './read';
 import type { EventKind, LoggedEvent } from './types';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
+import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
 import { ownConnection } from './own-connection';
-import { poll } from './poll';
 
 /** Wakes servers. Signals can be lost, so they only ever prompt a read. */
 export interface Signals {

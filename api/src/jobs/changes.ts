@@ -3,9 +3,9 @@ import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { EventsApp } from '../events/feature';
 import type { EventData } from '../events/types';
-import type { Access, AuditNote, WorkspaceFacts } from '../workspaces/access';
-import { SYSTEM } from '../workspaces/audit';
-import { auditedChange } from '../workspaces/changes';
+import type { Access, AuditNote, WorkspaceFacts } from '../workspaces/access/access';
+import { SYSTEM } from '../workspaces/changes/audit';
+import { auditedChange } from '../workspaces/changes/changes';
 import { JOB_CHANGED } from './cache';
 import type { JobRow } from './queries';
 

@@ -4,7 +4,7 @@ import { jobJsonSchema } from '../definition/schema';
 import { scheduleInWords } from '../definition/words';
 import { DateTime, JsonScalar } from '../graphql/scalars';
 import { type Issue, issuesOf, Refusal } from '../runtime/errors';
-import { type Access, InWorkspace, Permit } from '../workspaces/access';
+import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
 import type { JobsApp } from './feature';
 import { JobTask } from './job.type';
 import { linkChecker } from './links';

@@ -2,7 +2,7 @@ import { definitions, jobs } from '@belfry/db';
 import { v5 } from 'uuid';
 import type { Latest } from '../engine/types';
 import { badInput } from '../runtime/errors';
-import type { Access } from '../workspaces/access';
+import type { Access } from '../workspaces/access/access';
 import type { JobsApp } from './feature';
 import { linkChecker } from './links';
 import { jobsByName } from './queries';

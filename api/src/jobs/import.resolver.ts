@@ -1,7 +1,7 @@
 import { Arg, Field, Int, ObjectType, Query, Resolver } from 'type-graphql';
 import type { Verdict } from '../definition/importers/report';
 import { limitExceeded } from '../runtime/errors';
-import { type Access, InWorkspace, Permit } from '../workspaces/access';
+import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
 import type { JobsApp } from './feature';
 
 /** Other workspaces' large definitions wait while one is converted. The command takes a file of any size. */

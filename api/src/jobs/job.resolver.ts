@@ -4,7 +4,7 @@ import { Arg, Args, FieldResolver, Int, Mutation, Resolver, Root } from 'type-gr
 import { scheduleInWords } from '../definition/words';
 import { PageArgs, paged } from '../graphql/paging';
 import { JsonScalar } from '../graphql/scalars';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access/access';
 import type { JobsApp } from './feature';
 import { Job, JobTask, JobVersion, JobVersionConnection } from './job.type';
 import { downstreamByName, jobsByName, sourcesById } from './queries';

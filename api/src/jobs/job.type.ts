@@ -2,7 +2,7 @@ import { Field, ID, Int, ObjectType } from 'type-graphql';
 import type { TaskDefinition } from '../definition/types';
 import { connectionOf } from '../graphql/paging';
 import { DateTime, Duration } from '../graphql/scalars';
-import { Permit } from '../workspaces/access';
+import { Permit } from '../workspaces/access/access';
 
 /** Any row of `jobs` is one. */
 @ObjectType({ description: 'A named, versioned graph of tasks.' })

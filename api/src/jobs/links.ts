@@ -5,7 +5,7 @@ import { describeCycle, type Graph, sortGraph } from '../definition/graph';
 import { approverLinks, childLinks, jobLinks, type Link, paramLinks, scriptLinks } from '../definition/links';
 import type { JobDefinition } from '../definition/types';
 import type { Problem } from '../definition/yaml';
-import { membersByAddress } from '../workspaces/people';
+import { membersByAddress } from '../workspaces/members/people';
 import { liveJobsOf } from './queries';
 
 /** A job without `paramNames` is taken to have any param. */

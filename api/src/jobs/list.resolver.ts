@@ -2,7 +2,7 @@ import { jobs } from '@belfry/db';
 import { and, arrayContains, eq, gt, sql } from 'drizzle-orm';
 import { Arg, Args, ArgsType, Field, FieldResolver, Int, Resolver } from 'type-graphql';
 import { PageArgs, paged } from '../graphql/paging';
-import { type Access, ParentAccess, Permit } from '../workspaces/access';
+import { type Access, ParentAccess, Permit } from '../workspaces/access/access';
 import { Workspace } from '../workspaces/workspace.type';
 import { Job, JobConnection } from './job.type';
 import { jobsByName, visibleJobs } from './queries';

@@ -2,7 +2,7 @@ import { amongNames, definitions, jobs, type Transaction } from '@belfry/db';
 import { and, arrayOverlaps, eq, inArray, isNull, type SQL, sql } from 'drizzle-orm';
 import { inOrder } from '../runtime/by-key';
 import { notFound } from '../runtime/errors';
-import type { Access } from '../workspaces/access';
+import type { Access } from '../workspaces/access/access';
 
 export type JobRow = typeof jobs.$inferSelect;
 

@@ -3,7 +3,7 @@ import { and, desc, eq, gt, isNull, lt, type SQL, sql } from 'drizzle-orm';
 import { Arg, Args, Field, FieldResolver, Int, Mutation, ObjectType, Resolver, Root } from 'type-graphql';
 import { connectionOf, PageArgs, paged } from '../graphql/paging';
 import { DateTime } from '../graphql/scalars';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access/access';
 import { Workspace } from '../workspaces/workspace.type';
 import type { JobsApp } from './feature';
 import { isVersion } from './job.resolver';

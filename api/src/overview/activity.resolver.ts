@@ -10,7 +10,7 @@ import { visibleJobs } from '../jobs/queries';
 import { namedCounts } from '../runs/queries';
 import { RunStateEnum, TaskStateCount } from '../runs/run.type';
 import { badInput } from '../runtime/errors';
-import { type Access, ParentAccess } from '../workspaces/access';
+import { type Access, ParentAccess } from '../workspaces/access/access';
 import { Workspace } from '../workspaces/workspace.type';
 import { countRuns } from './queries';
 

@@ -6,7 +6,7 @@ import { connectionOf, PageArgs, paged } from '../graphql/paging';
 import type { JobsApp } from '../jobs/feature';
 import { Job } from '../jobs/job.type';
 import { Run, TaskStateEnum } from '../runs/run.type';
-import { type Access, ParentAccess } from '../workspaces/access';
+import { type Access, ParentAccess } from '../workspaces/access/access';
 import { recentRunsByJob, statesOfTasks } from './queries';
 
 @ObjectType()

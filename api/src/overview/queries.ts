@@ -5,7 +5,7 @@ import { newestOfJobs, runColumns, summedCounts } from '../runs/queries';
 import type { Run } from '../runs/run.type';
 import { firstIdAt } from '../runs/run-id';
 import { groupBy } from '../runtime/by-key';
-import type { Access } from '../workspaces/access';
+import type { Access } from '../workspaces/access/access';
 
 const hasForcedTask = sql<boolean>`${runs.taskCounts}[${sql.raw(String(taskState.enumValues.indexOf('FORCED_SUCCESS') + 1))}] > 0`;
 

@@ -2,7 +2,7 @@ import { Arg, FieldResolver, Int, Resolver, Root } from 'type-graphql';
 import { bounded } from '../graphql/input';
 import { Job } from '../jobs/job.type';
 import { Run } from '../runs/run.type';
-import { type Access, ParentAccess, Permit } from '../workspaces/access';
+import { type Access, ParentAccess, Permit } from '../workspaces/access/access';
 import { forcedByRun, type RecentRun, recentRunsByJob } from './queries';
 
 @Resolver(() => Job)

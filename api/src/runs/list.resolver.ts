@@ -7,7 +7,7 @@ import { PageArgs } from '../graphql/paging';
 import { DateTime } from '../graphql/scalars';
 import { Job } from '../jobs/job.type';
 import { jobInScope, jobsById } from '../jobs/queries';
-import { type Access, ParentAccess, Permit } from '../workspaces/access';
+import { type Access, ParentAccess, Permit } from '../workspaces/access/access';
 import { Workspace } from '../workspaces/workspace.type';
 import { countTasks, lastRunsByJob, pageOfRuns, runsById } from './queries';
 import { Run, RunConnection, RunStateEnum, RunTriggerEnum, TaskStateCount } from './run.type';

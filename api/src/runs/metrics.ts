@@ -1,5 +1,5 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
-import type { Round } from './round';
+import type { Round } from './commit/round';
 
 /** Returns the function that counts a committed round. */
 export function runMetrics(registry: Registry) {

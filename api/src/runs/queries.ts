@@ -2,7 +2,7 @@ import { attempts, runs, type Transaction, taskState, tasks } from '@belfry/db';
 import { and, count, desc, eq, inArray, lt, type SQL, sql } from 'drizzle-orm';
 import { type PageArgs, paged } from '../graphql/paging';
 import { groupsInOrder, inOrder } from '../runtime/by-key';
-import type { Access } from '../workspaces/access';
+import type { Access } from '../workspaces/access/access';
 import type { Attempt, Run, TaskRun } from './run.type';
 
 /** Select these to get a `Run`. */

@@ -5,7 +5,7 @@ import type { RunInput } from '../engine/types';
 import { JsonScalar } from '../graphql/scalars';
 import { Job } from '../jobs/job.type';
 import { jobsById } from '../jobs/queries';
-import { type Access, ParentAccess, Permit } from '../workspaces/access';
+import { type Access, ParentAccess, Permit } from '../workspaces/access/access';
 import type { RunsApp } from './feature';
 import { namedCounts, runDetailsById, runsById, taskId, taskRowsById, tasksByRun } from './queries';
 import { Run, TaskRun, TaskStateCount } from './run.type';

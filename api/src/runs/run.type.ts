@@ -6,7 +6,7 @@ import type { RunSnapshot, TaskSnapshot } from '../events/types';
 import { enumOf } from '../graphql/enums';
 import { connectionOf } from '../graphql/paging';
 import { DateTime } from '../graphql/scalars';
-import { Permit } from '../workspaces/access';
+import { Permit } from '../workspaces/access/access';
 
 export const RunStateEnum = enumOf('RunState', runState.enumValues);
 export const RunTriggerEnum = enumOf('RunTrigger', runTrigger.enumValues);

@@ -4,7 +4,7 @@ import type { Latest } from '../engine/types';
 import { JsonScalar } from '../graphql/scalars';
 import { storeDraft } from '../jobs/draft';
 import { badInput, limitExceeded } from '../runtime/errors';
-import { type Access, InWorkspace, Permit } from '../workspaces/access';
+import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
 import type { RunsApp } from './feature';
 import { Run } from './run.type';
 

@@ -5,7 +5,7 @@ import { isId } from '../graphql/input';
 import { Stream } from '../graphql/stream';
 import { isInScope, jobsByName } from '../jobs/queries';
 import { notFound } from '../runtime/errors';
-import { type Access, InWorkspace, Permit } from '../workspaces/access';
+import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
 import type { RunsApp } from './feature';
 import { runsById } from './queries';
 import { Run, TaskRun } from './run.type';

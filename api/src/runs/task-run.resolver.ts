@@ -1,10 +1,10 @@
 import { FieldResolver, Resolver, Root } from 'type-graphql';
 import type { Json } from '../definition/types';
 import { JsonScalar } from '../graphql/scalars';
-import { type Access, ParentAccess } from '../workspaces/access';
+import { type Access, ParentAccess } from '../workspaces/access/access';
+import { isProcess } from './commit/rows';
 import type { RunsApp } from './feature';
 import { earlierAttemptsByTask, taskRowsById } from './queries';
-import { isProcess } from './rows';
 import { Attempt, TaskRun } from './run.type';
 
 function whyPending([first, ...others]: string[]): string {

@@ -1,7 +1,7 @@
 import { type Queryable, runs } from '@belfry/db';
 import { isNotNull } from 'drizzle-orm';
 import type { Tick } from '../runtime/runtime';
-import type { RunRef } from './cache';
+import type { RunRef } from './commit/cache';
 import type { Outcome } from './types';
 
 const PAGE = 1000;

@@ -2,7 +2,7 @@ import type { Actor } from '@belfry/db';
 import type { ExecutedKind, JsonObject, Scope, TaskDefinition } from '../definition/types';
 import type { Command, Latest, RunInput, RunTrigger } from '../engine/types';
 import type { RunSnapshot } from '../events/types';
-import type { AuditNote, WorkspaceFacts } from '../workspaces/access';
+import type { AuditNote, WorkspaceFacts } from '../workspaces/access/access';
 
 export interface StartRequest {
   workspaceId: string;

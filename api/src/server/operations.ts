@@ -12,7 +12,7 @@ import { compileQuery, isCompiledQuery } from 'graphql-jit';
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import { badInput } from '../runtime/errors';
-import type { Context } from '../workspaces/access';
+import type { Context } from '../workspaces/access/access';
 import { publicErrors } from './errors';
 import { checkShape, oversized, overspent } from './limits';
 import { NoNulInLiterals, refuseNul } from './nul';

@@ -1,6 +1,6 @@
 import type { GraphQLSchema } from 'graphql';
 import { buildSchemaSync, type ClassType, getMetadataStorage, type PubSub } from 'type-graphql';
-import { guardSchema } from '../workspaces/guard';
+import { guardSchema } from '../workspaces/access/guard';
 import { meterSchema } from './limits';
 
 /** Builds the API from resolver classes, each of which is constructed once, with `app`. */

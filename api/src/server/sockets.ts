@@ -12,7 +12,7 @@ import {
 import { CloseCode, handleProtocols, makeServer } from 'graphql-ws';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { messageOf } from '../runtime/errors';
-import type { Caller } from '../workspaces/callers';
+import type { Caller } from '../workspaces/access/callers';
 import type { WorkspacesApp } from '../workspaces/feature';
 import { isUnavailable, publicErrors, syntaxError } from './errors';
 import { LARGEST_REQUEST, MOST_TOKENS } from './limits';

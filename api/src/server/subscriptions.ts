@@ -15,7 +15,7 @@ import {
 import { Gauge } from 'prom-client';
 import { limitExceeded } from '../runtime/errors';
 import type { Runtime } from '../runtime/runtime';
-import type { Access, Context } from '../workspaces/access';
+import type { Access, Context } from '../workspaces/access/access';
 import { isUnavailable } from './errors';
 import type { Operation, Variables } from './operations';
 import type { Peer } from './peer';

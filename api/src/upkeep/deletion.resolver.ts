@@ -4,7 +4,7 @@ import { Arg, Mutation, Resolver } from 'type-graphql';
 import type { DeliveryApp } from '../notifications/delivery/feature';
 import { change } from '../notifications/notifier/locked';
 import { badInput } from '../runtime/errors';
-import { type Access, InWorkspace, Permit } from '../workspaces/access';
+import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
 import { ERASURE } from './erasure';
 
 @Resolver()

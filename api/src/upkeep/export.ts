@@ -4,10 +4,10 @@ import { lanes, records } from '@belfry/db';
 import { eq, getTableName } from 'drizzle-orm';
 import type { PgColumn } from 'drizzle-orm/pg-core';
 import { Router } from 'express';
-import type { Access } from '../workspaces/access';
+import type { Access } from '../workspaces/access/access';
+import { answerError } from '../workspaces/access/http-errors';
 import type { WorkspacesApp } from '../workspaces/feature';
-import { answerError } from '../workspaces/http-errors';
-import { membersWhere } from '../workspaces/people';
+import { membersWhere } from '../workspaces/members/people';
 import { readPage } from './pages';
 import { columnsOf, isSealed, type Row, tenantTables } from './tables';
 

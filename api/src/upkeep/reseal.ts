@@ -1,7 +1,7 @@
 import { type Database, instance, type Transaction } from '@belfry/db';
 import { isNotNull, sql } from 'drizzle-orm';
 import type { PgColumn, PgTable } from 'drizzle-orm/pg-core';
-import { cipherFor, signingKeyOf } from '../workspaces/vault';
+import { cipherFor, signingKeyOf } from '../workspaces/secrets/vault';
 import { readPage } from './pages';
 import { allTables, columnsOf, isSealed, keyIs, type Row } from './tables';
 

@@ -1,6 +1,6 @@
 import { Gauge } from 'prom-client';
 import { NIL, v7 } from 'uuid';
-import { paced } from '../events/pace';
+import { paced } from '../runtime/pace';
 import { createRoster, type RosterApp } from './roster';
 import { createRunner } from './runner';
 import { createSlots } from './slots';

@@ -4,9 +4,9 @@ import { v7 } from 'uuid';
 import type { EventsApp } from '../events/feature';
 import { isId } from '../graphql/input';
 import { limitExceeded } from '../runtime/errors';
-import type { WorkspaceFacts } from './access';
-import { writeAudit } from './audit';
-import { ACCESS_CHANGED, memo } from './memo';
+import type { WorkspaceFacts } from './access/access';
+import { ACCESS_CHANGED, memo } from './access/memo';
+import { writeAudit } from './changes/audit';
 
 export const FIRST_WORKSPACE = 'main';
 export const SLUG = /^[a-z0-9][a-z0-9_-]{0,62}$/;

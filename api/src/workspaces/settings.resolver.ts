@@ -5,7 +5,7 @@ import { Arg, Field, FieldResolver, InputType, Int, Mutation, Resolver } from 't
 import { z } from 'zod';
 import { checked } from '../graphql/input';
 import { notFound } from '../runtime/errors';
-import { type Access, type AuditNote, InWorkspace, ParentAccess, Permit } from './access';
+import { type Access, type AuditNote, InWorkspace, ParentAccess, Permit } from './access/access';
 import { factsOf } from './directory';
 import type { WorkspacesApp } from './feature';
 import { label } from './label';

@@ -5,11 +5,11 @@ import { z } from 'zod';
 import { DAY } from '../definition/duration';
 import { checked, isId } from '../graphql/input';
 import { conflict, forbidden } from '../runtime/errors';
-import { type Context, Permit } from './access';
+import { type Context, Permit } from './access/access';
 import { factsOf, notDeleted, SLUG } from './directory';
 import type { WorkspacesApp } from './feature';
 import { label } from './label';
-import { type Allowance, countTry } from './tries';
+import { type Allowance, countTry } from './sign-in/tries';
 import { Workspace, workspaceAt, workspaceOf } from './workspace.type';
 
 /** Deleting a workspace and making it again must not renew its allowances without end, such as that of invitations. */

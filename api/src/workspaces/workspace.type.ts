@@ -2,7 +2,7 @@ import { type Queryable, workspaceRole } from '@belfry/db';
 import { Field, ID, Int, ObjectType } from 'type-graphql';
 import { latestPosition } from '../events/read';
 import { enumOf } from '../graphql/enums';
-import { type Access, Permit, type Role } from './access';
+import { type Access, Permit, type Role } from './access/access';
 
 export const RoleEnum = enumOf('Role', workspaceRole.enumValues);
 

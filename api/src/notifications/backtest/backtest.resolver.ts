@@ -4,7 +4,7 @@ import { Arg, Field, FieldResolver, ID, Int, ObjectType, Resolver } from 'type-g
 import { unknownZone, zoneName } from '../../definition/zones';
 import { DateTime } from '../../graphql/scalars';
 import { badInput, limitExceeded } from '../../runtime/errors';
-import { type Access, ParentAccess } from '../../workspaces/access';
+import { type Access, ParentAccess } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import { NotificationKindEnum, NotificationStatusEnum } from '../delivery/enums';
 import type { DeliveryApp } from '../delivery/feature';

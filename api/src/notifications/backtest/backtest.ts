@@ -2,7 +2,7 @@ import { amongIds, jobs, notificationRules, type RecordStatus } from '@belfry/db
 import { and, eq, gt } from 'drizzle-orm';
 import { DAY, HOUR } from '../../definition/duration';
 import { zoneOf } from '../../definition/zones';
-import type { Access } from '../../workspaces/access';
+import type { Access } from '../../workspaces/access/access';
 import type { Desk } from '../decide/desk';
 import { summaryOf } from '../decide/incidents';
 import { outcomeOf } from '../decide/rule';

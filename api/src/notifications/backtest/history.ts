@@ -2,7 +2,7 @@ import { amongIds, epochMs, occurrences, runs, type Transaction } from '@belfry/
 import { and, desc, eq, gte, lt, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
 import { createdBetween } from '../../runs/run-id';
-import type { Access } from '../../workspaces/access';
+import type { Access } from '../../workspaces/access/access';
 import type { Past, PastRun } from './timeline';
 
 const PAGE = 20_000;

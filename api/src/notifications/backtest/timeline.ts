@@ -1,6 +1,6 @@
 import { DAY } from '../../definition/duration';
 import type { Notice } from '../../engine/types';
-import { wasPassedOver } from '../../runs/admission';
+import { wasPassedOver } from '../../runs/admission/admission';
 import { isRegular } from '../../runs/regular';
 import { groupBy } from '../../runtime/by-key';
 import { type DeadlineJob, deadlinesOf, mergeLate, missedDeadline, overlong, type Progress } from '../decide/deadline';

@@ -1,7 +1,7 @@
 import { channels, epochMs, lanes, records, type Transaction } from '@belfry/db';
 import { getTableColumns, type SQL, sql } from 'drizzle-orm';
 import type { PostgresJsDatabase } from 'drizzle-orm/postgres-js';
-import { selectRows } from '../../runs/table-sql';
+import { selectRows } from '../../runs/commit/table-sql';
 import { type Manner, opensAt, plan } from './plan';
 import { LEASE } from './retry';
 import type { RecordRow } from './types';

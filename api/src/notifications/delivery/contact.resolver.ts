@@ -1,7 +1,7 @@
 import { type ContactProtocol, contactPoints } from '@belfry/db';
 import { and, eq, gt } from 'drizzle-orm';
 import { Arg, Field, FieldResolver, Mutation, ObjectType, Resolver } from 'type-graphql';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import { confirmContact, proposeContact, removeContact } from './contact-points';
 import { ContactProtocolEnum } from './enums';

@@ -9,7 +9,7 @@ import {
 } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import type { Runtime } from '../../runtime/runtime';
-import { membersWhere } from '../../workspaces/people';
+import { membersWhere } from '../../workspaces/members/people';
 import { recipientAddress } from '../channels/config';
 import type { Destination, Destinations, Person } from './types';
 

@@ -1,6 +1,6 @@
 import type { Transaction } from '@belfry/db';
 import type { ClassType } from 'type-graphql';
-import type { SchedulesApp } from '../../schedules/feature';
+import type { SchedulesApp } from '../../triggers/feature';
 import { ChannelResolver } from './channel.resolver';
 import { ContactResolver } from './contact.resolver';
 import { loadDestinations } from './destinations';

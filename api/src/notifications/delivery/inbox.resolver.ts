@@ -4,7 +4,7 @@ import { Arg, Args, FieldResolver, ID, Int, Mutation, Resolver } from 'type-grap
 import { isId } from '../../graphql/input';
 import { PageArgs } from '../../graphql/paging';
 import { Stream } from '../../graphql/stream';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import type { DeliveryApp } from './feature';
 import { NotificationConnection } from './notification';

@@ -1,6 +1,6 @@
 import { type Transaction, tasks } from '@belfry/db';
 import { sql } from 'drizzle-orm';
-import { selectRows } from '../../runs/table-sql';
+import { selectRows } from '../../runs/commit/table-sql';
 import { lastLines } from '../../workers/logs/read';
 import type { Facts } from '../messages/facts';
 import { LOG_LINES } from '../messages/render';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Counter, Histogram } from 'prom-client';
-import { type Paced, paced } from '../../events/pace';
-import type { SchedulesApp } from '../../schedules/feature';
+import { type Paced, paced } from '../../runtime/pace';
+import type { SchedulesApp } from '../../triggers/feature';
 import { CHANNELS } from '../channels/catalogue';
 import type { Result } from './attempt';
 import { type Claimed, claim, keyOf, type Lane, pendingLanes } from './claim';

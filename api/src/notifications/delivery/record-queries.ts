@@ -5,7 +5,7 @@ import { isId } from '../../graphql/input';
 import { PageArgs, paged } from '../../graphql/paging';
 import { DateTime } from '../../graphql/scalars';
 import { inOrder } from '../../runtime/by-key';
-import type { Access } from '../../workspaces/access';
+import type { Access } from '../../workspaces/access/access';
 import { NotificationStatusEnum, NotificationTypeEnum } from './enums';
 import type { Notification } from './notification';
 

@@ -4,7 +4,7 @@ import { DateTime } from '../../graphql/scalars';
 import { Stream } from '../../graphql/stream';
 import { runsById } from '../../runs/queries';
 import { Run } from '../../runs/run.type';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import { hasIncidents } from '../decide/rule';
 import type { DeliveryApp } from './feature';

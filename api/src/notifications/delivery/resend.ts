@@ -1,7 +1,7 @@
 import { channels, records, type Transaction } from '@belfry/db';
 import { and, eq, gt } from 'drizzle-orm';
 import { conflict, notFound } from '../../runtime/errors';
-import type { Access } from '../../workspaces/access';
+import type { Access } from '../../workspaces/access/access';
 import type { DeliveryApp } from './feature';
 import { withId } from './record-queries';
 import { GIVE_UP_AFTER } from './retry';

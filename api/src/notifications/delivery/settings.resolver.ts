@@ -3,7 +3,7 @@ import { eq } from 'drizzle-orm';
 import { Arg, Field, FieldResolver, InputType, Mutation, ObjectType, Resolver } from 'type-graphql';
 import { Duration } from '../../graphql/scalars';
 import { badInput } from '../../runtime/errors';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import { channelsOf } from './channel.type';
 import type { DeliveryApp } from './feature';

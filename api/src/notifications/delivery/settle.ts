@@ -1,7 +1,7 @@
 import { lanes, records, type Transaction } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
-import { selectRows } from '../../runs/table-sql';
-import type { SchedulesApp } from '../../schedules/feature';
+import { selectRows } from '../../runs/commit/table-sql';
+import type { SchedulesApp } from '../../triggers/feature';
 import type { Content } from '../messages/render';
 import type { Result } from './attempt';
 import type { Claimed } from './claim';

@@ -4,7 +4,7 @@ import { Arg, Field, FieldResolver, ID, Mutation, ObjectType, Resolver } from 't
 import { v7 } from 'uuid';
 import { checked } from '../../graphql/input';
 import { badInput, limitExceeded, notFound } from '../../runtime/errors';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { label } from '../../workspaces/label';
 import { Workspace } from '../../workspaces/workspace.type';
 import { Channel, channelsOf } from './channel.type';

@@ -1,8 +1,8 @@
 import { records, type Transaction } from '@belfry/db';
 import { and, eq, getTableColumns, isNotNull, sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
-import { insertRows } from '../../runs/table-sql';
-import type { SchedulesApp } from '../../schedules/feature';
+import { insertRows } from '../../runs/commit/table-sql';
+import type { SchedulesApp } from '../../triggers/feature';
 import { type Content, cleanFacts, compose, PLAIN, printable } from '../messages/render';
 import { chooseText } from '../messages/template';
 import { logTails } from './log-tails';

@@ -3,7 +3,7 @@ import { and, eq } from 'drizzle-orm';
 import { type ClassType, Field, FieldResolver, ObjectType, Resolver, Root } from 'type-graphql';
 import { Job } from '../../jobs/job.type';
 import { Run } from '../../runs/run.type';
-import { type Access, ParentAccess } from '../../workspaces/access';
+import { type Access, ParentAccess } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import { NotificationStatusEnum, NotificationTypeEnum } from '../delivery/enums';
 import type { DeliveryApp } from '../delivery/feature';

@@ -1,7 +1,7 @@
 import { type NotificationType, records, type Transaction } from '@belfry/db';
 import { and, eq, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
-import type { Access } from '../../workspaces/access';
+import type { Access } from '../../workspaces/access/access';
 import { ruleCovers } from '../decide/rule';
 import type { RecordRow } from '../delivery/types';
 import { rulesCovering } from '../notifier/desk';

@@ -1,6 +1,6 @@
 import { amongIds, jobs, type Transaction } from '@belfry/db';
 import { NIL, v7 } from 'uuid';
-import { SYSTEM } from '../../workspaces/audit';
+import { SYSTEM } from '../../workspaces/changes/audit';
 import { decide } from '../decide/decide';
 import { situationOf } from '../decide/desk';
 import { obstacleAt, routesOf } from '../decide/routes';

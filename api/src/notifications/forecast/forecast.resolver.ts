@@ -3,7 +3,7 @@ import { Field, FieldResolver, ObjectType, Resolver, Root } from 'type-graphql';
 import { DateTime } from '../../graphql/scalars';
 import type { JobsApp } from '../../jobs/feature';
 import { Run } from '../../runs/run.type';
-import { type Access, ParentAccess } from '../../workspaces/access';
+import { type Access, ParentAccess } from '../../workspaces/access/access';
 import { forecastsOf, readCourses } from './forecasts';
 
 @ObjectType({

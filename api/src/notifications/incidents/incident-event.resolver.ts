@@ -2,7 +2,7 @@ import { Arg, FieldResolver, ObjectType, Resolver, Root } from 'type-graphql';
 import type { EventsApp } from '../../events/feature';
 import type { LoggedEvent } from '../../events/types';
 import { Stream } from '../../graphql/stream';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Incident } from './incident.type';
 import { incidentsById } from './queries';
 

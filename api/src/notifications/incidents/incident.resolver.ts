@@ -8,7 +8,7 @@ import { jobsById, jobsByName } from '../../jobs/queries';
 import { runsById } from '../../runs/queries';
 import { Run } from '../../runs/run.type';
 import { badInput, conflict, notFound } from '../../runtime/errors';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import { when } from '../decide/rule';
 import { leadingTrack } from '../decide/track';

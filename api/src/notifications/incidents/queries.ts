@@ -2,7 +2,7 @@ import { amongIds, epochMs, incidents, notificationRules, type Transaction } fro
 import { and, eq, sql } from 'drizzle-orm';
 import { isId } from '../../graphql/input';
 import { groupsInOrder, inOrder } from '../../runtime/by-key';
-import type { Access } from '../../workspaces/access';
+import type { Access } from '../../workspaces/access/access';
 import { mainRoute } from '../decide/routes';
 import { ackOf, ackStateOf, stateOf, type Track } from '../decide/track';
 import type { Rule } from '../decide/types';

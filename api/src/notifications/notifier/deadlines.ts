@@ -1,8 +1,8 @@
 import { amongIds, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull, isNull, lte, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
+import { selectRows } from '../../runs/commit/table-sql';
 import { onlyRegular } from '../../runs/regular';
-import { selectRows } from '../../runs/table-sql';
 import { deadlinesOf, mergeLate, missedDeadline, type Progress } from '../decide/deadline';
 import { ruleCovers } from '../decide/rule';
 import type { DeliveryApp } from '../delivery/feature';

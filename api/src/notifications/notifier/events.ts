@@ -2,7 +2,7 @@ import { amongIds, jobs, notificationRules, runs, type Transaction } from '@belf
 import { and, eq, isNotNull, sql } from 'drizzle-orm';
 import type { Notice } from '../../engine/types';
 import type { LoggedEvent } from '../../events/types';
-import { wasPassedOver } from '../../runs/admission';
+import { wasPassedOver } from '../../runs/admission/admission';
 import type { Item, RunOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import { clip } from '../messages/fit';

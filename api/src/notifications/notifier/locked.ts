@@ -1,5 +1,5 @@
 import type { Transaction } from '@belfry/db';
-import type { Access, AuditNote } from '../../workspaces/access';
+import type { Access, AuditNote } from '../../workspaces/access/access';
 import type { Item } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import { clip } from '../messages/fit';

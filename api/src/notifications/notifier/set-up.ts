@@ -1,7 +1,7 @@
 import { tracks } from '@belfry/db';
 import { sql } from 'drizzle-orm';
-import { ACCESS_CHANGED } from '../../workspaces/memo';
-import { instanceAdministrator } from '../../workspaces/people';
+import { ACCESS_CHANGED } from '../../workspaces/access/memo';
+import { instanceAdministrator } from '../../workspaces/members/people';
 import type { DeliveryApp } from '../delivery/feature';
 import { REMINDERS } from './notify';
 

@@ -1,7 +1,7 @@
 import { incidentEntries, incidents, occurrences, type Transaction, tracks } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
-import { insertRows, selectRows } from '../../runs/table-sql';
+import { insertRows, selectRows } from '../../runs/commit/table-sql';
 import { summaryOf } from '../decide/incidents';
 import { isUnsettled, type Track } from '../decide/track';
 import type { Entry, Occurrence } from '../decide/types';

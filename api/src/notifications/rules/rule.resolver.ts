@@ -4,7 +4,7 @@ import { Arg, Args, FieldResolver, Int, Mutation, Resolver, Root } from 'type-gr
 import { PageArgs, paged } from '../../graphql/paging';
 import { Job } from '../../jobs/job.type';
 import { jobsById, jobsByName } from '../../jobs/queries';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import type { DeliveryApp } from '../delivery/feature';
 import { change } from '../notifier/locked';

@@ -2,7 +2,7 @@ import { type NotificationType, runs, type Transaction, tasks } from '@belfry/db
 import { and, desc, eq, sql } from 'drizzle-orm';
 import { Arg, FieldResolver, Mutation, Resolver } from 'type-graphql';
 import { badInput } from '../../runtime/errors';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import { trialCause } from '../decide/trial';
 import type { ExecutionMode, JobFacts, Trial } from '../decide/types';

@@ -4,8 +4,8 @@ import { Field, Int, ObjectType } from 'type-graphql';
 import { scheduleOf } from '../../definition/cron';
 import { DateTime } from '../../graphql/scalars';
 import { liveJobsOf } from '../../jobs/queries';
-import { MOST_MISSED_SLOTS } from '../../runs/admission';
-import type { Access } from '../../workspaces/access';
+import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
+import type { Access } from '../../workspaces/access/access';
 import { silenceCovers } from '../decide/rule';
 import type { Silence } from '../decide/types';
 

@@ -8,7 +8,7 @@ import { connectionOf, PageArgs, paged } from '../../graphql/paging';
 import { DateTime } from '../../graphql/scalars';
 import { liveJobsOf } from '../../jobs/queries';
 import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { label } from '../../workspaces/label';
 import { Workspace } from '../../workspaces/workspace.type';
 import type { DeliveryApp } from '../delivery/feature';

@@ -1,7 +1,7 @@
 import { closable } from '../../graphql/closable';
 import { taskId, taskRowsById } from '../../runs/queries';
 import type { AttemptRef } from '../../runs/types';
-import type { Access } from '../../workspaces/access';
+import type { Access } from '../../workspaces/access/access';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import { logReader, pagesFrom, USUAL_PAGE } from './read';
 import { LOG_GREW } from './store';

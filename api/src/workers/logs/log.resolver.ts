@@ -6,7 +6,7 @@ import { runsById, taskId, taskRowsById } from '../../runs/queries';
 import { TaskRun } from '../../runs/run.type';
 import type { AttemptRef } from '../../runs/types';
 import { badInput, limitExceeded, notFound } from '../../runtime/errors';
-import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import type { WorkersApp } from '../feature';
 import { downloadPath } from './download';
 import { logFollower } from './follow';

@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { logChunks, type Queryable } from '@belfry/db';
 import { and, desc, eq, sql } from 'drizzle-orm';
 import type { AttemptRef } from '../../runs/types';
-import type { Access } from '../../workspaces/access';
+import type { Access } from '../../workspaces/access/access';
 
 export const USUAL_PAGE = 65_536;
 export const LARGEST_PAGE = 1024 * 1024;

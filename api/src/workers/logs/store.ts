@@ -1,9 +1,9 @@
 import { logChunks } from '@belfry/db';
 import { Counter } from 'prom-client';
-import { paced } from '../../events/pace';
 import type { AttemptRef } from '../../runs/types';
+import { paced } from '../../runtime/pace';
 import type { WorkspacesApp } from '../../workspaces/feature';
-import type { Mask } from '../../workspaces/masking';
+import type { Mask } from '../../workspaces/secrets/masking';
 import type { Persist } from '../persist';
 import { logEnd } from './read';
 import { trimmer } from './trim';

@@ -1,9 +1,9 @@
 import { type Queryable, queues, workers } from '@belfry/db';
 import { and, eq, sql } from 'drizzle-orm';
-import { usualServer } from '../../runs/queue-rules';
+import { usualServer } from '../../runs/dispatch/queue-rules';
 import type { Settings } from '../../runtime/settings';
+import { memo } from '../../workspaces/access/memo';
 import type { WorkspacesApp } from '../../workspaces/feature';
-import { memo } from '../../workspaces/memo';
 import { isLeased, QUEUES_CHANGED } from '../leases';
 import { SILENCE_MS } from '../timing';
 

@@ -1,7 +1,7 @@
 import { queues } from '@belfry/db';
 import { Gauge } from 'prom-client';
 import { conflict, forbidden } from '../../runtime/errors';
-import type { Access } from '../../workspaces/access';
+import type { Access } from '../../workspaces/access/access';
 import { QUEUES_CHANGED } from '../leases';
 import type { RosterApp } from '../roster';
 import { createSlots } from '../slots';

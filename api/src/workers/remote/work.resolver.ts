@@ -2,7 +2,7 @@ import { Arg, Ctx, ID, Int, Mutation, Resolver } from 'type-graphql';
 import { checked } from '../../graphql/input';
 import { JsonScalar } from '../../graphql/scalars';
 import { Stream } from '../../graphql/stream';
-import { type Context, Permit } from '../../workspaces/access';
+import { type Context, Permit } from '../../workspaces/access/access';
 import type { WorkersApp } from '../feature';
 import { type Delivery, heartbeatState, hello, progress, type Receipt } from './protocol';
 

@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { v7 } from 'uuid';
-import { paced } from '../../events/pace';
 import { openNetwork } from '../../outbound/network';
 import { systemClock } from '../../runtime/clock';
 import { messageOf } from '../../runtime/errors';
+import { paced } from '../../runtime/pace';
 import { createRunner } from '../runner';
 import { beatInterval, LAST_WORDS_MS, SILENCE_MS } from '../timing';
 import { createBacklog } from './backlog';

@@ -3,9 +3,9 @@ import { and, eq, isNull } from 'drizzle-orm';
 import { forbidden } from '../../runtime/errors';
 import type { Runtime } from '../../runtime/runtime';
 import { FIRST_WORKSPACE, notDeleted } from '../directory';
-import { invitationByToken, spentLink } from '../invitations';
-import { instanceAdministrator } from '../people';
-import { hashOf, type Vault } from '../vault';
+import { invitationByToken, spentLink } from '../members/invitations';
+import { instanceAdministrator } from '../members/people';
+import { hashOf, type Vault } from '../secrets/vault';
 
 export const INVITATION_ONLY = 'You need an invitation to create an account here.';
 

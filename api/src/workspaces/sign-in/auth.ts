@@ -7,8 +7,8 @@ import { v7 } from 'uuid';
 import { instanceMailServer, sendMail } from '../../outbound/mail';
 import type { Runtime } from '../../runtime/runtime';
 import type { Settings } from '../../runtime/settings';
-import { isInvited } from '../invitations';
-import { randomSecret, type Vault } from '../vault';
+import { isInvited } from '../members/invitations';
+import { randomSecret, type Vault } from '../secrets/vault';
 import { INVITATION_ONLY, isSetupToken, joinFirstWorkspace } from './admission';
 import { tracked } from './tracking';
 

@@ -4,13 +4,13 @@ import { checked } from '../../graphql/input';
 import { conflict, forbidden, Refusal } from '../../runtime/errors';
 import type { Runtime } from '../../runtime/runtime';
 import type { Settings } from '../../runtime/settings';
-import { foreignOrigin } from '../credentials';
-import { answerError } from '../http-errors';
+import { foreignOrigin } from '../access/credentials';
+import { answerError } from '../access/http-errors';
+import { senderReader } from '../access/sender';
 import { accountEmail, label } from '../label';
-import { senderReader } from '../sender';
-import { type Allowance, countTry, forgetTries, refundTry } from '../tries';
-import type { Vault } from '../vault';
+import type { Vault } from '../secrets/vault';
 import { admit } from './admission';
+import { type Allowance, countTry, forgetTries, refundTry } from './tries';
 
 const QUARTER_HOUR = 15 * 60_000;
 const BY_ACCOUNT: Allowance = { of: 'wrong passwords for this account', most: 10, withinMs: QUARTER_HOUR };

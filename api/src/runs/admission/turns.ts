@@ -1,0 +1,114 @@
+import { epochMsText, type Queryable, runs } from '@belfry/db';
+import { and, eq, isNull } from 'drizzle-orm';
+import type postgres from 'postgres';
+import type { Command } from '../../engine/types';
+import type { CurrentJob } from '../../jobs/feature';
+import { byKey, type RunRef } from '../commit/cache';
+import type { JobRef, Start } from '../commit/requests';
+import { admit, type Contender, MOST_MISSED_SLOTS } from './admission';
+import { type MaintenanceWindow, waitForWindow, windowOver } from './windows';
+
+const WANTED = `json_to_recordset($1::text::json) as w ("workspaceId" uuid, "jobId" uuid)`;
+const UNFINISHED = `workspace_id = w."workspaceId" and job_id = w."jobId" and ended_at is null`;
+const WAITING = `${UNFINISHED} and state = 'QUEUED' and waits_for is null and parent_run_id is null`;
+const CONTENDER = `id, state, trigger, reason, backfill_id as "backfillId",
+  ${epochMsText('scheduled_for')} as "scheduledFor"`;
+
+const LOCK_JOBS = `
+  select w."jobId",
+    (select revision from jobs where workspace_id = w."workspaceId" and id = w."jobId" for no key update) as revision
+  from ${WANTED}`;
+
+/** Reads no more of a long line than could be given a turn or dropped. */
+const READ_CONTENDERS = `
+  select w."jobId", c.* from ${WANTED}, lateral (
+    select ${CONTENDER}, null::int as parallelism from runs
+      where ${UNFINISHED} and state > 'QUEUED' and started_at is not null and parent_run_id is null
+    union all (select ${CONTENDER}, null from runs
+      where ${WAITING} and backfill_id is null order by backfill_id, id limit ${2 * MOST_MISSED_SLOTS})
+    union all select r.*, b.parallelism from backfills b, lateral (
+        select ${CONTENDER} from runs where ${WAITING} and backfill_id = b.id order by id limit b.parallelism) r
+      where b.workspace_id = w."workspaceId" and b.job_id = w."jobId"
+  ) c order by c.id`;
+
+const READ_PARALLELISM = `
+  select b.id, b.parallelism from ${WANTED}, lateral (
+    select id, parallelism from backfills where workspace_id = w."workspaceId" and job_id = w."jobId" offset 0) b`;
+
+const READ_WINDOWS = `
+  select workspace_id as "workspaceId", to_json(jobs) as jobs, to_json(tags) as tags, comment,
+    ${epochMsText('ends_at')} as "endsAt"
+  from silences, to_timestamp($2::float8 / 1000) as instant
+  where workspace_id = any(array(select distinct "workspaceId" from ${WANTED}))
+    and hold and starts_at <= instant and ends_at > instant
+  order by ends_at`;
+
+/** A maintenance window takes the scheduled runs out of the line until it ends. */
+function turnsOf(job: CurrentJob, line: Contender[], windows: MaintenanceWindow[], now: number) {
+  const { definition } = job.latest;
+  const window = windowOver(windows, { workspaceId: job.workspaceId, name: definition.name, tags: definition.tags });
+  if (!window) return admit(definition, line, now);
+  const isHeld = (run: Contender) => run.state === 'QUEUED' && run.trigger === 'SCHEDULE';
+  const commands = admit(
+    definition,
+    line.filter((run) => !isHeld(run)),
+    now,
+  );
+  for (const run of line.filter(isHeld)) commands.set(run.id, waitForWindow(window));
+  return commands;
+}
+
+/**
+ * Locks the jobs for the rest of the transaction and decides the turns of their runs, `starts` included.
+ * Runs only ever take their turn under this lock, which is what keeps `overlap` across servers.
+ * A job that has changed since it was read is given to `onStale` instead.
+ */
+export async function decideTurns(
+  sql: postgres.ISql,
+  jobs: CurrentJob[],
+  starts: Start[],
+  now: number,
+  onStale: (job: JobRef) => void,
+): Promise<(RunRef & { command: Command })[]> {
+  const refs = jobs.map(({ workspaceId, id }) => ({ workspaceId, jobId: id })).sort(byKey((ref) => ref.jobId));
+  const query = <Row extends object>(text: string, ...more: number[]) =>
+    sql.unsafe<Row[]>(text, [JSON.stringify(refs), ...more], { prepare: true }).execute();
+  const [locked, stored, windows, backfills] = await Promise.all([
+    query<{ jobId: string; revision: number | null }>(LOCK_JOBS),
+    query<Contender & { jobId: string }>(READ_CONTENDERS),
+    query<MaintenanceWindow>(READ_WINDOWS, now),
+    starts.some(({ start }) => start.backfillId) ? query<{ id: string; parallelism: number }>(READ_PARALLELISM) : [],
+  ]);
+  const parallelism = new Map(backfills.map((backfill) => [backfill.id, backfill.parallelism]));
+  const contenders = new Map<string, Contender[]>(jobs.map((job) => [job.id, []]));
+  for (const run of stored) contenders.get(run.jobId)?.push(run);
+  for (const { runId, start } of starts) {
+    const backfillId = start.backfillId ?? null;
+    contenders.get(start.jobId)?.push({
+      id: runId,
+      state: 'QUEUED',
+      trigger: start.trigger,
+      reason: null,
+      scheduledFor: start.scheduledFor ?? null,
+      backfillId,
+      parallelism: parallelism.get(backfillId ?? '') ?? null,
+    });
+  }
+  const revisions = new Map(locked.map(({ jobId, revision }) => [jobId, revision]));
+  return jobs.flatMap((job) => {
+    const { workspaceId, id: jobId } = job;
+    if (revisions.get(jobId) !== job.revision) {
+      onStale({ workspaceId, jobId });
+      return [];
+    }
+    const turns = turnsOf(job, contenders.get(jobId) ?? [], windows, now);
+    return [...turns].map(([runId, command]) => ({ workspaceId, runId, command }));
+  });
+}
+
+/** A turn is passed on just after the commit that ends a run. This finds those that a crash left unpassed. */
+export const jobsWithWaitingRuns = (db: Queryable): Promise<JobRef[]> =>
+  db
+    .selectDistinct({ workspaceId: runs.workspaceId, jobId: runs.jobId })
+    .from(runs)
+    .where(and(isNull(runs.endedAt), eq(runs.state, 'QUEUED'), isNull(runs.waitsFor), isNull(runs.parentRunId)));

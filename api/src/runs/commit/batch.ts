@@ -1,0 +1,106 @@
+import { apply, definitionOf, type Run, taskOf } from '../../engine/run';
+import { step } from '../../engine/step';
+import type { Changes, Command, Effect, Notice, RunHead, Step, Task } from '../../engine/types';
+import { notFound } from '../../runtime/errors';
+import type { Hint, LaneKey } from '../dispatch/lane';
+import type { QueueRef } from '../dispatch/ready-tasks';
+import type { Loaded } from './cache';
+import { type EndedRuns, jobWasDeleted } from './reopening';
+import { isProcess, rankOf } from './rows';
+import type { StoredRun } from './stored-run';
+
+/** All that a batch has done to one run. */
+export interface Touched {
+  stored: StoredRun;
+  /** Null for a new run. */
+  before: RunHead | null;
+  tasks: Map<string, Task>;
+  earlierAttempts: Step['earlierAttempts'];
+  effects: Effect[];
+  notices: Notice[];
+}
+
+const holdsSlot = ({ attempt }: Task) => attempt?.state === 'RUNNING' && attempt.workerId !== null;
+
+/** Applies commands to runs in memory, ahead of their commit, and can take them all back. */
+export function createBatch(loaded: Loaded, now: number, onReady: (lane: LaneKey, hint: Hint) => void) {
+  const touched = new Map<string, Touched>();
+  /** Every run whose state an answer or a step depends on. */
+  const consulted = new Set<StoredRun>();
+  const ended: EndedRuns = new Map();
+  const undo: [Run, Changes][] = [];
+  /** Where a task became ready or gave up a slot. */
+  const stirred = new Map<string, QueueRef>();
+
+  function touch(stored: StoredRun, before: RunHead | null): Touched {
+    const entry = { stored, before, tasks: new Map(), earlierAttempts: [], effects: [], notices: [] };
+    touched.set(stored.run.head.id, entry);
+    return entry;
+  }
+
+  function storedRun(workspaceId: string, runId: string): StoredRun {
+    const stored = loaded.get(runId);
+    if (stored instanceof Error) throw stored;
+    if (stored?.workspaceId !== workspaceId) throw notFound('run', runId);
+    consulted.add(stored);
+    return stored;
+  }
+
+  function record(stored: StoredRun, { changes, earlierAttempts, effects, notices }: Step) {
+    const { run, workspaceId } = stored;
+    const entry = touched.get(run.head.id) ?? touch(stored, run.head);
+    const before = changes.job ? [] : changes.tasks.map((task) => taskOf(run, task.name));
+    undo.push([run, apply(run, changes)]);
+    for (const [i, task] of changes.tasks.entries()) {
+      entry.tasks.set(task.name, task);
+      const was = before[i];
+      const becameReady = task.readyAt !== null && was?.readyAt == null;
+      if (!becameReady && !(was && holdsSlot(was) && !holdsSlot(task))) continue;
+      const definition = definitionOf(run, task.name);
+      const { queue } = definition;
+      stirred.set(workspaceId + queue, { workspaceId, queue });
+      if (becameReady) {
+        onReady(
+          { workspaceId, queue, process: isProcess(definition) },
+          { runId: run.head.id, task: task.name, rank: rankOf(run.head, definition) },
+        );
+      }
+    }
+    for (const attempt of earlierAttempts) entry.earlierAttempts.push(attempt);
+    for (const effect of effects) entry.effects.push(effect);
+    for (const notice of notices) entry.notices.push(notice);
+  }
+
+  /** Every step is worked out before any is applied, so a command that throws leaves nothing behind. */
+  function command(stored: StoredRun, given: Command): Step | null {
+    consulted.add(stored);
+    const result = step(stored.run, given, now);
+    if (!result) return null;
+    if (ended.get(stored)?.deleted) throw jobWasDeleted();
+    const parent = result.toParent && loaded.get(stored.run.head.parentRunId ?? '');
+    if (parent instanceof Error) throw parent;
+    if (parent && result.toParent && !ended.get(parent)?.deleted) command(parent, result.toParent);
+    record(stored, result);
+    return result;
+  }
+
+  return {
+    now,
+    touched,
+    consulted,
+    ended,
+    stirred,
+    storedRun,
+    command,
+    create(stored: StoredRun, first: Command | Command[] = []) {
+      for (const given of Array.isArray(first) ? first : [first]) command(stored, given);
+      (touched.get(stored.run.head.id) ?? touch(stored, null)).before = null;
+      loaded.set(stored.run.head.id, stored);
+    },
+    rollBack() {
+      for (const [run, inverse] of undo.splice(0).reverse()) apply(run, inverse);
+    },
+  };
+}
+
+export type Batch = ReturnType<typeof createBatch>;

@@ -1,0 +1,21 @@
+import type { CurrentJob, Jobs } from '../../jobs/cache';
+import { conflict } from '../../runtime/errors';
+import type { Loaded } from './cache';
+import type { StoredRun } from './stored-run';
+
+/**
+ * A job can be deleted once its runs have ended, and they must then stay so. A round that changes an ended run
+ * therefore depends on the run's job, and its write checks the job's revision, as it does for a new run.
+ */
+export type EndedRuns = Map<StoredRun, CurrentJob>;
+
+export const jobWasDeleted = () => conflict('The job of this run has been deleted, so the run can only be read.');
+
+export async function noteEndedRuns(jobs: Jobs, loaded: Loaded, ended: EndedRuns) {
+  const reads: Promise<unknown>[] = [];
+  for (const stored of loaded.values()) {
+    if (stored instanceof Error || stored.run.head.endedAt === null) continue;
+    reads.push(jobs.byId(stored.workspaceId, stored.jobId).then((job) => job && ended.set(stored, job)));
+  }
+  await Promise.all(reads);
+}

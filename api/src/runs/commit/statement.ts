@@ -1,0 +1,141 @@
+import { attempts, auditEntries, runKeys, runs, tasks } from '@belfry/db';
+import { type Column, fillPlaceholders, getTableColumns, type Query, type SQL, sql, type Table } from 'drizzle-orm';
+import { PgDialect } from 'drizzle-orm/pg-core';
+import type postgres from 'postgres';
+import { appendingEvents, encodeEvents, type WorkspaceEvent } from '../../events/append';
+import type { JobRef } from './requests';
+import type { EncodedRun, EncodedTasks } from './rows';
+import { insertAround, overwriting } from './table-sql';
+
+/** Everything that one commit writes. `jobs`, `keys` and `runs` are in key order, which is the order of their locks. */
+export interface Writes {
+  /** The jobs that new runs were made from, which must not have changed since. */
+  jobs: (JobRef & { revision: number })[];
+  keys: (typeof runKeys.$inferSelect)[];
+  runs: EncodedRun[];
+  tasks: EncodedTasks[];
+  /** Tasks that are as new again. Removing a row takes a third of the time of rewriting it. */
+  pruned: EncodedTasks[];
+  attempts: (typeof attempts.$inferSelect)[];
+  audit: (typeof auditEntries.$inferInsert)[];
+  events: WorkspaceEvent[];
+}
+
+/** Names a commit, so that its fate can be learned if its answer is lost. Numbers are even, and rise. */
+export interface CommitId {
+  serverId: string;
+  batch: number;
+}
+
+type Part = Exclude<keyof Writes, 'events'>;
+const PARTS: Part[] = ['jobs', 'keys', 'runs', 'tasks', 'pruned', 'attempts', 'audit'];
+
+function insert(table: Table, part: Part, tail = 'returning true as ok', listed?: Column) {
+  const [before, after] = insertAround(table, listed);
+  return sql`${sql.raw(before)}${sql.placeholder(part)}${sql.raw(`${after} ${tail}`)}`;
+}
+
+/** How the statement refuses: a condition that fails divides by zero, which undoes all of it. */
+const onlyIf = (condition: string) => `(1 / coalesce(${condition}, false)::int)`;
+
+const DIVISION_BY_ZERO = '22012';
+const KEY_TAKEN = '23505';
+/** The errors that mean that another server got there first. */
+export const SOMETHING_CHANGED = [DIVISION_BY_ZERO, KEY_TAKEN];
+
+const RUN_CHANGES = overwriting([
+  'jobVersion',
+  'definitionId',
+  'state',
+  'reason',
+  'waitsFor',
+  'taskCounts',
+  'startedAt',
+  'endedAt',
+  'wakeAt',
+  'memory',
+  'sealed',
+]);
+const TASK_CHANGES = overwriting(
+  Object.keys(getTableColumns(tasks)).filter((key) => !['workspaceId', 'runId', 'name'].includes(key)),
+);
+
+const STATEMENTS: Record<Part, SQL> = {
+  jobs: sql`
+    select ${sql.raw(onlyIf('revision = (select revision from jobs where workspace_id = j."workspaceId" and id = j."jobId" for key share)'))} = 1 as ok
+    from json_to_recordset(${sql.placeholder('jobs')}::text::json) as j ("workspaceId" uuid, "jobId" uuid, revision int)`,
+  keys: insert(runKeys, 'keys'),
+  // xmax is 0 for an inserted row, so a run that retention has removed is not brought back.
+  runs: insert(
+    runs,
+    'runs',
+    `on conflict (workspace_id, id) do update set ${RUN_CHANGES}, input = coalesce(excluded.input, old.input),
+       pruned_version = coalesce(excluded.pruned_version, old.pruned_version),
+       version = excluded.version * ${onlyIf('old.version = excluded.version - 1')}
+     returning ${onlyIf('(xmax = 0) = (version = 1)')} = 1 as ok`,
+  ),
+  tasks: insert(
+    tasks,
+    'tasks',
+    `on conflict (workspace_id, run_id, name) do update set ${TASK_CHANGES} returning true as ok`,
+    tasks.name,
+  ),
+  // Each row is looked up by itself, which no statistics can turn into a scan.
+  pruned: sql`
+    delete from tasks where ctid = any(array(
+      select (select ctid from tasks where workspace_id = p."workspaceId" and run_id = p."runId" and name = task)
+      from json_to_recordset(${sql.placeholder('pruned')}::text::json) as p ("workspaceId" uuid, "runId" uuid, name text[]),
+        unnest(p.name) as task))
+    returning true as ok`,
+  attempts: insert(attempts, 'attempts'),
+  audit: insert(auditEntries, 'audit'),
+};
+
+/** A part of a WITH statement runs when it is read, so reading them in turn is what takes the locks in order. */
+function compile(parts: Part[]): Query {
+  const definitions = [
+    sql`claimed as (
+      insert into last_commits as old values (${sql.placeholder('serverId')}, ${sql.placeholder('batch')}, now())
+      on conflict (server_id) do update
+        set batch = excluded.batch * ${sql.raw(onlyIf('old.batch < excluded.batch'))}, at = excluded.at
+      returning true as ok)`,
+    ...parts.map((part) => sql`${sql.raw(`${part}_part`)} as materialized (${STATEMENTS[part]})`),
+    appendingEvents({
+      counters: sql.placeholder('counters'),
+      events: sql.placeholder('events'),
+      data: sql.placeholder('data'),
+    }),
+  ];
+  const reads = ['claimed', ...parts.map((part) => `${part}_part`), 'appended'].map(
+    (name) => `select from ${name} where not ok`,
+  );
+  return new PgDialect().sqlToQuery(sql`with ${sql.join(definitions, sql`, `)} ${sql.raw(reads.join(' union all '))}`);
+}
+
+/** As a tagged template, which the driver recognises by identity, where it would have to hash the same text as a string. */
+function templateOf({ sql: text, params }: Query) {
+  const pieces = text.split(/\$\d+/);
+  return { params, template: Object.assign(pieces, { raw: pieces }) };
+}
+
+const compiled = new Map<string, ReturnType<typeof templateOf>>();
+
+/** One statement, all or nothing, which fails unless every run and job is at the version that the batch saw. */
+export async function writeIfUnchanged(connection: postgres.ISql, id: CommitId, writes: Writes): Promise<void> {
+  const parts = PARTS.filter((part) => writes[part].length > 0);
+  const shape = parts.join();
+  const query = compiled.get(shape) ?? templateOf(compile(parts));
+  compiled.set(shape, query);
+  const values: Record<string, unknown> = { ...encodeEvents(writes.events), ...id };
+  for (const part of parts) values[part] = JSON.stringify(writes[part]);
+  await connection(query.template, ...(fillPlaceholders(query.params, values) as string[]));
+}
+
+/** Whether a commit took effect. If it has not, it now never can, even if it is still on its way. */
+export async function settleCommit(connection: postgres.ISql, { serverId, batch }: CommitId): Promise<boolean> {
+  const [row] = await connection<{ committed: boolean }[]>`
+    insert into last_commits as old values (${serverId}, ${batch + 1}, now())
+    on conflict (server_id) do update set batch = case old.batch when ${batch} then old.batch else excluded.batch end
+    returning batch = ${batch} as committed`;
+  return row?.committed ?? false;
+}

@@ -1,0 +1,54 @@
+import { queues } from '@belfry/db';
+import { eq } from 'drizzle-orm';
+import { LRUCache } from 'lru-cache';
+import type { JobsApp } from '../../jobs/feature';
+import type { WorkspaceFacts } from '../../workspaces/access/access';
+import type { AttachedWorker } from '../types';
+import type { LaneKey } from './lane';
+
+/** Who may take a workspace's tasks, and how many at once. */
+export interface QueueRules {
+  workspace: WorkspaceFacts;
+  queues: Map<string, typeof queues.$inferSelect>;
+}
+
+export const limitOf = (rules: QueueRules, queue: string) => rules.queues.get(queue)?.limit ?? null;
+
+export const usualServer = (queue: string) => (queue === 'default' ? 'BUILT_IN' : 'OUTSIDE');
+
+export function mayServe(
+  { serves }: AttachedWorker,
+  { workspaceId, queue, process }: LaneKey,
+  rules: QueueRules,
+): boolean {
+  const servedBy = rules.queues.get(queue)?.servedBy ?? usualServer(queue);
+  if (serves === null) return servedBy === 'BUILT_IN' && (rules.workspace.trusted || !process);
+  return servedBy === 'OUTSIDE' && serves.workspaceId === workspaceId && serves.queues.includes(queue);
+}
+
+/** Cached until the `queues` signal, or for a moment if that is lost. */
+export function createQueueRules({ database, workspaces, signals }: JobsApp, onChange: () => void) {
+  const cache = new LRUCache<string, Promise<QueueRules['queues']>>({ max: 10_000, ttl: 5000, ttlResolution: 0 });
+  signals.on('queues', (workspaceId) => {
+    if (workspaceId) cache.delete(workspaceId);
+    else cache.clear();
+    onChange();
+  });
+
+  function read(workspaceId: string) {
+    const reading = database.db
+      .select()
+      .from(queues)
+      .where(eq(queues.workspaceId, workspaceId))
+      .then((rows) => new Map(rows.map((row) => [row.name, row])));
+    cache.set(workspaceId, reading);
+    reading.catch(() => cache.delete(workspaceId));
+    return reading;
+  }
+
+  /** Null for a workspace that is gone. */
+  return async (workspaceId: string): Promise<QueueRules | null> => {
+    const workspace = await workspaces.byId(workspaceId);
+    return workspace && { workspace, queues: await (cache.get(workspaceId) ?? read(workspaceId)) };
+  };
+}

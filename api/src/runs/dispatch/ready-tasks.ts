@@ -1,0 +1,63 @@
+import type postgres from 'postgres';
+import { byKey } from '../commit/cache';
+import type { Hint, Lane, LaneKey, Place } from './lane';
+
+/** Skips along the index from one lane to the next, so it costs the number of lanes and not the size of the backlog. */
+export const headOfEachLane = (sql: postgres.ISql) => sql<(LaneKey & Place)[]>`
+  with recursive lanes as (
+    (select workspace_id, queue, process, rank, run_id from tasks where rank is not null order by 1, 2, 3, 4, 5 limit 1)
+    union all
+    select next.* from lanes, lateral (
+      select workspace_id, queue, process, rank, run_id from tasks t
+      where rank is not null and (t.workspace_id, t.queue, t.process) > (lanes.workspace_id, lanes.queue, lanes.process)
+      order by 1, 2, 3, 4, 5 limit 1) next
+  )
+  select workspace_id as "workspaceId", queue, process, rank, run_id as "runId" from lanes`;
+
+const readyIn = (sql: postgres.ISql, { workspaceId, queue, process }: Lane) =>
+  sql`tasks where workspace_id = ${workspaceId} and queue = ${queue} and process = ${process} and rank is not null`;
+
+/** Tasks of the best rank only, from the first run that has none among those which the lane leaves to others. */
+const readFurtherBack = (sql: postgres.ISql, lane: Lane, most: number) => sql<Hint[]>`
+  with best as (select min(rank) from ${readyIn(sql, lane)})
+  select run_id as "runId", name as task, rank from ${readyIn(sql, lane)} and rank = (table best) and run_id > (
+    select run_id from ${readyIn(sql, lane)} and rank = (table best) order by run_id offset ${lane.leave} limit 1)
+  order by run_id limit ${most}`;
+
+/** Replaces each lane's hints with the first `most` ready tasks in the database. */
+export async function readHeads(sql: postgres.ISql, lanes: { lane: Lane; most: number }[]) {
+  await Promise.all(
+    lanes.map(async ({ lane, most }) => {
+      if (lane.leave > 0) {
+        lane.hints = [...(await readFurtherBack(sql, lane, most))];
+        if (lane.hints.length > 0) return;
+        lane.leave = 0;
+      }
+      const hints = await sql<Hint[]>`
+        select run_id as "runId", name as task, rank from ${readyIn(sql, lane)} order by rank, run_id limit ${most}`;
+      lane.hints = [...hints];
+      lane.complete = hints.length < most;
+    }),
+  );
+}
+
+export interface QueueRef {
+  workspaceId: string;
+  queue: string;
+}
+
+/** Locks limited queues for the rest of the transaction, and says how many more tasks each may start. */
+export async function lockQueues<T extends QueueRef>(sql: postgres.ISql, queues: T[]): Promise<Map<T, number>> {
+  const rooms = queues.toSorted(byKey((ref) => ref.queue)).map(async (ref) => {
+    // Counting is a statement of its own, to see what the lock's last holder committed.
+    const [[limited], [counted]] = await Promise.all([
+      sql<{ limit: number | null }[]>`
+        select "limit" from queues where workspace_id = ${ref.workspaceId} and name = ${ref.queue} for update`.execute(),
+      sql<{ running: number }[]>`
+        select count(*)::int as running from tasks
+        where workspace_id = ${ref.workspaceId} and queue = ${ref.queue} and attempt_state = 'RUNNING'`.execute(),
+    ]);
+    return [ref, (limited?.limit ?? Number.POSITIVE_INFINITY) - (counted?.running ?? 0)] as const;
+  });
+  return new Map(await Promise.all(rooms));
+}

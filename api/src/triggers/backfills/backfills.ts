@@ -1,0 +1,153 @@
+import { backfills, jobs, runs } from '@belfry/db';
+import { and, desc, eq, isNull, lt } from 'drizzle-orm';
+import { v7 } from 'uuid';
+import { scheduleOf } from '../../definition/cron';
+import { parseDay, startOfDay } from '../../definition/dates';
+import type { JobRow } from '../../jobs/queries';
+import { liveJobsOf } from '../../jobs/queries';
+import type { RunsApp } from '../../runs/feature';
+import { badInput, isRefusal, limitExceeded, notFound } from '../../runtime/errors';
+import type { Tick } from '../../runtime/runtime';
+import type { Access } from '../../workspaces/access/access';
+import { startUnattended } from '../starts';
+
+export type BackfillRow = typeof backfills.$inferSelect;
+
+const MOST_SLOTS = 10_000;
+const MOST_PARALLEL = 1000;
+const AT_ONCE = 2000;
+/** A backfill that is still not filled after this long has lost its server. */
+const ABANDONED_MS = 10_000;
+
+/** Oldest first. A job without a schedule has one slot at the start of each day. */
+export function backfillSlots({ schedule, timezone }: Pick<JobRow, 'schedule' | 'timezone'>, from: string, to: string) {
+  const [first, last] = [parseDay(from, 'from'), parseDay(to, 'to')];
+  if (last < first) throw badInput({ path: 'to', message: `It cannot be before "from", which is ${from}.` });
+  const [start, end] = [startOfDay(first, timezone), startOfDay(last + 1, timezone)];
+  const slots = scheduleOf(schedule ?? '@daily', timezone).between(start - 1, end - 1, MOST_SLOTS + 1);
+  if (slots.length > MOST_SLOTS) throw limitExceeded('A backfill has at most 10,000 slots. Choose a shorter range.');
+  return slots;
+}
+
+const thisBackfill = ({ workspaceId, id }: BackfillRow) =>
+  and(eq(backfills.workspaceId, workspaceId), eq(backfills.id, id));
+
+/** Creates the runs, each under a key, so that it may be done again from the start. */
+async function fill(app: RunsApp, backfill: BackfillRow, slots: number[]) {
+  const { workspaceId, jobId, id: backfillId, startedBy } = backfill;
+  for (let from = 0; from < slots.length; from += AT_ONCE) {
+    await Promise.all(
+      slots.slice(from, from + AT_ONCE).map((scheduledFor) =>
+        startUnattended(app, {
+          workspaceId,
+          jobId,
+          backfillId,
+          startedBy,
+          scheduledFor,
+          trigger: 'BACKFILL',
+          key: `backfill:${backfillId}:${scheduledFor}`,
+        }),
+      ),
+    );
+  }
+  await app.database.db.update(backfills).set({ filledAt: app.clock.now() }).where(thisBackfill(backfill));
+}
+
+export async function startBackfill(
+  app: RunsApp,
+  access: Access,
+  name: string,
+  from: string,
+  to: string,
+  parallelism: number,
+) {
+  if (parallelism < 1 || parallelism > MOST_PARALLEL) {
+    throw badInput({ path: 'parallelism', message: `It must be from 1 to ${MOST_PARALLEL}.` });
+  }
+  const { id: workspaceId, quotas } = access.workspace;
+  const audit = { action: 'startBackfill', target: `job:${name}`, part: `${from} to ${to}` };
+  const { backfill, slots } = await access.change(audit, async (tx) => {
+    const [job] = await tx
+      .select()
+      .from(jobs)
+      .where(and(liveJobsOf(workspaceId), eq(jobs.name, name)));
+    if (!job) throw notFound('job', name);
+    if (job.continuous || job.grace !== null) {
+      throw badInput({
+        path: 'job',
+        message: `A ${job.continuous ? 'continuous' : 'heartbeat'} job cannot be backfilled.`,
+      });
+    }
+    const slots = backfillSlots(job, from, to);
+    if (slots.length === 0)
+      throw badInput({ path: 'from', message: `The schedule has no slot from ${from} to ${to}.` });
+    const unfinished = quotas ? await tx.$count(runs, and(eq(runs.workspaceId, workspaceId), isNull(runs.endedAt))) : 0;
+    if (quotas && unfinished + slots.length > quotas.unfinishedRuns) {
+      throw limitExceeded(
+        `${slots.length} more runs would pass this workspace's limit of ${quotas.unfinishedRuns} unfinished runs.`,
+      );
+    }
+    const backfill: BackfillRow = {
+      workspaceId,
+      id: v7(),
+      jobId: job.id,
+      firstDate: from,
+      lastDate: to,
+      parallelism,
+      filledAt: null,
+      startedBy: access.actor,
+      createdAt: app.clock.now(),
+    };
+    await tx.insert(backfills).values(backfill);
+    return { backfill, slots };
+  });
+  await fill(app, backfill, slots);
+  return backfill;
+}
+
+/** Cancels the newest first, so that no run that waits is given the turn of one that was just cancelled. */
+export async function cancelBackfill(app: RunsApp, access: Access, backfill: BackfillRow, reason?: string | null) {
+  const { workspaceId, id } = backfill;
+  const unfinished = await access.change({ action: 'cancelBackfill', target: `backfill:${id}`, reason }, async (tx) => {
+    await tx
+      .update(backfills)
+      .set({ filledAt: app.clock.now() })
+      .where(and(thisBackfill(backfill), isNull(backfills.filledAt)));
+    return tx
+      .select({ id: runs.id })
+      .from(runs)
+      .where(
+        and(eq(runs.workspaceId, workspaceId), eq(runs.backfillId, id), isNull(runs.endedAt), isNull(runs.parentRunId)),
+      )
+      .orderBy(desc(runs.id));
+  });
+  // With `by`, each of its runs would raise a notification of its own.
+  const command = {
+    type: 'cancel',
+    reason: `${access.actor.name} cancelled the backfill${reason ? `: ${reason}` : '.'}`,
+  } as const;
+  const results = await Promise.allSettled(unfinished.map((run) => app.runs.command(workspaceId, run.id, command)));
+  for (const result of results)
+    if (result.status === 'rejected' && !isRefusal(result.reason, 'CONFLICT')) throw result.reason;
+}
+
+/** Finishes the backfills whose server stopped while it was creating their runs. */
+export const resumeBackfills =
+  (app: RunsApp): Tick =>
+  async (now) => {
+    const abandoned = await app.database.db
+      .select({ backfill: backfills, job: { schedule: jobs.schedule, timezone: jobs.timezone } })
+      .from(backfills)
+      .innerJoin(jobs, and(eq(jobs.workspaceId, backfills.workspaceId), eq(jobs.id, backfills.jobId)))
+      .where(and(isNull(backfills.filledAt), lt(backfills.createdAt, now - ABANDONED_MS)));
+    for (const { backfill, job } of abandoned) {
+      let slots: number[] = [];
+      try {
+        slots = backfillSlots(job, backfill.firstDate, backfill.lastDate);
+      } catch (error) {
+        app.log.error({ err: error, backfillId: backfill.id }, "A backfill's job has changed too much to finish it");
+      }
+      await fill(app, backfill, slots);
+    }
+    return null;
+  };

@@ -1,0 +1,47 @@
+import type { Schedule } from '../../definition/cron';
+import type { JobDefinition } from '../../definition/types';
+import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
+
+/** A slot that a running server reaches within this long is late, not missed. */
+const LATE_MS = 60_000;
+/** A slot that passed just before this server started may have been another's to fire. */
+const HANDOVER_MS = 1000;
+const MOST_COUNTED = 100_000;
+
+export interface DueSlots {
+  /** Oldest first. */
+  run: number[];
+  /** Stands for every slot that is dropped, and is the newest of them. */
+  dropped?: { slot: number; reason: string };
+}
+
+export const isMissed = (slot: number, now: number, upSince: number) =>
+  now - slot > (slot < upSince ? HANDOVER_MS : LATE_MS);
+
+function droppedFrom(schedule: Schedule, first: number, slot: number, missed: string): DueSlots['dropped'] {
+  const count = schedule.between(first - 1, slot, MOST_COUNTED + 1).length;
+  const [from, to] = [first, slot].map((instant) => new Date(instant).toISOString().replace('.000', ''));
+  const number = count > MOST_COUNTED ? `more than ${MOST_COUNTED}` : count;
+  const slots = count === 1 ? `1 missed slot, ${to}` : `${number} missed slots, ${from} to ${to}`;
+  return { slot, reason: `Dropped ${slots} (missed: ${missed}).` };
+}
+
+/** Sorts the slots from `first` to `until` into those that get a run and those that `missed` drops. */
+export function dueSlots(
+  schedule: Schedule,
+  missed: JobDefinition['missed'],
+  first: number,
+  until: number,
+  wasMissed: (slot: number) => boolean,
+): DueSlots {
+  const isOnlyOne = (schedule.next(first) ?? Infinity) > until;
+  const newest = isOnlyOne ? first : (schedule.latest(until) ?? first);
+  const most = missed === 'all' ? MOST_MISSED_SLOTS : missed === 'none' && wasMissed(newest) ? 0 : 1;
+  if (isOnlyOne && most > 0) return { run: [first] };
+  const run: number[] = [];
+  for (let slot: number | null = newest; slot !== null && slot >= first; slot = schedule.latest(slot - 1)) {
+    if (run.length === most) return { run: run.reverse(), dropped: droppedFrom(schedule, first, slot, missed) };
+    run.push(slot);
+  }
+  return { run: run.reverse() };
+}

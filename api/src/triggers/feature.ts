@@ -1,0 +1,53 @@
+import type { ClassType } from 'type-graphql';
+import { JOB_DUE } from '../jobs/changes';
+import type { WorkersApp } from '../workers/feature';
+import { BackfillResolver, JobBackfillResolver, WorkspaceBackfillResolver } from './backfills/backfill.resolver';
+import { resumeBackfills } from './backfills/backfills';
+import { keepContinuousJobs } from './continuous';
+import { ScheduleResolver } from './cron/schedule.resolver';
+import { fireSlots } from './cron/slots';
+import { addExamples } from './examples';
+import { watchHeartbeats } from './heartbeats/heartbeats';
+import { servePings } from './heartbeats/ping-route';
+import { StartUrlResolver, serveStartUrls } from './start-url';
+import { followEvents } from './upstream/downstream';
+import { releaseWaitingRuns } from './upstream/release';
+
+interface Schedules {
+  /** Has the runs that wait for maintenance looked at now. Call it after a window is created or ended early. */
+  releaseWaiting(workspaceId?: string): void;
+}
+
+export interface SchedulesApp extends WorkersApp {
+  schedules: Schedules;
+}
+
+const SWEEP_MS = 5000;
+
+export function withSchedules(app: WorkersApp): SchedulesApp {
+  const { alarms, signals, settings } = app;
+  alarms.register(
+    'slots',
+    SWEEP_MS,
+    fireSlots(app, (workspaceId) => releaseWaiting(workspaceId)),
+  );
+  alarms.register('heartbeats', SWEEP_MS, watchHeartbeats(app));
+  alarms.register('backfills', SWEEP_MS, resumeBackfills(app));
+  signals.on(JOB_DUE, (instant) => {
+    for (const alarm of ['slots', 'heartbeats']) alarms.wake(alarm, Number(instant));
+  });
+  const releaseWaiting = releaseWaitingRuns(app);
+  followEvents(app, { waiting: releaseWaiting, continuous: keepContinuousJobs(app) });
+  servePings(app);
+  serveStartUrls(app);
+  if (settings.examples) addExamples(app);
+  return { ...app, schedules: { releaseWaiting } };
+}
+
+export const scheduleResolvers: ClassType[] = [
+  ScheduleResolver,
+  StartUrlResolver,
+  BackfillResolver,
+  JobBackfillResolver,
+  WorkspaceBackfillResolver,
+];

@@ -1,0 +1,40 @@
+import { epochMs, jobs } from '@belfry/db';
+import { sql } from 'drizzle-orm';
+import type { Schedule } from '../../definition/cron';
+import { formatDuration } from '../../definition/duration';
+import type { RunsApp } from '../../runs/feature';
+import type { Tick } from '../../runtime/runtime';
+import { dueSlots, isMissed } from '../cron/missed';
+import { runsOf } from '../cron/slots';
+import { type DueJob, type Owed, sweepWatermark } from '../cron/watermark';
+
+/** Once a slot's grace is over, gives it a failed run unless a ping has come for it or for a later slot. */
+export function watchHeartbeats(app: RunsApp): Tick {
+  const upSince = app.clock.now();
+
+  async function plan(page: DueJob[], now: number) {
+    const keys = page.map(({ workspaceId, id }) => ({ workspace: workspaceId, job: id }));
+    const rows = await app.database.db.execute<{ job: string; slot: number }>(sql`
+      select job, ${epochMs('r.scheduled_for')} as slot
+      from json_to_recordset(${JSON.stringify(keys)}::text::json) as w (workspace uuid, job uuid), lateral (
+        select scheduled_for from runs
+        where workspace_id = workspace and job_id = job and scheduled_for is not null and trigger = 'PING'
+        order by scheduled_for desc limit 1) r`);
+    const lastPinged = new Map(rows.map(({ job, slot }) => [job, slot]));
+
+    return (job: DueJob, schedule: Schedule): Owed => {
+      const grace = job.grace ?? 0;
+      const first = schedule.next(Math.max(job.due - grace - 1, lastPinged.get(job.id) ?? 0));
+      const following = schedule.next(now - grace);
+      const next = following === null ? null : following + grace;
+      if (first === null || first + grace > now) return { runs: [], next };
+      const wasDown = (slot: number) => isMissed(slot + grace, now, upSince);
+      const slots = dueSlots(schedule, job.missed, first, now - grace, wasDown);
+      const late = `No ping came within ${formatDuration(grace)} of the slot.`;
+      const reason = (slot: number) => (wasDown(slot) ? `${late} Belfry was down, and may have missed it.` : late);
+      return { runs: runsOf(slots, (slot) => ({ type: 'drop', state: 'FAILED', reason: reason(slot) })), next };
+    };
+  }
+
+  return sweepWatermark(app, { column: jobs.pingDueAt, plan });
+}

@@ -1,0 +1,107 @@
+import { randomUUID, timingSafeEqual } from 'node:crypto';
+import { type Actor, jobs } from '@belfry/db';
+import { eq } from 'drizzle-orm';
+import { type ErrorRequestHandler, type Request, type Response, text } from 'express';
+import { Arg, FieldResolver, Mutation, Resolver, Root } from 'type-graphql';
+import type { Json } from '../definition/types';
+import { isId } from '../graphql/input';
+import { Job } from '../jobs/job.type';
+import { type JobRow, lockJob, thisJob } from '../jobs/queries';
+import type { RunsApp } from '../runs/feature';
+import { callerInput } from '../runs/start.resolver';
+import { badInput, messageOf, Refusal } from '../runtime/errors';
+import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
+import { requestMeter } from '../workspaces/access/request-rate';
+
+const PATH = '/start/:key/:signature';
+const STATUSES: Record<string, number> = { BAD_USER_INPUT: 400, NOT_FOUND: 404, LIMIT_EXCEEDED: 429 };
+
+/** With the signature, a copy of the database is not enough to start a run. */
+const signatureOf = (app: RunsApp, key: string) => app.vault.sign('start URL', key);
+
+@Resolver(() => Job)
+export class StartUrlResolver {
+  constructor(private readonly app: RunsApp) {}
+
+  @Permit('edit')
+  @FieldResolver(() => String, { nullable: true, description: 'A POST to it starts a run. Editors only.' })
+  startUrl(@Root() { startKey }: JobRow) {
+    return startKey && `${this.app.settings.url}/start/${startKey}/${signatureOf(this.app, startKey)}`;
+  }
+
+  @Permit('edit')
+  @Mutation(() => Job, { description: 'Gives the job a secret `startUrl`. An earlier one stops working at once.' })
+  createStartUrl(@InWorkspace() access: Access, @Arg('job', () => String) name: string): Promise<Job> {
+    return setStartKey(access, 'createStartUrl', name, randomUUID());
+  }
+
+  @Permit('edit')
+  @Mutation(() => Job)
+  revokeStartUrl(@InWorkspace() access: Access, @Arg('job', () => String) name: string): Promise<Job> {
+    return setStartKey(access, 'revokeStartUrl', name, null);
+  }
+}
+
+function setStartKey(access: Access, action: string, name: string, startKey: string | null) {
+  return access.change({ action, target: `job:${name}` }, async (tx) => {
+    const job = await lockJob(tx, access.workspace.id, name);
+    await tx.update(jobs).set({ startKey }).where(thisJob(job));
+    return { ...job, startKey };
+  });
+}
+
+/** `curl -d` calls JSON a form, so the body's first character decides. */
+function paramsOf(request: Request): Json | undefined {
+  const body: string = request.body?.trim() ?? '';
+  if (!body) return undefined;
+  if (request.is('urlencoded') && !/^[{[]/.test(body)) return Object.fromEntries(new URLSearchParams(body));
+  try {
+    return JSON.parse(body);
+  } catch (error) {
+    throw badInput({ path: 'body', message: `This is not JSON: ${messageOf(error)}` });
+  }
+}
+
+export function serveStartUrls(app: RunsApp) {
+  const countRequest = requestMeter();
+
+  async function targetOf({ key, signature }: { key: string; signature: string }) {
+    const [given, wanted] = [Buffer.from(signature), Buffer.from(signatureOf(app, key))];
+    const isSigned = isId(key) && given.length === wanted.length && timingSafeEqual(given, wanted);
+    const [job] = isSigned
+      ? await app.database.db
+          .select({ workspaceId: jobs.workspaceId, id: jobs.id })
+          .from(jobs)
+          .where(eq(jobs.startKey, key))
+      : [];
+    const workspace = job && (await app.workspaces.byId(job.workspaceId));
+    if (!job || !workspace) throw new Refusal('NOT_FOUND', 'This URL starts no job. It may have been revoked.');
+    return { jobId: job.id, workspace };
+  }
+
+  async function start(request: Request<{ key: string; signature: string }>, response: Response) {
+    const { jobId, workspace } = await targetOf(request.params);
+    countRequest(workspace, 'OPERATOR');
+    const actor: Actor = { kind: 'token', id: request.params.key, name: 'Start URL' };
+    const { run, changed } = await app.runs.start({
+      ...callerInput({ params: paramsOf(request), idempotencyKey: request.get('idempotency-key') }),
+      workspaceId: workspace.id,
+      jobId,
+      trigger: 'MANUAL',
+      startedBy: actor,
+      audit: { actor, action: 'startRun' },
+    });
+    const url = `${app.settings.url}/run?w=${workspace.slug}&id=${run.id}`;
+    response.status(changed ? 201 : 200).json({ id: run.id, state: run.state, url });
+  }
+
+  const refuse: ErrorRequestHandler = (error, _request, response, _next) => {
+    const status = error instanceof Refusal ? STATUSES[error.extensions.code] : error.expose && error.status;
+    if (!status) app.log.warn({ err: error }, 'A start URL could not start its run');
+    response.status(status || 503).json({ error: status ? error.message : 'The run was not started. Try again.' });
+  };
+
+  app.routes.post(PATH, text({ type: () => true, limit: '64kb' }), start, refuse);
+  // Link previews and mail scanners open URLs.
+  app.routes.all(PATH, (_, response) => void response.status(405).set('allow', 'POST').json({ error: 'Use POST.' }));
+}

@@ -1,0 +1,120 @@
+import { jobs, runs } from '@belfry/db';
+import { and, desc, eq, inArray, isNotNull, isNull } from 'drizzle-orm';
+import { slotAfter } from '../../definition/dates';
+import type { Command } from '../../engine/types';
+import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
+import { waitForWindow } from '../../runs/admission/windows';
+import type { RunsApp } from '../../runs/feature';
+import { readWindows, unmetUpstream, waitForUpstream } from './waits';
+
+const ALARM = 'waiting runs';
+const SWEEP_MS = 10_000;
+
+function readWaiting({ database: { db } }: RunsApp, workspaceIds?: string[]) {
+  const { workspaceId, id, name, tags, after, schedule, timezone, missed } = jobs;
+  return db
+    .select({
+      run: {
+        id: runs.id,
+        slot: runs.scheduledFor,
+        createdAt: runs.createdAt,
+        waitsFor: runs.waitsFor,
+        reason: runs.reason,
+      },
+      job: { workspaceId, id, name, tags, after, schedule, timezone, missed },
+    })
+    .from(runs)
+    .innerJoin(jobs, and(eq(jobs.workspaceId, runs.workspaceId), eq(jobs.id, runs.jobId)))
+    .where(and(isNotNull(runs.waitsFor), isNull(runs.endedAt), workspaceIds && inArray(runs.workspaceId, workspaceIds)))
+    .orderBy(desc(runs.id));
+}
+
+type Waiting = Awaited<ReturnType<typeof readWaiting>>[number];
+
+interface Facts {
+  now: number;
+  window?: { endsAt: number; comment: string };
+  unmet: string[];
+  /** How many later slots of its job are held for maintenance. */
+  overtakenBy: number;
+}
+
+/** What a waiting run should do now, and when to ask again. */
+function decide(
+  { run, job }: Waiting,
+  { now, window, unmet, overtakenBy }: Facts,
+): { command: Command; until?: number } {
+  if (run.waitsFor === 'maintenance' && overtakenBy >= (job.missed === 'all' ? MOST_MISSED_SLOTS : 1)) {
+    const reason = 'Dropped 1 missed slot: it was held for maintenance past the next slot.';
+    return { command: { type: 'drop', state: 'SKIPPED', reason } };
+  }
+  if (window && window.endsAt > now) return { command: waitForWindow(window), until: window.endsAt };
+  if (unmet.length === 0) return { command: { type: 'wait', waitsFor: null, reason: null } };
+  // After downtime or maintenance the upstream is catching up too, and gets until the next slot from then.
+  const until = slotAfter(job, Math.max(run.createdAt, window?.endsAt ?? 0));
+  if (until > now) return { command: waitForUpstream(unmet), until };
+  const reason = `The upstream ${unmet.map((name) => `"${name}"`).join(', ')} had not succeeded by this job's next slot.`;
+  return { command: { type: 'drop', state: 'FAILED', reason } };
+}
+
+/** Releases, fails or drops the scheduled runs that wait for upstream jobs or maintenance. Returns its wake-up call. */
+export function releaseWaitingRuns(app: RunsApp): (workspaceId?: string) => void {
+  const { db } = app.database;
+  const stirred = new Set<string>();
+  /** When every workspace is next looked at, and the earliest instant at which a wait is known to end. */
+  let sweepAt = 0;
+  let dueAt = Infinity;
+
+  async function review(waiting: Waiting[], now: number): Promise<number> {
+    if (waiting.length === 0) return Infinity;
+    const oldest = waiting.reduce((least, { run }) => Math.min(least, run.createdAt), now);
+    const [windowOver, unmet] = await Promise.all([
+      readWindows(
+        db,
+        waiting.map(({ job }) => job.workspaceId),
+        oldest,
+        now,
+      ),
+      unmetUpstream(
+        db,
+        waiting.map(({ job, run }) => ({ job, slot: run.slot ?? run.createdAt })),
+      ),
+    ]);
+    const later = new Map<string, number>();
+    const decisions = waiting.map(({ run, job }, index) => {
+      const overtakenBy = later.get(job.id) ?? 0;
+      if (run.waitsFor === 'maintenance') later.set(job.id, overtakenBy + 1);
+      return {
+        run,
+        job,
+        ...decide({ run, job }, { now, window: windowOver(job), unmet: unmet[index] ?? [], overtakenBy }),
+      };
+    });
+    const changes = decisions.filter(
+      ({ run, command }) => command.type !== 'wait' || command.reason !== run.reason || !command.waitsFor,
+    );
+    await Promise.all(
+      changes.reverse().map(({ run, job, command }) => app.runs.command(job.workspaceId, run.id, command)),
+    );
+    return decisions.reduce((first, { until = Infinity }) => Math.min(first, until), Infinity);
+  }
+
+  app.alarms.register(ALARM, SWEEP_MS, async (now) => {
+    const only = now < Math.min(sweepAt, dueAt) ? [...stirred] : undefined;
+    stirred.clear();
+    if (!only) [sweepAt, dueAt] = [now + SWEEP_MS, Infinity];
+    try {
+      if (only?.length !== 0) dueAt = Math.min(dueAt, await review(await readWaiting(app, only), now));
+    } catch (error) {
+      sweepAt = 0;
+      throw error;
+    }
+    return stirred.size > 0 ? now : Number.isFinite(dueAt) ? dueAt : null;
+  });
+
+  return (workspaceId) => {
+    if (workspaceId) stirred.add(workspaceId);
+    else sweepAt = 0;
+    app.alarms.wake(ALARM, app.clock.now());
+  };
+}

@@ -1,0 +1,91 @@
+import { jobs, type Queryable, silences } from '@belfry/db';
+import { and, eq, gt, inArray, lte, sql } from 'drizzle-orm';
+import { scheduleOf } from '../../definition/cron';
+import type { Command } from '../../engine/types';
+import { windowOver } from '../../runs/admission/windows';
+import { onlyRegular } from '../../runs/regular';
+
+type Scheduled = Pick<typeof jobs.$inferSelect, 'workspaceId' | 'name' | 'tags' | 'after'>;
+
+/** The maintenance windows that had begun by `now` and had not ended by `since`. */
+export async function readWindows(db: Queryable, workspaceIds: string[], since: number, now: number) {
+  const rows = await db
+    .select()
+    .from(silences)
+    .where(
+      and(
+        inArray(silences.workspaceId, [...new Set(workspaceIds)]),
+        eq(silences.hold, true),
+        gt(silences.endsAt, since),
+        lte(silences.startsAt, now),
+      ),
+    )
+    .orderBy(silences.endsAt);
+  return (job: Scheduled) => windowOver(rows, job);
+}
+
+export const waitForUpstream = (names: string[]): Command => ({
+  type: 'wait',
+  waitsFor: 'upstream',
+  reason: `Waiting for ${names.map((name) => `"${name}"`).join(', ')} to succeed.`,
+});
+
+type Upstream = { workspace: string; job: string; slot: number | null };
+
+/** Undefined if its schedule cannot be read, or has had no slot: nothing can then satisfy a run. */
+function slotOf({ schedule, timezone }: { schedule: string | null; timezone: string }, slot: number) {
+  try {
+    return schedule === null ? null : (scheduleOf(schedule, timezone).latest(slot) ?? undefined);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Of each, whether the latest run for that slot, or of all if there is no slot, has succeeded. */
+async function haveSucceeded(db: Queryable, wanted: string[]): Promise<Set<string>> {
+  const counts = sql`workspace_id = w.workspace and job_id = w.job and ${onlyRegular()} and state <> 'SKIPPED'`;
+  const rows = await db.execute<{ key: string }>(sql`
+    select key from unnest(${sql.param(wanted)}::text[]) as key,
+      json_to_record(key::json) as w (workspace uuid, job uuid, slot float8)
+    where 'SUCCESS' = case when slot is null
+      then (select state from runs where ${counts} order by id desc limit 1)
+      else (select state from (select id, state from runs where ${counts} and scheduled_for = to_timestamp(slot / 1000) offset 0) r
+        order by id desc limit 1) end`);
+  return new Set(rows.map((row) => row.key));
+}
+
+/** For each slot of a job, the upstream jobs that it has yet to wait for. It takes two statements for any number. */
+export async function unmetUpstream(db: Queryable, slots: { job: Scheduled; slot: number }[]): Promise<string[][]> {
+  const waiting = slots.filter(({ job }) => job.after.length > 0);
+  if (waiting.length === 0) return slots.map(() => []);
+  const named = [...new Set(waiting.map(({ job }) => job))].flatMap(({ workspaceId, after }) =>
+    after.map((name) => ({ workspaceId, name })),
+  );
+  const rows = await db
+    .select({
+      workspaceId: jobs.workspaceId,
+      id: jobs.id,
+      name: jobs.name,
+      schedule: jobs.schedule,
+      timezone: jobs.timezone,
+    })
+    .from(jobs)
+    .where(
+      sql`deleted_at is null and (workspace_id, name) in (
+        select * from json_to_recordset(${JSON.stringify(named)}::text::json) as ("workspaceId" uuid, name text))`,
+    );
+  const byName = new Map(rows.map((row) => [row.workspaceId + row.name, row]));
+  const needs = slots.map(({ job, slot }) =>
+    job.after.map((name) => {
+      const upstream = byName.get(job.workspaceId + name);
+      const itsSlot = upstream && slotOf(upstream, slot);
+      if (!upstream || itsSlot === undefined) return { name, key: '' };
+      return {
+        name,
+        key: JSON.stringify({ workspace: job.workspaceId, job: upstream.id, slot: itsSlot } satisfies Upstream),
+      };
+    }),
+  );
+  const met = await haveSucceeded(db, [...new Set(needs.flat().flatMap(({ key }) => key || []))]);
+  return needs.map((upstream) => upstream.filter(({ key }) => !met.has(key)).map(({ name }) => name));
+}

@@ -1,0 +1,105 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Transaction } from '@belfry/db';
+import DataLoader from 'dataloader';
+import type { EventsApp } from '../../events/feature';
+import { isId } from '../../graphql/input';
+import { forbidden, notFound, Refusal } from '../../runtime/errors';
+import { auditedChange } from '../changes/changes';
+import type { Directory } from '../directory';
+import type { SecretsCache } from '../secrets/secrets';
+import {
+  type Access,
+  type Context,
+  ROLES_WITH,
+  type Role,
+  roleMay,
+  type Standing,
+  type WorkspaceFacts,
+} from './access';
+import { type Credential, unauthenticated } from './credentials';
+import { callerMeter, requestMeter } from './request-rate';
+
+export type Workspaces = Directory & SecretsCache;
+
+/** The part of the app that callers are served by. */
+export type TenantsApp = EventsApp & { workspaces: Workspaces };
+
+function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, { actor, token }: Standing): Access {
+  const loaders = new Map<unknown, unknown>();
+  const access: Access = {
+    workspace,
+    actor,
+    role,
+    scope: token?.scope ?? null,
+    may: (permission) => roleMay(role, permission),
+    require(permission) {
+      if (roleMay(role, permission)) return;
+      throw forbidden(`This takes the role ${ROLES_WITH[permission].join(' or ')}, and yours is ${role}.`);
+    },
+    read: (work) => app.database.inWorkspace(workspace.id, work),
+    async change(note, work) {
+      const reason = note.reason && (await app.workspaces.secrets(workspace.id)).mask(note.reason);
+      return auditedChange(app, workspace.id, actor, { ...note, reason }, work);
+    },
+    loader<K, V>(batch: (tx: Transaction, keys: readonly K[], access: Access) => Promise<V[]>) {
+      const known = loaders.get(batch);
+      if (known) return known as DataLoader<K, V>;
+      const loader: DataLoader<K, V> = new DataLoader((keys) => {
+        loader.clearAll();
+        return access.read((tx) => batch(tx, keys, access));
+      });
+      loaders.set(batch, loader);
+      return loader;
+    },
+  };
+  return access;
+}
+
+export function contextFactory(app: TenantsApp) {
+  const countRequest = requestMeter();
+  const countCaller = callerMeter();
+
+  return (first: Standing | null, credential: Credential, sender: () => string): Context => {
+    const entered = new Map<string, Access>();
+
+    async function standing() {
+      const now = await credential();
+      if (now instanceof Refusal) throw now;
+      if (!now) throw unauthenticated('Sign in, or send a token.');
+      return now;
+    }
+
+    const context: Context = {
+      actor: first?.actor ?? null,
+      administrator: first?.administrator ?? false,
+      tokenWorkspaceId: first?.token?.workspaceId ?? '',
+      standing,
+      countUnscoped() {
+        if (first?.token) return context.enter(first.token.workspaceId);
+        if (!first?.administrator) countCaller(first?.actor.id ?? sender());
+      },
+      access(workspace) {
+        const access = entered.get(workspace);
+        if (!access) throw new Error(`No permission was checked for the workspace "${workspace}".`);
+        return access;
+      },
+      async enter(key) {
+        const caller = await standing();
+        const workspace =
+          typeof key === 'string' ? await (isId(key) ? app.workspaces.byId(key) : app.workspaces.bySlug(key)) : key;
+        const role = workspace && (caller.administrator ? 'ADMIN' : caller.roles.get(workspace.id));
+        if (!workspace || !role) throw notFound('workspace', typeof key === 'string' ? key : key.slug);
+        const known = entered.get(workspace.id);
+        if (known?.role === role && known.workspace === workspace) return known;
+        // A person's list of workspaces must not fail because others are keeping one of them busy.
+        const share = typeof key === 'string' || caller.token ? '' : caller.actor.id;
+        const wait = known || caller.administrator ? 0 : countRequest(workspace, role, share);
+        const access = createAccess(app, workspace, role, caller);
+        entered.set(workspace.id, access).set(workspace.slug, access);
+        if (wait > 0) await sleep(wait);
+        return access;
+      },
+    };
+    return context;
+  };
+}

@@ -1,0 +1,22 @@
+import { type Actor, auditEntries, type Queryable } from '@belfry/db';
+import { v7 } from 'uuid';
+import type { AuditNote } from '../access/access';
+
+export const SYSTEM: Actor = { kind: 'system', id: 'belfry', name: 'Belfry' };
+
+/** Only a role that may list these things learns of changes to them. */
+export const GUARDED_TARGETS = [
+  { prefix: 'secret:', permission: 'edit' },
+  { prefix: 'token:', permission: 'manage' },
+] as const;
+
+/** An entry is written before its target is looked for, so the name may be anything, and it must fit in an index. */
+const LONGEST_TARGET = 600;
+const LONGEST_REASON = 4000;
+
+const cut = (text: string, length: number) => text.slice(0, length).toWellFormed();
+
+export async function writeAudit(tx: Queryable, workspaceId: string, actor: Actor, at: number, note: AuditNote) {
+  const [target, reason] = [cut(note.target, LONGEST_TARGET), note.reason && cut(note.reason, LONGEST_REASON)];
+  await tx.insert(auditEntries).values({ ...note, target, reason, workspaceId, id: v7(), at, actor });
+}

@@ -1,0 +1,88 @@
+import { contactPoints, members, type Transaction, workspaces } from '@belfry/db';
+import { and, eq } from 'drizzle-orm';
+import { Arg, Field, FieldResolver, ID, Mutation, ObjectType, Resolver } from 'type-graphql';
+import { DateTime } from '../../graphql/scalars';
+import { badInput, conflict, forbidden, notFound } from '../../runtime/errors';
+import { type Access, type AuditNote, InWorkspace, ParentAccess, Permit, type Role, roleMay } from '../access/access';
+import type { WorkspacesApp } from '../feature';
+import { RoleEnum, Workspace } from '../workspace.type';
+import { adminsOf, membersByAddress, membersWhere } from './people';
+
+@ObjectType()
+class Member {
+  @Field(() => ID, { description: 'The same person has another in each workspace.' }) id!: string;
+  @Field(() => String) email!: string;
+  @Field(() => String) name!: string;
+  @Field(() => RoleEnum) role!: Role;
+  @Field(() => DateTime) joinedAt!: number;
+}
+
+const shown = ({ workspace }: Access, member: Member): Member => ({ ...member, id: `${workspace.id}:${member.id}` });
+
+export function requireRoleForPeople(role: Role) {
+  if (!roleMay(role, 'read')) throw badInput({ path: 'role', message: `${role} is a role for tokens alone.` });
+}
+
+/** A null role removes them. */
+async function setRole(tx: Transaction, { workspace }: Access, email: string, role: Role | null) {
+  // Two admins who remove each other at once must not both succeed.
+  await tx.select().from(workspaces).where(eq(workspaces.id, workspace.id)).for('no key update');
+  const [member] = await membersByAddress(tx, workspace.id, [email]);
+  if (!member) throw notFound('member', email);
+  if (member.role === 'ADMIN' && role !== 'ADMIN' && (await adminsOf(tx, workspace.id)).length === 1) {
+    throw conflict(`${member.email} is the only admin. Make someone else an admin first.`);
+  }
+  const own = (table: typeof members | typeof contactPoints) =>
+    and(eq(table.workspaceId, workspace.id), eq(table.userId, member.id));
+  if (role) await tx.update(members).set({ role }).where(own(members));
+  else for (const table of [members, contactPoints]) await tx.delete(table).where(own(table));
+  return member;
+}
+
+@Resolver(() => Workspace)
+export class MemberResolver {
+  constructor(private readonly app: WorkspacesApp) {}
+
+  @FieldResolver(() => [Member])
+  async members(@ParentAccess() access: Access): Promise<Member[]> {
+    return (await access.read((tx) => membersWhere(tx, access.workspace.id))).map((member) => shown(access, member));
+  }
+
+  @Permit('manage')
+  @Mutation(() => Member)
+  async setMemberRole(
+    @InWorkspace() access: Access,
+    @Arg('email', () => String) email: string,
+    @Arg('role', () => RoleEnum) role: Role,
+  ): Promise<Member> {
+    requireRoleForPeople(role);
+    return shown(access, {
+      ...(await this.change(access, { action: 'setMemberRole', part: role }, email, role)),
+      role,
+    });
+  }
+
+  @Permit('manage')
+  @Mutation(() => Boolean)
+  async removeMember(@InWorkspace() access: Access, @Arg('email', () => String) email: string): Promise<boolean> {
+    await this.change(access, { action: 'removeMember' }, email, null);
+    return true;
+  }
+
+  @Permit('read')
+  @Mutation(() => Boolean)
+  async leaveWorkspace(@InWorkspace() access: Access): Promise<boolean> {
+    if (access.actor.kind !== 'member') throw forbidden('Only a person can leave. A token is revoked.');
+    await this.change(access, { action: 'leaveWorkspace' }, access.actor.name, null);
+    return true;
+  }
+
+  private async change(access: Access, note: Omit<AuditNote, 'target'>, address: string, role: Role | null) {
+    const email = address.trim().toLowerCase();
+    const member = await access.change({ ...note, target: `member:${email}` }, (tx) =>
+      setRole(tx, access, email, role),
+    );
+    this.app.accessChanged();
+    return member;
+  }
+}

@@ -1,0 +1,69 @@
+import { members, users } from '@belfry/db';
+import { eq } from 'drizzle-orm';
+import { Arg, Ctx, Field, ID, Mutation, ObjectType, Query, Resolver } from 'type-graphql';
+import { checked } from '../../graphql/input';
+import { notFound } from '../../runtime/errors';
+import { type Context, Permit } from '../access/access';
+import { writeAudit } from '../changes/audit';
+import { announceChange } from '../changes/changes';
+import type { WorkspacesApp } from '../feature';
+import { accountEmail } from '../label';
+import { instanceAdministrator } from '../members/people';
+
+@ObjectType()
+class User {
+  @Field(() => ID) id!: string;
+  @Field(() => String) email!: string;
+  @Field(() => String) name!: string;
+  @Field(() => Boolean, { description: "Whether they are the instance's administrator." }) administrator!: boolean;
+}
+
+@ObjectType({ description: 'What the sign-in page needs to know.' })
+class Instance {
+  @Field(() => Boolean, { description: 'There is no administrator yet.' }) setupPending!: boolean;
+  @Field(() => Boolean) openSignUp!: boolean;
+  @Field(() => Boolean, { description: 'It can send invitations and password resets.' }) mail!: boolean;
+  @Field(() => String, { nullable: true, description: "The OIDC provider's name." }) singleSignOn!: string | null;
+}
+
+@Resolver()
+export class AccountResolver {
+  constructor(private readonly app: WorkspacesApp) {}
+
+  @Permit('anyone')
+  @Query(() => Instance)
+  async instance(): Promise<Instance> {
+    const { signup, smtpUrl, oidc } = this.app.settings;
+    return {
+      setupPending: !(await instanceAdministrator(this.app.database.db)),
+      openSignUp: signup === 'open',
+      mail: Boolean(smtpUrl),
+      singleSignOn: oidc?.name ?? null,
+    };
+  }
+
+  @Permit('anyone')
+  @Query(() => User, { nullable: true, description: 'The person who is signed in. Null for a token.' })
+  async me(@Ctx() { actor }: Context): Promise<User | null> {
+    if (actor?.kind !== 'member') return null;
+    const [user] = await this.app.database.db.select().from(users).where(eq(users.id, actor.id));
+    return user ?? null;
+  }
+
+  @Permit('administrator')
+  @Mutation(() => String, { description: 'For someone whom mail cannot reach. It works once, within an hour.' })
+  async createPasswordResetLink(@Arg('email', () => String) given: string, @Ctx() context: Context): Promise<string> {
+    const { db } = this.app.database;
+    const { actor } = await context.standing();
+    const email = checked(accountEmail, given, 'email');
+    const [user] = await db.select().from(users).where(eq(users.email, email));
+    if (!user) throw notFound('account', email);
+    const note = { action: 'createPasswordResetLink', target: `member:${email}` };
+    const memberships = await db.select().from(members).where(eq(members.userId, user.id));
+    await db.transaction(async (tx) => {
+      for (const { workspaceId } of memberships) await writeAudit(tx, workspaceId, actor, this.app.clock.now(), note);
+    });
+    for (const { workspaceId } of memberships) announceChange(this.app, workspaceId, note.target);
+    return this.app.accounts.resetLink(user.id);
+  }
+}

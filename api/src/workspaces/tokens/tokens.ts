@@ -1,0 +1,37 @@
+import { type JobScope, type Transaction, tokens } from '@belfry/db';
+import { and, eq } from 'drizzle-orm';
+import { v7 } from 'uuid';
+import { isId } from '../../graphql/input';
+import { limitExceeded, notFound } from '../../runtime/errors';
+import type { Access, Role } from '../access/access';
+import { hashOf, randomSecret } from '../secrets/vault';
+
+const MOST_TOKENS = 1000;
+
+interface NewToken {
+  name: string;
+  role: Role;
+  /** For a board: limits a STATUS token to some jobs. */
+  scope?: JobScope;
+  createdAt: number;
+  expiresAt?: number | null;
+}
+
+/** The secret is not stored. */
+export async function createToken(tx: Transaction, { workspace, actor }: Access, token: NewToken) {
+  if ((await tx.$count(tokens, eq(tokens.workspaceId, workspace.id))) >= MOST_TOKENS) {
+    throw limitExceeded(`A workspace has at most ${MOST_TOKENS} tokens. Revoke one first.`);
+  }
+  const id = v7();
+  const secret = `belfry_${randomSecret()}`;
+  await tx.insert(tokens).values({ ...token, workspaceId: workspace.id, id, hash: hashOf(secret), createdBy: actor });
+  return { id, secret };
+}
+
+/** Returns its name. Call `app.accessChanged()` after the commit, as after any change to a token's row. */
+export async function revokeToken(tx: Transaction, { workspace }: Access, id: string): Promise<string> {
+  const own = and(eq(tokens.workspaceId, workspace.id), eq(tokens.id, id));
+  const [revoked] = isId(id) ? await tx.delete(tokens).where(own).returning() : [];
+  if (!revoked) throw notFound('token', id);
+  return revoked.name;
+}
