@@ -1,6 +1,6 @@
 import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build, type Plugin, transform } from 'esbuild';
-import base from '../../tsconfig.base.json';
+import base from '../../tsconfig.json';
 import { packagePath } from '../src/package';
 import { thirdPartyNotices } from './notices';
 
