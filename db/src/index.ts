@@ -1,3 +1,4 @@
+export * from './agenda-pool';
 export * from './client';
 export * from './fragments';
 export * from './migrate';

@@ -1,6 +1,7 @@
 import { PostgresJobRepository } from '@agendajs/postgres-backend';
+import { agendaPool } from '@belfry/db';
 import { Agenda, InMemoryNotificationChannel } from 'agenda';
-import pg from 'pg';
+import type pg from 'pg';
 import { v7 } from 'uuid';
 import type { Clock } from './clock';
 import type { Alarms, Runtime, Tick } from './runtime';
@@ -72,16 +73,8 @@ export function createAlarms({
 }): AgendaAlarms {
   const alarms = new Map<string, Alarm>();
   const jobName = `alarms of ${v7()}`;
-  const pool = new pg.Pool({
-    connectionString: databaseUrl,
-    application_name: 'belfry',
-    options: '-c search_path=agenda -c synchronous_commit=off',
-    max: 2,
-    connectionTimeoutMillis: 5000,
-    query_timeout: 10_000,
-  });
   const complain = (error: unknown) => log.debug({ err: error }, 'Agenda could not reach the database');
-  pool.on('error', complain).on('connect', (client) => client.on('error', complain));
+  const pool = agendaPool(databaseUrl, complain);
   let agenda: Agenda | undefined;
 
   function ring(alarm: Alarm): Promise<number | null> {
