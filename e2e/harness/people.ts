@@ -62,3 +62,26 @@ export async function addMember(
   await client.gql(ACCEPT, { token });
   return { ...client, email, cookie };
 }
+
+/** Creates the instance's administrator by the set-up link. `in` gives their client for a workspace. */
+export async function setUpAdministrator(server: { url: string; app: { setupLink(): Promise<string | null> } }) {
+  const email = newAddress('administrator');
+  const token = tokenOf((await server.app.setupLink()) ?? '');
+  const { cookie, message } = await postAuth(server, 'sign-up/email', {
+    name: 'Root',
+    email,
+    password: PASSWORD,
+    token,
+  });
+  if (!cookie) throw new Error(message);
+  return { email, in: (workspace: string) => clientOf(server, { cookie }, { workspace }) };
+}
+
+/** The messages about trouble in Belfry itself that are in a person's inbox, oldest first. */
+export async function troubleToldTo(person: ReturnType<typeof clientOf>): Promise<string[]> {
+  const { workspace } = await person.gql(
+    'query ($workspace: String!) { workspace(slug: $workspace) { inbox { nodes { kind message } } } }',
+  );
+  const nodes: { kind: string; message: string }[] = workspace.inbox.nodes;
+  return nodes.flatMap(({ kind, message }) => (kind === 'TROUBLE' ? message : [])).reverse();
+}

@@ -9,6 +9,7 @@ import { messageOf } from '../runtime/errors';
 import { createLifecycle } from '../runtime/lifecycle';
 import type { Settings } from '../runtime/settings';
 import { sharedFairly } from '../runtime/shares';
+import { createSupervisor } from '../runtime/supervisor';
 import { createSchema } from '../server/schema';
 import { close, listen, serve } from '../server/server';
 import { resolvers, withFeatures } from './features';
@@ -40,9 +41,20 @@ export async function startBelfry({ databaseUrl, log, clock = systemClock, ...op
     });
     const database = sharedFairly(connect(databaseUrl));
     lifecycle.onStop(() => database.close());
+    const supervisor = createSupervisor({ clock, log });
     const alarms = options.alarms ?? createAlarms({ databaseUrl, clock, log });
     const metrics = new Registry();
-    const app = withFeatures({ settings, clock, log, database, alarms, lifecycle, metrics, routes: Router() });
+    const app = withFeatures({
+      settings,
+      clock,
+      log,
+      database,
+      alarms,
+      lifecycle,
+      supervisor,
+      metrics,
+      routes: Router(),
+    });
     const schema = createSchema(resolvers, app);
     await phases.start();
     lifecycle.onStop(() => alarms.stop());

@@ -4,6 +4,7 @@ import { BacktestResolver } from './backtest/backtest.resolver';
 import { isCounted } from './decide/delivered';
 import type { Item } from './decide/types';
 import type { DeliveryApp } from './delivery/feature';
+import { reportTrouble } from './delivery/trouble';
 import { explainResolvers } from './explain/explain.resolver';
 import { ForecastResolver } from './forecast/forecast.resolver';
 import { ActionStatusResolver, IncidentListResolver, IncidentResolver } from './incidents/incident.resolver';
@@ -31,6 +32,7 @@ export function withNotifications(app: DeliveryApp): NotificationsApp {
   app.alarms.register(DEADLINES, MINUTE / 2, (now) => checkDeadlines(app, now));
   app.alarms.register(SURVEY, SURVEY_MS, (now) => survey(app, now));
   tellFirstAdministrator(app);
+  reportTrouble(app);
   app.delivery.onDelete(refuseIfUsed);
   app.delivery.onSettingsChange(async (change) => {
     await lockNotifier(change.tx, change.workspaceId);

@@ -41,3 +41,11 @@ export const isRefusal = (error: unknown, code: ErrorCode): error is Refusal =>
 /** An error that lists no issues is one itself, with no place. */
 export const issuesOf = (error: unknown): Issue[] =>
   (error instanceof Refusal && error.extensions.issues) || [{ path: '', message: messageOf(error) }];
+
+/** The SQLSTATEs of a lost connection, a shutdown, a read-only server and a full disk or memory; then the driver's and the system's codes. */
+const OUTAGE =
+  /^(08|57P0|25006|53|CONNECT|QUEUE_TIMEOUT|QUERY_TIMEOUT|ECONN|EPIPE|ETIMEDOUT|ENOENT|EHOSTUNREACH|ENOTFOUND|EAI_AGAIN)/;
+
+/** Whether the database is away or cannot write, so that the same work may well succeed later. */
+export const isOutage = (error: unknown): boolean =>
+  error instanceof Error && (('code' in error && OUTAGE.test(String(error.code))) || isOutage(error.cause));

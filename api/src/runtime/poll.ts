@@ -1,11 +1,12 @@
 import type { Runtime } from './runtime';
 
 /** Covers for lost signals: calls `look` at start and then every `ms` of real time, until shutdown. */
-export function poll({ lifecycle, log }: Runtime, name: string, ms: number, look: () => Promise<void>) {
+export function poll({ lifecycle, supervisor }: Runtime, name: string, ms: number, look: () => Promise<void>) {
+  const watch = supervisor.watch(`polling for ${name}`);
   let timer: NodeJS.Timeout | undefined;
   let stopped = false;
   async function round() {
-    await look().catch((error) => log.debug({ err: error }, `Polling for ${name} failed`));
+    await watch.run(look);
     if (!stopped) timer = setTimeout(round, ms).unref();
   }
   lifecycle.onStart(() => void round());

@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import type { Clock } from './clock';
 import type { Settings } from './settings';
+import type { Supervisor } from './supervisor';
 
 /** Does all the work of one kind that is due at `now`, and returns when more will be. It may run late, twice, or on two servers at once. */
 export type Tick = (now: number) => Promise<number | null>;
@@ -38,6 +39,7 @@ export interface Runtime {
   database: Database;
   alarms: Alarms;
   lifecycle: Lifecycle;
+  supervisor: Supervisor;
   metrics: Registry;
   /** For plain HTTP endpoints beside `/graphql`. */
   routes: Router;

@@ -1,18 +1,10 @@
 import { GraphQLError, type GraphQLFormattedError } from 'graphql';
 import type { Logger } from 'pino';
 import { v7 } from 'uuid';
-import { badInput, limitExceeded, Refusal } from '../runtime/errors';
+import { badInput, isOutage, limitExceeded, Refusal } from '../runtime/errors';
 import { MOST_TOKENS } from './limits';
 
 const MOST_ERRORS = 20;
-
-/** A class of SQLSTATE, or a code of the driver or of the system. */
-const DATABASE_AWAY =
-  /^(08|57P0|53300|CONNECT|QUEUE_TIMEOUT|QUERY_TIMEOUT|ECONN|EPIPE|ETIMEDOUT|ENOENT|EHOSTUNREACH|ENOTFOUND|EAI_AGAIN)/;
-
-const databaseIsAway = (error: unknown): boolean =>
-  error instanceof Error &&
-  (('code' in error && DATABASE_AWAY.test(String(error.code))) || databaseIsAway(error.cause));
 
 export const isUnavailable = (errors: readonly GraphQLFormattedError[] = []) =>
   errors.some(({ extensions }) => extensions?.code === 'UNAVAILABLE');
@@ -53,11 +45,11 @@ function publicError(error: unknown, log: Logger): GraphQLFormattedError {
     return { ...refused(limitExceeded('A value is nested too deeply.')), path };
   }
   const id = v7();
-  const away = databaseIsAway(cause);
+  const away = isOutage(cause);
   log[away ? 'warn' : 'error']({ err: cause, id, path }, 'A request failed');
   return {
     message: away
-      ? 'Belfry cannot reach its database. Try again soon.'
+      ? 'Belfry cannot use its database. Try again soon.'
       : `Belfry failed. Its log has the details under ${id}.`,
     path,
     extensions: { code: away ? 'UNAVAILABLE' : 'INTERNAL_SERVER_ERROR' },

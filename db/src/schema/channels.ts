@@ -55,8 +55,18 @@ export const recordStatus = pgEnum('record_status', [
   'SILENCED',
   'SUPPRESSED',
 ]);
-/** RECOVERY is PagerDuty's resolve, ACKNOWLEDGEMENT is for PagerDuty alone, and UNDELIVERED tells an admin of a FAILED record. */
-export const recordKind = pgEnum('record_kind', ['ALERT', 'REMINDER', 'RECOVERY', 'ACKNOWLEDGEMENT', 'UNDELIVERED']);
+/**
+ * RECOVERY is PagerDuty's resolve, and ACKNOWLEDGEMENT is for PagerDuty alone. UNDELIVERED tells an admin of a FAILED
+ * record, and TROUBLE of a fault in Belfry's own work.
+ */
+export const recordKind = pgEnum('record_kind', [
+  'ALERT',
+  'REMINDER',
+  'RECOVERY',
+  'ACKNOWLEDGEMENT',
+  'UNDELIVERED',
+  'TROUBLE',
+]);
 
 export type ChannelType = (typeof channelType.enumValues)[number];
 export type SendOn = (typeof sendOn.enumValues)[number];

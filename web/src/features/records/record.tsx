@@ -56,6 +56,7 @@ const KINDS = {
   RECOVERY: 'resolved',
   ACKNOWLEDGEMENT: 'acknowledged',
   UNDELIVERED: 'not delivered',
+  TROUBLE: 'in Belfry itself',
 };
 
 /** What a record is about: "Failure", or "Failure, reminder". */

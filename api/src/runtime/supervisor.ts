@@ -1,0 +1,132 @@
+import type { Logger } from 'pino';
+import type { Clock } from './clock';
+import { isOutage } from './errors';
+
+/** Something that a person must know of. */
+export interface Trouble {
+  /** Completes "Belfry has trouble with …". Use a fixed phrase: each is reported at most once an hour. */
+  about: string;
+  /** What happened and what to do about it. Every viewer of the workspace can read it. */
+  message: string;
+  /** Tells this workspace's admins. Without it, the instance's administrator is told. */
+  workspaceId?: string;
+  /** For the log alone. */
+  error?: unknown;
+}
+
+/** The health of one loop, poll or timer. */
+export interface Watch {
+  /** Runs one pass and records how it ends. It never rejects, and gives undefined if the pass failed. */
+  run<T>(pass: () => Promise<T> | T): Promise<T | undefined>;
+  failed(error: unknown): void;
+  succeeded(): void;
+}
+
+export interface Supervisor {
+  /**
+   * `name` completes "Belfry has trouble with …". Failures are logged, at most once a minute. If they go on, the admins
+   * are told, and the server stops being ready until a pass succeeds. Work for one workspace gives its `workspaceId`:
+   * its admins are then the ones told, and the server stays ready, since it still serves the others.
+   */
+  watch(name: string, workspaceId?: string): Watch;
+  /** Logs the trouble and reports it by inbox and e-mail. It returns at once, and works while the database is away. */
+  tellAdmins(trouble: Trouble): void;
+  /** Registers the part that delivers what `tellAdmins` is given. */
+  onTrouble(deliver: (trouble: Trouble) => void): void;
+  /** A sentence for each piece of this server's own work that keeps failing or is stuck. */
+  problems(): string[];
+}
+
+/** Work counts as broken once it has failed this many times in a row, over at least this long. */
+const BROKEN_AFTER = { failures: 3, ms: 30_000 };
+/** Longer than the timeouts of several statements in a row. */
+const STUCK_AFTER_MS = 120_000;
+const LOG_EVERY_MS = 60_000;
+
+/** An unbroken series of failures. */
+interface Streak {
+  name: string;
+  workspaceId?: string;
+  since: number;
+  failures: number;
+  loggedAt: number | null;
+  broken: boolean;
+  reported: boolean;
+}
+
+export function createSupervisor({ clock, log }: { clock: Pick<Clock, 'now'>; log: Logger }): Supervisor {
+  const streaks = new Map<string, Streak>();
+  /** The passes under way. `began` is in real time. */
+  const passes = new Set<{ name: string; began: number }>();
+  let deliver: (trouble: Trouble) => void = () => {};
+
+  function tellAdmins(trouble: Trouble) {
+    const { about, message, workspaceId, error } = trouble;
+    log.error({ err: error, about, workspaceId }, message);
+    deliver(trouble);
+  }
+
+  function watch(name: string, workspaceId?: string): Watch {
+    const key = `${workspaceId} ${name}`;
+
+    function failed(error: unknown) {
+      const now = clock.now();
+      const fresh = { name, workspaceId, since: now, failures: 0, loggedAt: null, broken: false, reported: false };
+      const streak: Streak = streaks.get(key) ?? fresh;
+      streaks.set(key, streak);
+      const failures = ++streak.failures;
+      if (streak.loggedAt === null || Math.abs(now - streak.loggedAt) >= LOG_EVERY_MS) {
+        streak.loggedAt = now;
+        log.warn({ err: error, work: name, workspaceId, failures }, 'Background work failed, and will be tried again');
+      }
+      streak.broken ||= failures >= BROKEN_AFTER.failures && Math.abs(now - streak.since) >= BROKEN_AFTER.ms;
+      // An outage breaks everything at once, and is reported once, by the check of the database.
+      if (!streak.broken || streak.reported || isOutage(error)) return;
+      streak.reported = true;
+      const message = `It has failed ${failures} times in a row, and is still being tried. The server's log has the cause.`;
+      tellAdmins({ about: name, message, workspaceId, error });
+    }
+
+    function succeeded() {
+      const streak = streaks.get(key);
+      if (!streak) return;
+      streaks.delete(key);
+      if (streak.broken) log.info({ work: name, workspaceId, failures: streak.failures }, 'Background work recovered');
+    }
+
+    async function run<T>(work: () => Promise<T> | T) {
+      const pass = { name, began: performance.now() };
+      if (workspaceId === undefined) passes.add(pass);
+      try {
+        const result = await work();
+        succeeded();
+        return result;
+      } catch (error) {
+        failed(error);
+        return undefined;
+      } finally {
+        passes.delete(pass);
+      }
+    }
+
+    return { run, failed, succeeded };
+  }
+
+  function problems() {
+    const failing = [...streaks.values()].filter(({ broken, workspaceId }) => broken && workspaceId === undefined);
+    const stuck = [...passes].filter(({ began }) => performance.now() - began >= STUCK_AFTER_MS);
+    return [
+      ...failing.map(({ name }) => `This keeps failing: ${name}.`),
+      ...new Set(stuck.map(({ name }) => `This is stuck: ${name}.`)),
+    ];
+  }
+
+  return {
+    watch,
+    tellAdmins,
+    problems,
+    onTrouble(listener) {
+      deliver = listener;
+    },
+  };
+}
