@@ -3,3 +3,4 @@ export * from './client';
 export * from './fragments';
 export * from './migrate';
 export * from './schema';
+export * from './shapes';

@@ -3,13 +3,13 @@ import { and, eq, inArray } from 'drizzle-orm';
 import { Args, FieldResolver, Resolver, Root } from 'type-graphql';
 import { MUTATION } from '../engine/fit';
 import type { TaskMemory } from '../engine/memory';
-import type { RunInput } from '../engine/types';
 import { PageArgs, paged } from '../graphql/paging';
 import { DateTime } from '../graphql/scalars';
 import { childrenAt } from '../runs/children/child-keys';
 import type { RunsApp } from '../runs/feature';
 import { runDetailsById, runsById, taskRowsById } from '../runs/queries';
 import { Run, RunConnection, TaskRun } from '../runs/run.type';
+import { TASK_MEMORY } from '../runs/shapes';
 import { type Access, ParentAccess } from '../workspaces/access/access';
 import { ChildCounts, ControlTypeEnum, Hold, Intervention } from './control.type';
 import { fittingControls } from './fitting';
@@ -59,12 +59,13 @@ export class RunControlFields {
   @FieldResolver(() => String, { nullable: true, description: "The name of the parent's task that started it." })
   async parentTask(@Root() run: Run, @ParentAccess() access: Access) {
     const details = run.parentRunId ? await access.loader(runDetailsById).load(run.id) : null;
-    return (details?.input as RunInput | undefined)?.parent?.task;
+    return details?.input.parent?.task;
   }
 }
 
 async function memoryOf(task: TaskRun, access: Access): Promise<TaskMemory> {
-  return (await access.loader(taskRowsById).load(task.id))?.memory ?? {};
+  const row = await access.loader(taskRowsById).load(task.id);
+  return row?.memory ? TASK_MEMORY.decode(row.memory) : {};
 }
 
 @Resolver(() => TaskRun)

@@ -1,6 +1,7 @@
 import { type Placeholder, sql } from 'drizzle-orm';
 import type { Notice, RunState } from '../engine/types';
-import type { NewEvent } from './types';
+import { EVENT_DATA } from './shapes';
+import type { EventKind, NewEvent } from './types';
 
 export type WorkspaceEvent = NewEvent & { workspaceId: string };
 
@@ -9,6 +10,8 @@ export const isNotableRun = (run: { state: RunState }, notices: Notice[]) =>
 
 const isNotable = (event: NewEvent) =>
   event.kind === 'job' || (event.kind === 'run' && isNotableRun(event.data.run, event.data.notices));
+
+const encodeData = <K extends EventKind>({ kind, data }: NewEvent<K>) => EVENT_DATA[kind].encode(data);
 
 /** The parameters of `appendingEvents`. Each event's data is one line of `data`, which spares escaping and parsing it. */
 export function encodeEvents(events: WorkspaceEvent[]) {
@@ -29,7 +32,7 @@ export function encodeEvents(events: WorkspaceEvent[]) {
     notable,
   }));
   const inLockOrder = [...counters.keys()].sort().map((workspace) => counters.get(workspace));
-  const data = events.map((event) => JSON.stringify(event.data)).join('\n');
+  const data = events.map((event) => JSON.stringify(encodeData(event))).join('\n');
   return { counters: JSON.stringify(inLockOrder), events: JSON.stringify(rows), data };
 }
 

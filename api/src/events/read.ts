@@ -1,6 +1,7 @@
 import { eventCounters, events, type Queryable } from '@belfry/db';
 import { and, eq, gt, sql } from 'drizzle-orm';
-import type { LoggedEvent } from './types';
+import { EVENT_DATA } from './shapes';
+import type { EventKind, LoggedEvent } from './types';
 
 export const EVENT_PAGE = 500;
 
@@ -26,5 +27,5 @@ export async function eventsAfter(db: Queryable, workspaceId: string, position: 
     .where(and(eq(events.workspaceId, workspaceId), gt(events.position, position), only && sql`${events.notable}`))
     .orderBy(events.position)
     .limit(EVENT_PAGE);
-  return rows as LoggedEvent[];
+  return rows.map((row) => ({ ...row, data: EVENT_DATA[row.kind as EventKind].decode(row.data) }) as LoggedEvent);
 }

@@ -3,10 +3,10 @@ import DataLoader from 'dataloader';
 import { and, eq, isNull, type SQL, sql } from 'drizzle-orm';
 import type { PgColumn } from 'drizzle-orm/pg-core';
 import { LRUCache } from 'lru-cache';
-import type { JobDefinition } from '../definition/types';
 import type { JobVersion } from '../engine/types';
 import type { EventsApp } from '../events/feature';
 import { isRefusal, notFound } from '../runtime/errors';
+import { DEFINITION } from './shapes';
 
 export interface CurrentJob {
   workspaceId: string;
@@ -88,7 +88,7 @@ export function createJobCache({ database: { db }, signals }: EventsApp): Jobs {
       .from(definitions)
       .where(withKeys(workspaceId, id, keys));
     return rows.map(({ workspaceId, id, version, text }) => {
-      const definition: JobDefinition = JSON.parse(text);
+      const definition = DEFINITION.decode(JSON.parse(text));
       const stored = { id, version, definition };
       sizes.set(stored, text.length);
       return [workspaceId + id, stored, text.length];

@@ -7,6 +7,7 @@ import type { JobsApp } from './feature';
 import { linkChecker } from './links';
 import { jobsByName } from './queries';
 import { newJob } from './rows';
+import { DEFINITION } from './shapes';
 
 /** Stores an editor's draft for a test run, as version 0 of the job, or of a hidden one if there is no such job. */
 export async function storeDraft(app: JobsApp, access: Access, jobName: string, source: string, key?: string) {
@@ -26,9 +27,16 @@ export async function storeDraft(app: JobsApp, access: Access, jobName: string, 
     if (key) hidden.id = v5(Buffer.from(JSON.stringify([jobName, key])), workspaceId);
     if (!existing) await tx.insert(jobs).values(hidden).onConflictDoNothing();
     const [jobId, id] = [existing?.id ?? hidden.id, hidden.definitionId];
-    await tx
-      .insert(definitions)
-      .values({ workspaceId, id, jobId, version: 0, source, parsed: definition, createdBy, createdAt });
+    await tx.insert(definitions).values({
+      workspaceId,
+      id,
+      jobId,
+      version: 0,
+      source,
+      parsed: DEFINITION.encode(definition),
+      createdBy,
+      createdAt,
+    });
     return { jobId, draft: { job: { id, version: 0, definition }, scripts } };
   });
 }

@@ -10,6 +10,7 @@ import type { JobsApp } from './feature';
 import { linkChecker } from './links';
 import { type JobRow, liveJobsOf, lockCatalogue } from './queries';
 import { newJob, withDefinition } from './rows';
+import { DEFINITION } from './shapes';
 
 const MOST_AT_ONCE = 1000;
 
@@ -95,7 +96,16 @@ async function store(
     const { workspaceId, id: jobId, definitionId: id, version } = job;
     return {
       job,
-      version: { workspaceId, id, jobId, version, source, parsed: definition, createdBy: actor, createdAt: now },
+      version: {
+        workspaceId,
+        id,
+        jobId,
+        version,
+        source,
+        parsed: DEFINITION.encode(definition),
+        createdBy: actor,
+        createdAt: now,
+      },
     };
   });
   await checkQuota(tx, editor, checked.length - stored.size);

@@ -4,6 +4,7 @@ import { type PageArgs, paged } from '../graphql/paging';
 import { groupsInOrder, inOrder } from '../runtime/by-key';
 import type { Access } from '../workspaces/access/access';
 import type { Attempt, Run, TaskRun } from './run.type';
+import { RUN_INPUT } from './shapes';
 
 /** Select these to get a `Run`. */
 export const runColumns = {
@@ -70,9 +71,13 @@ export async function runsById(tx: Transaction, ids: readonly string[], access: 
 
 /** What a `Run` does not carry. */
 export async function runDetailsById(tx: Transaction, ids: readonly string[], access: Access) {
-  const { id, input, startedBy, memory, taskCounts } = runs;
-  const rows = await tx.select({ id, input, startedBy, memory, taskCounts }).from(runs).where(withIds(access, ids));
-  return inOrder(ids, rows, (run) => run.id);
+  const { id, input, startedBy, taskCounts } = runs;
+  const rows = await tx.select({ id, input, startedBy, taskCounts }).from(runs).where(withIds(access, ids));
+  return inOrder(
+    ids,
+    rows.map((row) => ({ ...row, input: RUN_INPUT.decode(row.input) })),
+    (run) => run.id,
+  );
 }
 
 export async function lastRunsByJob(

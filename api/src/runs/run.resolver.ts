@@ -1,7 +1,6 @@
 import { Arg, FieldResolver, Resolver, Root } from 'type-graphql';
 import type { JsonObject } from '../definition/types';
 import { graphOf } from '../engine/graph';
-import type { RunInput } from '../engine/types';
 import { JsonScalar } from '../graphql/scalars';
 import { Job } from '../jobs/job.type';
 import { jobsById } from '../jobs/queries';
@@ -11,8 +10,7 @@ import { namedCounts, runDetailsById, runsById, taskId, taskRowsById, tasksByRun
 import { Run, TaskRun, TaskStateCount } from './run.type';
 import { taskRunOf } from './task-run';
 
-const inputOf = async (run: Run, access: Access) =>
-  (await access.loader(runDetailsById).load(run.id))?.input as RunInput | undefined;
+const inputOf = async (run: Run, access: Access) => (await access.loader(runDetailsById).load(run.id))?.input;
 
 @Resolver(() => Run)
 export class RunResolver {

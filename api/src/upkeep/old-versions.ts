@@ -1,7 +1,7 @@
 import { definitions, jobs, runs, scripts, scriptVersions } from '@belfry/db';
 import { eq, gt, inArray, isNull, lt, not, or, sql } from 'drizzle-orm';
 import { alias } from 'drizzle-orm/pg-core';
-import type { RunInput } from '../engine/types';
+import { RUN_INPUT } from '../runs/shapes';
 import type { Chore } from './chores';
 import { anyRow, deleteOld, inWorkspace, oldIds, type Sweep } from './expiry';
 import { keyIs } from './tables';
@@ -55,8 +55,8 @@ export async function* deleteOldScriptVersions(sweep: Sweep): Chore {
       .select({ input: runs.input })
       .from(runs)
       .where(inWorkspace(runs, sweep, inArray(runs.id, ids)));
-    const used = kept.map(({ input }) => (input as Partial<RunInput> | null)?.scripts);
-    unused = unused.filter((script) => !used.some((versions) => versions?.[script.name] === script.version));
+    const used = kept.map(({ input }) => RUN_INPUT.decode(input).scripts);
+    unused = unused.filter((script) => !used.some((versions) => versions[script.name] === script.version));
     yield;
   }
   for (const script of unused) {

@@ -1,5 +1,6 @@
 import { sql } from 'drizzle-orm';
 import { customType, pgPolicy, uuid } from 'drizzle-orm/pg-core';
+import type { Shape } from '../shapes';
 
 /** A `timestamptz` that the code sees as milliseconds since the epoch, like every other instant in Belfry. */
 export const instant = customType<{ data: number; driverData: string }>({
@@ -9,11 +10,19 @@ export const instant = customType<{ data: number; driverData: string }>({
 });
 
 /** JSON kept as text, for what users supply: unlike `jsonb`, it keeps key order, NUL and the string "123". */
-export const jsonText = <T>() =>
+export const jsonText = <T>(shape?: Shape<T>) =>
   customType<{ data: T; driverData: string }>({
     dataType: () => 'text',
-    toDriver: (value) => JSON.stringify(value),
-    fromDriver: (text) => JSON.parse(text),
+    toDriver: (value) => JSON.stringify(shape ? shape.encode(value) : value),
+    fromDriver: (text) => (shape ? shape.decode(JSON.parse(text)) : JSON.parse(text)),
+  })();
+
+/** A `jsonb` column that is written and read through its shape. */
+export const jsonbOf = <T>(shape: Shape<T>) =>
+  customType<{ data: T; driverData: unknown }>({
+    dataType: () => 'jsonb',
+    toDriver: (value) => JSON.stringify(shape.encode(value)),
+    fromDriver: (stored) => shape.decode(stored),
   })();
 
 export const bytes = customType<{ data: Buffer }>({ dataType: () => 'bytea' });

@@ -11,8 +11,8 @@ import {
   uniqueIndex,
   uuid,
 } from 'drizzle-orm/pg-core';
-import { instant, jsonText, ownRowsOnly, workspaceId } from './columns';
-import type { Actor } from './workspaces';
+import { instant, jsonbOf, jsonText, ownRowsOnly, workspaceId } from './columns';
+import { ACTOR } from './workspaces';
 
 /**
  * The keys of the latest definition that queries need are copied here. A draft of a job that was never saved hangs
@@ -59,10 +59,10 @@ export const jobs = pgTable(
     /** Names its start URL, which also holds a signature of it. */
     startKey: uuid(),
     /** Who turned the schedule on. */
-    executor: jsonb().$type<Actor>().notNull(),
+    executor: jsonbOf(ACTOR).notNull(),
     /** The owner if the definition names none: the address of the member who created it. */
     defaultOwner: text(),
-    updatedBy: jsonb().$type<Actor>().notNull(),
+    updatedBy: jsonbOf(ACTOR).notNull(),
     createdAt: instant().notNull(),
     updatedAt: instant().notNull(),
     deletedAt: instant(),
@@ -93,7 +93,7 @@ export const definitions = pgTable(
     source: text().notNull(),
     /** The checked form, with every default filled in. */
     parsed: jsonText<unknown>().notNull(),
-    createdBy: jsonb().$type<Actor>().notNull(),
+    createdBy: jsonbOf(ACTOR).notNull(),
     createdAt: instant().notNull(),
   },
   (t) => [
@@ -109,7 +109,7 @@ export const scripts = pgTable(
     workspaceId: workspaceId(),
     name: text().notNull(),
     version: integer().notNull(),
-    updatedBy: jsonb().$type<Actor>().notNull(),
+    updatedBy: jsonbOf(ACTOR).notNull(),
     updatedAt: instant().notNull(),
     /** The row stays, so that a new script of that name never reuses a version that old runs name. */
     deletedAt: instant(),
@@ -125,7 +125,7 @@ export const scriptVersions = pgTable(
     name: text().notNull(),
     version: integer().notNull(),
     source: text().notNull(),
-    createdBy: jsonb().$type<Actor>().notNull(),
+    createdBy: jsonbOf(ACTOR).notNull(),
     createdAt: instant().notNull(),
   },
   (t) => [primaryKey({ columns: [t.workspaceId, t.name, t.version] }), ownRowsOnly()],

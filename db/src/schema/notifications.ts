@@ -5,16 +5,16 @@ import {
   check,
   index,
   integer,
-  jsonb,
   pgTable,
   primaryKey,
   text,
   uniqueIndex,
   uuid,
 } from 'drizzle-orm/pg-core';
+import { storedShape } from '../shapes';
 import { type ContactProtocol, notificationType } from './channels';
-import { instant, jsonText, ownRowsOnly, workspaceId } from './columns';
-import type { Actor } from './workspaces';
+import { instant, jsonbOf, jsonText, ownRowsOnly, workspaceId } from './columns';
+import { ACTOR } from './workspaces';
 
 const duration = () => bigint({ mode: 'number' });
 
@@ -29,6 +29,9 @@ export interface RuleAction {
   everyFailure: boolean | null;
   escalateAfter: number | null;
 }
+
+const RULE_ACTIONS = storedShape<RuleAction[]>('rule actions');
+const RULE_MESSAGE = storedShape<{ format: 'TEXT' | 'JSON'; content: string }>('rule message');
 
 /** One row for each workspace. Whoever decides for the workspace holds its lock and raises `revision`. */
 export const notifiers = pgTable(
@@ -64,8 +67,8 @@ export const notificationRules = pgTable(
     ignoreTimeouts: boolean().notNull(),
     ignoreOwn: boolean().notNull(),
     sendResolved: boolean().notNull(),
-    message: jsonb().$type<{ format: 'TEXT' | 'JSON'; content: string }>(),
-    actions: jsonb().$type<RuleAction[]>().notNull(),
+    message: jsonbOf(RULE_MESSAGE),
+    actions: jsonbOf(RULE_ACTIONS).notNull(),
     /** For an enabled rule with `dueBy`: deadlines up to `checkedAt` are dealt with, and none comes before `checkAt`. */
     checkedAt: instant(),
     checkAt: instant(),
@@ -185,7 +188,7 @@ export const silences = pgTable(
     /** A maintenance window: scheduled runs wait too. */
     hold: boolean().notNull(),
     comment: text().notNull(),
-    createdBy: jsonb().$type<Actor>().notNull(),
+    createdBy: jsonbOf(ACTOR).notNull(),
     createdAt: instant().notNull(),
   },
   (t) => [

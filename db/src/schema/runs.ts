@@ -1,7 +1,7 @@
 import { sql } from 'drizzle-orm';
 import { boolean, check, index, integer, pgEnum, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
 import { instant, jsonText, ownRowsOnly, workspaceId } from './columns';
-import type { Actor } from './workspaces';
+import { ACTOR } from './workspaces';
 
 export const runState = pgEnum('run_state', [
   'QUEUED',
@@ -67,7 +67,7 @@ export const runs = pgTable(
     endedAt: instant(),
     /** No later than the run's next timer. */
     wakeAt: instant(),
-    startedBy: jsonText<Actor>(),
+    startedBy: jsonText(ACTOR),
     /** Params, dates, script versions and the place under a parent. */
     input: jsonText<unknown>(),
     /** What only the engine reads. Null when empty. */
@@ -176,7 +176,7 @@ export const backfills = pgTable(
     parallelism: integer().notNull(),
     /** Null until every one of its runs exists. */
     filledAt: instant(),
-    startedBy: jsonText<Actor>().notNull(),
+    startedBy: jsonText(ACTOR).notNull(),
     createdAt: instant().notNull(),
   },
   (t) => [

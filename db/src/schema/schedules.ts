@@ -1,4 +1,5 @@
 import { pgTable, primaryKey, uuid } from 'drizzle-orm/pg-core';
+import { storedShape } from '../shapes';
 import { jsonText, ownRowsOnly, workspaceId } from './columns';
 
 /** What an `after` run inherits from one upstream run. */
@@ -8,6 +9,8 @@ export interface UpstreamSuccess {
   previousDate: string;
 }
 
+const UPSTREAM_SUCCESSES = storedShape<[string, UpstreamSuccess][]>('upstream successes');
+
 /** For a job with `after` and no schedule: which of its upstream jobs have succeeded since they last started it. */
 export const upstreamSuccesses = pgTable(
   'upstream_successes',
@@ -15,7 +18,7 @@ export const upstreamSuccesses = pgTable(
     workspaceId: workspaceId(),
     jobId: uuid().notNull(),
     /** Pairs of an upstream job's name and its success, oldest first. */
-    successes: jsonText<[string, UpstreamSuccess][]>().notNull(),
+    successes: jsonText(UPSTREAM_SUCCESSES).notNull(),
   },
   (t) => [primaryKey({ columns: [t.workspaceId, t.jobId] }), ownRowsOnly()],
 );

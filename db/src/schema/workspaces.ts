@@ -4,7 +4,6 @@ import {
   check,
   index,
   integer,
-  jsonb,
   pgEnum,
   pgPolicy,
   pgTable,
@@ -14,8 +13,9 @@ import {
   uniqueIndex,
   uuid,
 } from 'drizzle-orm/pg-core';
+import { storedShape } from '../shapes';
 import { users } from './accounts';
-import { instant, ownRowsOnly, workspaceId } from './columns';
+import { instant, jsonbOf, ownRowsOnly, workspaceId } from './columns';
 
 /** Who did something, as they were named at the time. A token acts under its own name. */
 export interface Actor {
@@ -39,6 +39,10 @@ export interface JobScope {
   tags: string[];
 }
 
+export const ACTOR = storedShape<Actor>('actor');
+const QUOTAS = storedShape<Partial<Quotas>>('quotas');
+const JOB_SCOPE = storedShape<JobScope>('job scope');
+
 export const workspaceRole = pgEnum('workspace_role', ['STATUS', 'VIEWER', 'OPERATOR', 'EDITOR', 'ADMIN', 'WORKER']);
 
 export const workspaces = pgTable(
@@ -49,7 +53,7 @@ export const workspaces = pgTable(
     name: text().notNull(),
     trusted: boolean().notNull().default(false),
     /** Those that the administrator has changed. */
-    quotas: jsonb().$type<Partial<Quotas>>().notNull().default({}),
+    quotas: jsonbOf(QUOTAS).notNull().default({}),
     /** The other sites whose pages may use this workspace's tokens. */
     allowedOrigins: text().array().notNull().default([]),
     /** Rises with every change to its secrets. */
@@ -92,7 +96,7 @@ export const invitations = pgTable(
     email: text().notNull(),
     role: workspaceRole().notNull(),
     hash: text().notNull().unique(),
-    createdBy: jsonb().$type<Actor>().notNull(),
+    createdBy: jsonbOf(ACTOR).notNull(),
     createdAt: instant().notNull(),
     expiresAt: instant().notNull(),
   },
@@ -111,9 +115,9 @@ export const tokens = pgTable(
     name: text().notNull(),
     role: workspaceRole().notNull(),
     /** Set for a board's token. */
-    scope: jsonb().$type<JobScope>(),
+    scope: jsonbOf(JOB_SCOPE),
     hash: text().notNull().unique(),
-    createdBy: jsonb().$type<Actor>().notNull(),
+    createdBy: jsonbOf(ACTOR).notNull(),
     createdAt: instant().notNull(),
     expiresAt: instant(),
   },
@@ -130,7 +134,7 @@ export const secrets = pgTable(
     workspaceId: workspaceId(),
     name: text().notNull(),
     sealedValue: text().notNull(),
-    updatedBy: jsonb().$type<Actor>().notNull(),
+    updatedBy: jsonbOf(ACTOR).notNull(),
     updatedAt: instant().notNull(),
   },
   (t) => [primaryKey({ columns: [t.workspaceId, t.name] }), ownRowsOnly()],
@@ -142,7 +146,7 @@ export const auditEntries = pgTable(
     workspaceId: workspaceId(),
     id: uuid().notNull(),
     at: instant().notNull(),
-    actor: jsonb().$type<Actor>().notNull(),
+    actor: jsonbOf(ACTOR).notNull(),
     /** The mutation's name. */
     action: text().notNull(),
     /** What it acted on, as `kind:name`, such as `job:nightly-load` or `run:<id>`. */

@@ -3,6 +3,7 @@ import { and, desc, eq, gte, lt, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
 import { createdBetween } from '../../runs/run-id';
 import type { Access } from '../../workspaces/access/access';
+import { OCCURRENCE } from '../shapes';
 import type { Past, PastRun } from './timeline';
 
 const PAGE = 20_000;
@@ -59,6 +60,6 @@ export async function historyOf(access: Access, jobIds: string[] | null, from: n
   return {
     from: Math.max(from, ran.cutAt?.createdAt ?? from, kept.cutAt?.at ?? from),
     runs: ran.rows,
-    kept: kept.rows as Past[],
+    kept: kept.rows.map((row): Past => ({ ...row, occurrence: OCCURRENCE.decode(row.occurrence) })),
   };
 }

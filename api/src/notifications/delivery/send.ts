@@ -5,7 +5,8 @@ import type { WorkspacesApp } from '../../workspaces/feature';
 import { CHANNELS } from '../channels/catalogue';
 import type { Outgoing } from '../channels/channel';
 import { digest } from '../messages/digest';
-import { type Content, compose } from '../messages/render';
+import { compose } from '../messages/render';
+import { RECORD_CONTENT } from '../shapes';
 import { attempt, type Result, type Route } from './attempt';
 import type { Claimed } from './claim';
 import { mailboxOf } from './destinations';
@@ -16,7 +17,7 @@ const GONE = 'The service says that this URL no longer exists. Give the channel 
 
 /** Null for all of the channel's own. */
 function recipientsOf({ recipients, content }: Claimed, { type, config }: Route): string[] | null {
-  const { only } = content as Content;
+  const { only } = RECORD_CONTENT.decode(content);
   if (recipients || !only || !config) return recipients;
   const chosen = CHANNELS[type].recipients?.(config).filter((one) => only.includes(mailboxOf(type, one)));
   return chosen?.length ? chosen : null;
@@ -24,7 +25,7 @@ function recipientsOf({ recipients, content }: Claimed, { type, config }: Route)
 
 function outgoingOf(record: Claimed, route: Route): Outgoing {
   const { id, kind, outcome, incidentId } = record;
-  const content = record.content as Content;
+  const content = RECORD_CONTENT.decode(record.content);
   const recipients = recipientsOf(record, route);
   return {
     id,

@@ -2,7 +2,7 @@ import { lanes, records, type Transaction } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { selectRows } from '../../runs/commit/table-sql';
 import type { SchedulesApp } from '../../triggers/feature';
-import type { Content } from '../messages/render';
+import { RECORD_CONTENT } from '../shapes';
 import type { Result } from './attempt';
 import type { Claimed } from './claim';
 import { loadDestinations } from './destinations';
@@ -83,7 +83,7 @@ async function noticesOf(
       ),
     );
   return latestBy(failed, ({ destination }) => destination).flatMap(({ key: about, item }) => {
-    const { workspace, job, type } = (item.content as Content).facts;
+    const { workspace, job, type } = RECORD_CONTENT.decode(item.content).facts;
     const url = `${app.settings.url}/records?w=${workspace}&status=FAILED`;
     const happened = `could not be reported to ${about}`;
     return (admins.length > 0 ? admins : administrators)

@@ -5,6 +5,7 @@ import { insertRows } from '../../runs/commit/table-sql';
 import type { SchedulesApp } from '../../triggers/feature';
 import { type Content, cleanFacts, compose, PLAIN, printable } from '../messages/render';
 import { chooseText } from '../messages/template';
+import { RECORD_CONTENT } from '../shapes';
 import { logTails } from './log-tails';
 import { GIVE_UP_AFTER } from './retry';
 import type { Drop, NewRecord, RecordRow } from './types';
@@ -64,7 +65,7 @@ function rowOf(record: NewRecord, workspaceId: string, content: Content | undefi
     recipients: to?.recipient ? [to.recipient] : null,
     // Whoever holds the link can acknowledge, and any viewer can read a record.
     message: content ? compose({ ...content, facts: { ...content.facts, acknowledgeUrl: null } }).render(PLAIN) : null,
-    content: pending ? content : null,
+    content: pending && content ? RECORD_CONTENT.encode(content) : null,
     sealedConfig: null,
     deliveryAttempts: 0,
     dueAt: pending ? now : null,

@@ -7,6 +7,7 @@ import { type Desk, dependenciesOf } from '../decide/desk';
 import type { Track } from '../decide/track';
 import type { RunFacts } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
+import { ALERT_STATE } from '../shapes';
 
 /** Keeps every other server from deciding for the workspace until the commit. */
 export async function lockNotifier(tx: Transaction, workspaceId: string) {
@@ -67,7 +68,7 @@ export async function loadTracks(tx: Transaction, workspaceId: string, jobIds: I
   const byJob = new Map<string, Track[]>();
   for (const { jobId, wakeAt, memory } of rows) {
     const own = byJob.get(jobId) ?? [];
-    own.push({ ...(memory as Track), wakeAt });
+    own.push({ ...ALERT_STATE.decode(memory), wakeAt });
     byJob.set(jobId, own);
   }
   return byJob;

@@ -5,6 +5,7 @@ import { insertRows, selectRows } from '../../runs/commit/table-sql';
 import { summaryOf } from '../decide/incidents';
 import { isUnsettled, type Track } from '../decide/track';
 import type { Entry, Occurrence } from '../decide/types';
+import { ALERT_STATE, OCCURRENCE } from '../shapes';
 
 type TracksByJob = Map<string, readonly Track[]>;
 
@@ -35,7 +36,7 @@ function trackRows(workspaceId: string, { before, after }: Changes, now: number)
           wakeAt,
           unsettled: isUnsettled(track),
           updatedAt: now,
-          memory: track,
+          memory: ALERT_STATE.encode(track),
         });
     }
     const kept = new Set(current.map(keyOf));
@@ -73,7 +74,13 @@ export async function store(tx: Transaction, workspaceId: string, changes: Chang
   const lines = entries.map(({ incident, kind, text, runId, by }) => {
     return { workspaceId, incidentId: incident.id, id: v7(), at: now, kind, text, runId, by };
   });
-  const past = history.map(({ jobId, occurrence }) => ({ workspaceId, id: v7(), jobId, at: now, data: occurrence }));
+  const past = history.map(({ jobId, occurrence }) => ({
+    workspaceId,
+    id: v7(),
+    jobId,
+    at: now,
+    data: OCCURRENCE.encode(occurrence),
+  }));
   await tx.execute(sql`
     with removed as (
       delete from tracks t using (${selectRows(tracks, removed)}) gone

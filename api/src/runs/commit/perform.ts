@@ -1,3 +1,4 @@
+import { ACTOR } from '@belfry/db';
 import { v7 } from 'uuid';
 import type { Command } from '../../engine/types';
 import type { Claim } from '../dispatch/dispatcher';
@@ -45,7 +46,14 @@ export function performRequest(round: Round, request: Request, plan: StartPlan |
     const audit = auditOf(request, stored.run.head.id);
     if (!audit) return;
     const reason = audit.reason && storable(audit.reason, workspace.secrets);
-    round.writes.audit.push({ ...audit, workspaceId, id: v7(), at: round.batch.now, reason });
+    round.writes.audit.push({
+      ...audit,
+      actor: ACTOR.encode(audit.actor),
+      workspaceId,
+      id: v7(),
+      at: round.batch.now,
+      reason,
+    });
   } catch (error) {
     round.answers.push({ request, error });
   }

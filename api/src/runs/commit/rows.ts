@@ -1,8 +1,9 @@
-import type { runs, tasks } from '@belfry/db';
+import { ACTOR, type runs, type Shape, type tasks } from '@belfry/db';
 import type { Json, TaskDefinition } from '../../definition/types';
 import { definitionOf } from '../../engine/run';
 import type { RunHead, Task } from '../../engine/types';
 import type { Secrets, Vault } from '../../workspaces/feature';
+import { RUN_INPUT, RUN_MEMORY, TASK_MEMORY } from '../shapes';
 import type { StoredRun } from './stored-run';
 
 /** A row on its way in: JSON columns are already text, and what is left out is null. */
@@ -36,22 +37,20 @@ export const storable = (text: string, secrets: Secrets) =>
 const storableReason = (reason: string | null | undefined, secrets: Secrets) =>
   reason == null ? undefined : storable(reason, secrets);
 
-function memoryText(memory: unknown) {
-  const text = JSON.stringify(memory);
-  return text === '{}' ? undefined : text;
+/** An empty memory is stored as null, whatever its version. */
+function memoryText<T extends object>(shape: Shape<T>, memory: T) {
+  for (const key in memory) if (memory[key] !== undefined) return JSON.stringify(shape.encode(memory));
+  return undefined;
 }
 
-/** If either value holds a secret, masks both for their columns and seals the originals. */
-function protect(first: unknown, second: unknown, secrets: Secrets, vault: Vault) {
-  const masked = [secrets.maskJson(first as Json), secrets.maskJson(second as Json)] as const;
-  const clean = masked[0] === first && masked[1] === second;
-  return { masked, sealed: clean ? undefined : vault.seal(JSON.stringify([first, second])) };
-}
+/** Returns the value itself if it holds no secret. */
+const masked = <T>(value: T, secrets: Secrets) => secrets.maskJson(value as Json) as T;
 
 /** `whole` also writes what a run is created with, which most commits leave as it is. */
 export function encodeRun(stored: StoredRun, whole: boolean, secrets: Secrets, vault: Vault): EncodedRun {
   const { head, job, counts } = stored.run;
-  const { masked, sealed } = protect(head.input, head.memory, secrets, vault);
+  const [input, memory] = [masked(head.input, secrets), masked(head.memory, secrets)];
+  const holdsSecret = input !== head.input || memory !== head.memory;
   return {
     workspaceId: stored.workspaceId,
     id: head.id,
@@ -72,16 +71,19 @@ export function encodeRun(stored: StoredRun, whole: boolean, secrets: Secrets, v
     startedAt: head.startedAt ?? undefined,
     endedAt: head.endedAt ?? undefined,
     wakeAt: head.wakeAt ?? undefined,
-    startedBy: whole && head.startedBy ? JSON.stringify(head.startedBy) : undefined,
-    input: whole ? JSON.stringify(masked[0]) : undefined,
-    memory: memoryText(masked[1]),
-    sealed,
+    startedBy: whole && head.startedBy ? JSON.stringify(ACTOR.encode(head.startedBy)) : undefined,
+    input: whole ? JSON.stringify(RUN_INPUT.encode(input)) : undefined,
+    memory: memoryText(RUN_MEMORY, memory),
+    sealed: holdsSecret
+      ? vault.seal(JSON.stringify([RUN_INPUT.encode(head.input), RUN_MEMORY.encode(head.memory)]))
+      : undefined,
   };
 }
 
 export function encodeTask(stored: StoredRun, task: Task, secrets: Secrets, vault: Vault): EncodedTasks {
   const { attempt, readyAt } = task;
-  const { masked, sealed } = protect(task.output, task.memory, secrets, vault);
+  const [output, memory] = [masked(task.output, secrets), masked(task.memory, secrets)];
+  const holdsSecret = output !== task.output || memory !== task.memory;
   const onQueue = readyAt !== null || (attempt?.state === 'RUNNING' && attempt.workerId !== null);
   const definition = onQueue ? definitionOf(stored.run, task.name) : undefined;
   return {
@@ -93,7 +95,7 @@ export function encodeTask(stored: StoredRun, task: Task, secrets: Secrets, vaul
     reason: storableReason(task.reason, secrets),
     startedAt: task.startedAt ?? undefined,
     endedAt: task.endedAt ?? undefined,
-    output: task.output === null ? undefined : JSON.stringify(masked[0]),
+    output: task.output === null ? undefined : JSON.stringify(output),
     attemptCount: attempt?.number ?? 0,
     attemptState: attempt?.state,
     attemptReason: storableReason(attempt?.reason, secrets),
@@ -104,13 +106,13 @@ export function encodeTask(stored: StoredRun, task: Task, secrets: Secrets, vaul
     process: definition && isProcess(definition),
     rank: definition && readyAt !== null ? rankOf(stored.run.head, definition) : undefined,
     readyAt: readyAt ?? undefined,
-    memory: memoryText(masked[1]),
-    sealed,
+    memory: memoryText(TASK_MEMORY, memory),
+    sealed: holdsSecret ? vault.seal(JSON.stringify([task.output, TASK_MEMORY.encode(task.memory)])) : undefined,
   };
 }
 
 export function decodeHead(row: RunRow, vault: Vault): RunHead {
-  const [input, memory] = row.sealed ? JSON.parse(vault.open(row.sealed)) : [row.input, row.memory ?? {}];
+  const [input, memory] = row.sealed ? JSON.parse(vault.open(row.sealed)) : [row.input, row.memory];
   const { id, trigger, state, reason, waitsFor, scheduledFor, backfillId, parentRunId } = row;
   const { createdAt, startedAt, endedAt, wakeAt, startedBy } = row;
   return {
@@ -126,14 +128,14 @@ export function decodeHead(row: RunRow, vault: Vault): RunHead {
     startedAt,
     endedAt,
     wakeAt,
-    startedBy,
-    input,
-    memory,
+    startedBy: startedBy && ACTOR.decode(startedBy),
+    input: RUN_INPUT.decode(input),
+    memory: memory ? RUN_MEMORY.decode(memory) : {},
   };
 }
 
 export function decodeTask(row: TaskRow, vault: Vault): Task {
-  const [output, memory] = row.sealed ? JSON.parse(vault.open(row.sealed)) : [row.output, row.memory ?? {}];
+  const [output, memory] = row.sealed ? JSON.parse(vault.open(row.sealed)) : [row.output, row.memory];
   const { name, state, reason, startedAt, endedAt, readyAt, attemptState, attemptStartedAt } = row;
   const attempt =
     attemptState && attemptStartedAt !== null
@@ -146,5 +148,15 @@ export function decodeTask(row: TaskRow, vault: Vault): Task {
           endedAt: row.attemptEndedAt,
         }
       : null;
-  return { name, state, reason, startedAt, endedAt, output, attempt, readyAt, memory };
+  return {
+    name,
+    state,
+    reason,
+    startedAt,
+    endedAt,
+    output,
+    attempt,
+    readyAt,
+    memory: memory ? TASK_MEMORY.decode(memory) : {},
+  };
 }

@@ -17,7 +17,7 @@ export interface Writes {
   /** Tasks that are as new again. Removing a row takes a third of the time of rewriting it. */
   pruned: EncodedTasks[];
   attempts: (typeof attempts.$inferSelect)[];
-  audit: (typeof auditEntries.$inferInsert)[];
+  audit: (Omit<typeof auditEntries.$inferInsert, 'actor'> & { actor: unknown })[];
   events: WorkspaceEvent[];
 }
 

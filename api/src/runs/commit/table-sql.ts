@@ -6,7 +6,9 @@ import { toSnakeCase } from 'drizzle-orm/casing';
 // definitions, so that a column is listed once. Instants cross as milliseconds.
 
 const isInstant = (column: Column) => column.getSQLType().startsWith('timestamp');
-const isJsonText = (column: Column) => column.columnType === 'PgCustomColumn' && column.getSQLType() === 'text';
+const isCustom = (column: Column, type: string) =>
+  column.columnType === 'PgCustomColumn' && column.getSQLType() === type;
+const isJsonText = (column: Column) => isCustom(column, 'text');
 
 function columnsOf(table: Table) {
   return Object.entries(getTableColumns(table)).map(([key, column]) => ({
@@ -43,10 +45,16 @@ const withRows =
   (around: typeof selectAround) =>
   <T extends Table>(table: T, rows: Partial<T['$inferSelect']>[]): SQL => {
     const [before, after] = around(table);
-    const texts = Object.entries(getTableColumns(table)).flatMap(([key, column]) => (isJsonText(column) ? key : []));
+    const json = Object.entries(getTableColumns(table)).filter(
+      ([, column]) => isJsonText(column) || isCustom(column, 'jsonb'),
+    );
     const encoded = rows.map((row) => {
       const fields: Record<string, unknown> = { ...row };
-      for (const key of texts) if (fields[key] != null) fields[key] = JSON.stringify(fields[key]);
+      for (const [key, column] of json) {
+        if (fields[key] == null) continue;
+        const text = String(column.mapToDriverValue(fields[key]));
+        fields[key] = isJsonText(column) ? text : JSON.parse(text);
+      }
       return fields;
     });
     return sql`${sql.raw(before)}${JSON.stringify(encoded)}${sql.raw(after)}`;
@@ -58,7 +66,7 @@ export const selectRows = withRows(selectAround);
 
 export const overwriting = (keys: string[]) => keys.map(toSnakeCase).map((name) => `"${name}" = excluded."${name}"`);
 
-/** A select list that gives what drizzle would, for rows of `alias` that are then aggregated as JSON. */
+/** A select list that gives what drizzle would, but with no shape decoded, for rows of `alias` that are aggregated as JSON. */
 export function selectList(table: Table, alias: string): string {
   return columnsOf(table)
     .map(({ key, name, column }) => {

@@ -1,10 +1,10 @@
 import { jobs, runs, type Transaction, type UpstreamSuccess, upstreamSuccesses } from '@belfry/db';
 import { and, eq, inArray, sql } from 'drizzle-orm';
-import type { RunInput } from '../../engine/types';
 import type { LoggedEvent } from '../../events/types';
 import { liveJobsOf, waitingFor } from '../../jobs/queries';
 import type { RunsApp } from '../../runs/feature';
 import { isRegular } from '../../runs/regular';
+import { RUN_INPUT } from '../../runs/shapes';
 import type { StartRequest } from '../../runs/types';
 import { startUnattended } from '../starts';
 
@@ -30,7 +30,7 @@ async function readSuccesses(tx: Transaction, workspaceId: string, events: Succe
     );
   return new Map<string, UpstreamSuccess>(
     rows.map(({ id, scheduledFor, input }) => {
-      const { date, previousDate } = input as RunInput;
+      const { date, previousDate } = RUN_INPUT.decode(input);
       return [id, { scheduledFor, date, previousDate }];
     }),
   );
