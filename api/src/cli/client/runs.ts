@@ -1,4 +1,4 @@
-import { parseExactly } from '../../workers/executors/json';
+import { parseExactly } from '../../definition/numbers';
 import { answer, counted, paintState, terminalSafe } from '../output';
 import { type Api, type ClientFlags, connect } from './api';
 import { lengthOf, RUN_SUMMARY, type RunSummary, reportRun } from './wait';

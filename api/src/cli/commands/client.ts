@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DURATION_HINT, parseDuration } from '../../definition/duration';
-import { parseExactly } from '../../workers/executors/json';
+import { parseExactly } from '../../definition/numbers';
 import { variableOf } from '../start-flags';
 
 export const withVariable = (flag: string, help: string) => new Option(flag, help).env(variableOf(flag));

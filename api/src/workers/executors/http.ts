@@ -1,13 +1,13 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { unescape as percentDecode } from 'node:querystring';
 import type { Dispatcher } from 'undici';
+import { parseExactly } from '../../definition/numbers';
 import type { Json } from '../../definition/types';
 import { LARGEST_OUTPUT } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { networkErrorText } from '../../outbound/network';
 import { failure, type HttpWork, jsonSize } from '../orders';
 import type { Executor, Surroundings } from './executor';
-import { parseExactly } from './json';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const MOST_REDIRECTS = 10;

@@ -1,5 +1,6 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { parseExactly } from '../../definition/numbers';
 import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { messageOf } from '../../runtime/errors';
@@ -7,7 +8,6 @@ import { failure, type ProcessWork } from '../orders';
 import type { Ending } from '../processes/messages';
 import type { Spawner } from '../processes/spawner';
 import type { Executor } from './executor';
-import { parseExactly } from './json';
 
 const INHERITED = /^(PATH|HOME|LANG|LANGUAGE|LC_[A-Z]+)$/;
 

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import mysql, { type FieldPacket, type ResultSetHeader, type TypeCast } from 'mysql2';
-import { parseExactly } from '../json';
+import { parseExactly } from '../../../definition/numbers';
 import { type Dialect, numberIfExact } from './session';
 import { containErrors } from './wire';
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import pg from 'pg';
+import { parseExactly } from '../../../definition/numbers';
 import { messageOf } from '../../../runtime/errors';
-import { parseExactly } from '../json';
 import { type Dialect, numberIfExact } from './session';
 import { containErrors } from './wire';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseExactly } from './json';
+import { parseExactly } from './numbers';
 
 test('a long whole number keeps its digits, and nothing else changes', () => {
   const others = fc.jsonValue().filter((value) => !/(?<![\d.])\d{16,}(?![\d.])/.test(JSON.stringify(value)));
