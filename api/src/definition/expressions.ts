@@ -4,6 +4,7 @@ import { DateTime } from 'luxon';
 import { messageOf } from '../runtime/errors';
 import { intercept, isData, meter, overspent, resetBudget, spend, spendOn } from './cost';
 import type { Json, Scope } from './types';
+import { unreadableField } from './unreadable';
 
 /** The message names the cause, and is fit to be a task's reason. */
 export class ExpressionError extends Error {}
@@ -160,7 +161,16 @@ function toCel(value: unknown): unknown {
   if (typeof value === 'number') return Number.isSafeInteger(value) ? BigInt(value) : value;
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map(toCel);
-  return new Map(Object.entries(value).map(([key, part]) => [key, toCel(part)]));
+  const map = new Map(Object.entries(value).map(([key, part]) => [key, toCel(part)]));
+  const unreadable = unreadableField(value);
+  if (!unreadable) return map;
+  const get = map.get.bind(map);
+  // cel-js recognises a Map by its constructor, so this cannot be a subclass.
+  map.get = (key) => {
+    if (key === unreadable.name) throw new Error(`"${key}" is not whole, so it cannot be read. ${unreadable.reason}`);
+    return get(key);
+  };
+  return map;
 }
 
 /** Data may be large and read many times, as by each task or each child of a `forEach`. It never changes. */
@@ -194,7 +204,8 @@ function toJson(value: unknown): Json {
   if (value instanceof Date) return value.toISOString();
   if (Array.isArray(value)) return value.map(toJson);
   if (value instanceof Map || (typeof value === 'object' && Object.getPrototypeOf(value) === Object.prototype)) {
-    const entries = value instanceof Map ? [...value] : Object.entries(value);
+    const entries =
+      value instanceof Map ? Array.from(value.keys(), (key) => [key, value.get(key)]) : Object.entries(value);
     for (const [key] of entries) spendOn(key);
     return Object.fromEntries(entries.map(([key, part]) => [key, toJson(part)]));
   }

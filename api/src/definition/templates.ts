@@ -41,34 +41,51 @@ function textOf(expression: string, scope: Scope): string {
   return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
 
-function fill(text: string, scope: Scope, encode: (value: string, before: string) => string): string {
+/** `before` is all of the result so far, and `literal` the template's own text since the last value. */
+export type Escape = (value: string, place: { before: string; literal: string }) => string;
+
+/** As `render`, but each value is escaped for the language that the text is in. */
+export function renderEscaped(text: string, scope: Scope, encode: Escape): string {
   if (!text.includes(OPEN)) return text;
   let result = '';
-  for (const [index, part] of splitTemplate(text).entries()) {
-    result += index % 2 ? encode(textOf(part, scope), result) : part;
+  const parts = splitTemplate(text);
+  for (const [index, part] of parts.entries()) {
+    result += index % 2 ? encode(textOf(part, scope), { before: result, literal: parts[index - 1] ?? '' }) : part;
     if (result.length > LONGEST_RESULT) throw new ExpressionError('The text is over 4 MB once it is filled in.');
   }
   return result;
 }
 
 /** Fills in each `${{ }}`, lists and maps as JSON. Like the others here, it throws an ExpressionError. */
-export const render = (text: string, scope: Scope) => fill(text, scope, (value) => value);
+export const render = (text: string, scope: Scope) => renderEscaped(text, scope, (value) => value);
+
+/** The expression in a text that is exactly one `${{ }}`. */
+export function soleExpression(text: string): string | undefined {
+  const [before, expression, after, ...more] = splitTemplate(text);
+  return before || after || more.length > 0 ? undefined : expression;
+}
+
+/** Encoding such text would replace the half character without a word. JSON can hold one, as `"\ud83d"`. */
+export function wellFormed(text: string, what: string): string {
+  if (text.isWellFormed()) return text;
+  throw new ExpressionError(`${what} holds half of a character (a lone surrogate), which cannot be sent as text.`);
+}
 
 /** Renders every string inside a value. One that is exactly one `${{ }}` takes that expression's type. */
 export function renderJson(value: Json, scope: Scope): Json {
   if (typeof value === 'string') {
     if (!value.includes(OPEN)) return value;
-    const [before, expression = '', after, ...more] = splitTemplate(value);
-    return before || after || more.length > 0 ? render(value, scope) : evaluate(expression, scope);
+    const expression = soleExpression(value);
+    return expression === undefined ? render(value, scope) : evaluate(expression, scope);
   }
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return value.map((part) => renderJson(part, scope));
   return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, renderJson(part, scope)]));
 }
 
-function encodeInUrl(value: string, before: string): string {
+function encodeInUrl(value: string, { before }: { before: string }): string {
   if (before === '') return value;
-  const encoded = encodeURIComponent(value.toWellFormed());
+  const encoded = encodeURIComponent(wellFormed(value, 'A value in the URL'));
   // A host may come with its port, or be an IPv6 address.
   if (/^[^/?#]*\/\/[^/?#]*$/.test(before)) return encoded.replace(/%3A|%5B|%5D/g, decodeURIComponent);
   // No encoding hides these from a URL parser, which would step out of the path.
@@ -79,4 +96,4 @@ function encodeInUrl(value: string, before: string): string {
 }
 
 /** A value that starts the URL is taken as it is. Every other is encoded, so it cannot change the URL's shape. */
-export const renderUrl = (text: string, scope: Scope) => fill(text, scope, encodeInUrl);
+export const renderUrl = (text: string, scope: Scope) => renderEscaped(text, scope, encodeInUrl);

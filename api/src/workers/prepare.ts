@@ -1,20 +1,8 @@
 import { render, renderJson, renderUrl } from '../definition/templates';
 import type { Scope } from '../definition/types';
 import type { Assignment } from '../runs/types';
-import type { HttpWork, Work } from './orders';
-
-type Definition = Assignment['definition'];
-
-function httpWork(task: Definition & { kind: 'http' }, scope: Scope): HttpWork {
-  const headers: Record<string, string> = { 'user-agent': 'Belfry' };
-  const value = task.body === undefined ? undefined : renderJson(task.body, scope);
-  const isText = typeof value === 'string';
-  if (value !== undefined) headers['content-type'] = isText ? 'text/plain; charset=utf-8' : 'application/json';
-  // A secret that was pasted often ends in a line break.
-  for (const [name, text] of Object.entries(task.headers)) headers[name.toLowerCase()] = render(text, scope).trim();
-  const body = isText ? value : JSON.stringify(value);
-  return { kind: 'http', url: renderUrl(task.url, scope), method: task.method, headers, body, status: task.status };
-}
+import { httpWork } from './executors/http/request';
+import type { Work } from './orders';
 
 /** Fills in a task's expressions. Throws an ExpressionError that names a missing value. */
 export function workOf({ definition: task, runId, attempt }: Assignment, scope: Scope, script = ''): Work {

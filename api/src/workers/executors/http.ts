@@ -1,25 +1,21 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { unescape as percentDecode } from 'node:querystring';
 import type { Dispatcher } from 'undici';
-import { parseExactly } from '../../definition/numbers';
-import type { Json } from '../../definition/types';
 import { LARGEST_OUTPUT } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { networkErrorText } from '../../outbound/network';
-import { failure, type HttpWork, jsonSize } from '../orders';
+import { failure, type HttpWork } from '../orders';
 import type { Executor, Surroundings } from './executor';
+import { encodeText } from './http/charsets';
+import { readReply } from './http/reply';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const MOST_REDIRECTS = 10;
 /** Any other header may hold a credential, which another site must not get. */
 const HEADERS_FOR_ANY_SITE = new Set(['accept', 'content-type', 'user-agent']);
-/** Leaves room for the rest of the output. */
-const LARGEST_BODY = LARGEST_OUTPUT - 64;
-/** JSON spends at most this many bytes on one byte of text. */
-const LONGEST_ESCAPE = 6;
 const ABANDONED = new Error('The request was abandoned.');
 
-type Request = Pick<HttpWork, 'method' | 'headers' | 'body'> & { url: URL };
+type Request = Pick<HttpWork, 'method' | 'headers'> & { url: URL; body?: Buffer };
 
 function webAddress(text: string, base?: URL): URL {
   const url = URL.parse(text, base?.href);
@@ -27,9 +23,26 @@ function webAddress(text: string, base?: URL): URL {
   throw new Error(`The ${base ? 'redirect leads to something that' : 'url'} is not an http:// or https:// address.`);
 }
 
-function redirected({ url: from, method, headers, body }: Request, status: number, location: string): Request {
-  const url = webAddress(location, from);
-  const becomesGet = status === 303 ? method !== 'HEAD' : status < 303 && method === 'POST';
+/** A header's bytes arrive one to a character, which the URL parser would encode as UTF-8 a second time. */
+const escapeBytes = (header: string) => header.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`);
+
+const resourceOf = ({ pathname, search }: URL) => pathname.replace(/\/$/, '') + search;
+
+/**
+ * Whether a redirect points to the result of a request that was carried out. Otherwise the request is sent again whole,
+ * since a GET in its place would succeed with nothing delivered. A 302 can mean either: it is a move if it changes only
+ * the scheme, the host or a final slash.
+ */
+function pointsToResult({ url: from, method }: Request, status: number, to: URL): boolean {
+  if (status === 303) return method !== 'HEAD';
+  const moved = resourceOf(from) === resourceOf(to) && (from.origin !== to.origin || from.pathname !== to.pathname);
+  return status === 302 && method === 'POST' && !moved;
+}
+
+function redirected(request: Request, status: number, location: string): Request {
+  const { url: from, method, headers, body } = request;
+  const url = webAddress(escapeBytes(location), from);
+  const becomesGet = pointsToResult(request, status, url);
   const kept = Object.entries(headers)
     .filter(([name]) => url.origin === from.origin || HEADERS_FOR_ANY_SITE.has(name))
     .filter(([name]) => !(becomesGet && name.startsWith('content-')));
@@ -42,25 +55,6 @@ function headersOf({ url, headers }: Request) {
   return { authorization: `Basic ${credentials}`, ...headers };
 }
 
-function parsed(text: string, contentType: string): Json {
-  if (!contentType.includes('json') && !/^\s*[[{]/.test(text)) return text;
-  try {
-    return parseExactly(text);
-  } catch {
-    return text;
-  }
-}
-
-function cutToFit(text: string): string {
-  let cut = text;
-  for (let size = jsonSize(cut); size > LARGEST_BODY; size = jsonSize(cut)) {
-    cut = cut.slice(0, Math.floor((cut.length * LARGEST_BODY) / size)).toWellFormed();
-  }
-  return cut;
-}
-
-const utf8 = new TextDecoder();
-
 /** One task's call, through all its redirects. It is undici's handler itself, which spares a stream for each call. */
 class Call implements Dispatcher.DispatchHandler {
   private controller?: Dispatcher.DispatchController;
@@ -68,6 +62,8 @@ class Call implements Dispatcher.DispatchHandler {
   private redirects = 0;
   private status = 0;
   private headers: IncomingHttpHeaders = {};
+  /** Where the reply redirects to, if it is to be followed. */
+  private location?: string;
   private chunks: Buffer[] = [];
   private size = 0;
 
@@ -100,9 +96,11 @@ class Call implements Dispatcher.DispatchHandler {
   onResponseStart(_: unknown, status: number, headers: IncomingHttpHeaders) {
     this.status = status;
     this.headers = headers;
+    this.location = REDIRECTS.has(status) && !this.listed?.includes(status) ? [headers.location].flat()[0] : undefined;
   }
 
   onResponseData(_: unknown, chunk: Buffer) {
+    if (this.location) return;
     this.chunks.push(chunk);
     this.size += chunk.length;
     if (this.size > LARGEST_OUTPUT && !this.over) this.abandon(this.result());
@@ -110,9 +108,8 @@ class Call implements Dispatcher.DispatchHandler {
 
   onResponseEnd() {
     if (this.over) return;
-    const { location } = this.headers;
     try {
-      if (location && REDIRECTS.has(this.status) && !this.listed?.includes(this.status)) return this.follow(location);
+      if (this.location) return this.follow(this.location);
       const result = this.result();
       this.over = true;
       this.surroundings.finish(result);
@@ -130,8 +127,6 @@ class Call implements Dispatcher.DispatchHandler {
     if (++this.redirects > MOST_REDIRECTS) throw new Error(`There were more than ${MOST_REDIRECTS} redirects.`);
     this.request = redirected(this.request, this.status, location);
     this.controller = undefined;
-    this.chunks = [];
-    this.size = 0;
     this.send();
   }
 
@@ -141,11 +136,8 @@ class Call implements Dispatcher.DispatchHandler {
   }
 
   private result(): AttemptResult {
-    const { status, size } = this;
-    const text = size === 0 ? '' : utf8.decode(Buffer.concat(this.chunks, size));
-    const body = size > LARGEST_BODY ? text : parsed(text, String(this.headers['content-type']));
-    const fits = size * LONGEST_ESCAPE <= LARGEST_BODY || jsonSize(body) <= LARGEST_BODY;
-    const output: Json = fits ? { status, body } : { status, body: cutToFit(text), truncated: true };
+    const { status } = this;
+    const { text, output } = readReply(status, this.headers, Buffer.concat(this.chunks, this.size));
     if ((status >= 200 && status < 300) || this.listed?.includes(status)) return { ok: true, output };
     const reason = `${this.name()} answered with status ${status}.`;
     this.surroundings.log(`${reason}\n${text}`);
@@ -154,7 +146,8 @@ class Call implements Dispatcher.DispatchHandler {
 }
 
 export const executeHttp: Executor<HttpWork> = ({ url, method, headers, body, status }, surroundings) => {
-  const call = new Call({ url: webAddress(url), method, headers, body }, status, surroundings);
+  const bytes = body === undefined ? undefined : encodeText(body, headers['content-type']);
+  const call = new Call({ url: webAddress(url), method, headers, body: bytes }, status, surroundings);
   call.send();
   return () => call.abandon(failure(ABANDONED.message));
 };
