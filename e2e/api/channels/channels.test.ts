@@ -109,7 +109,9 @@ test.each([
 test.each([
   ['weComDouble', { status: 200, body: { errcode: 45009 } }, 60_000],
   ['dingTalkDouble', { status: 200, body: { errcode: 410100 } }, 600_000],
+  ['dingTalkDouble', { status: 200, body: { errcode: 660026 } }, 60_000],
   ['feishuDouble', { status: 200, body: { code: 11232 } }, 1000],
+  ['feishuDouble', { status: 400, body: { code: 9499, msg: 'too many request' } }, 1000],
   ['telegramDouble', { status: 429, body: { ok: false, parameters: { retry_after: 7 } } }, 7000],
   ['discordDouble', { status: 429, body: { retry_after: 2.5 } }, 2500],
   ['pagerDutyDouble', { status: 429 }, 30_000],
@@ -122,6 +124,27 @@ test.each([
   expect(double.requests).toHaveLength(1);
   await belfry.jumpTo(clock.now() + 1);
   expect(double.messages).toHaveLength(1);
+});
+
+const teamsSays = (status: number) =>
+  `Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error ${status} with ContextId 1`;
+
+test.each([
+  ['teamsDouble', teamsSays(429), 'PENDING'],
+  ['teamsDouble', teamsSays(502), 'PENDING'],
+  ['teamsDouble', teamsSays(413), 'FAILED'],
+  ['teamsDouble', '1', 'SENT'],
+  ['slackDouble', { ok: false, error: 'not_authed' }, 'FAILED'],
+  ['weComDouble', { errcode: 777 }, 'PENDING'],
+  ['dingTalkDouble', { errcode: 777 }, 'PENDING'],
+  ['dingTalkDouble', { errcode: '0' }, 'SENT'],
+  ['feishuDouble', { code: 777, StatusCode: 0 }, 'PENDING'],
+  ['feishuDouble', { code: 9499, msg: 'Bad Request' }, 'FAILED'],
+  ...Object.keys(SERVICES).map((name) => [name, '<!doctype html>', name === 'webhookDouble' ? 'SENT' : 'FAILED']),
+])('%s: a 200 with the body %j leaves the record %s', async (name, body, status) => {
+  const { double, send } = await channelTo(Promise.resolve(await SERVICES[name as keyof typeof SERVICES](clock)));
+  double.fail({ status: 200, body }, 1);
+  expect(await send({})).toMatchObject([{ status }]);
 });
 
 test('a webhook gets the documented body, with the record as its id', async () => {

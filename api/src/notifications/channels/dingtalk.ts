@@ -3,10 +3,15 @@ import { disarm } from '../messages/escape';
 import { jsonBytes } from '../messages/fit';
 import { defineChannel } from './channel';
 import { configOf, httpUrl, line, urlAddress } from './config';
-import { call, expectCodeZero } from './http';
+import { call, type ErrorCodes, expectCodeZero } from './http';
 
-/** Busy, and two ways of saying "too fast", after which a robot is blocked for ten minutes. */
-const PASSING = { [-1]: 0, 410100: 600_000, 130101: 600_000 };
+const CODES: ErrorCodes = {
+  field: 'errcode',
+  // The signature, the token, the robot, the group, the content and the size.
+  permanent: [310000, 300005, 400101, 400102, 400013, 430101, 430102, 430103, 430104, 460101],
+  // After the first two, the robot is blocked for ten minutes.
+  holdMs: { 410100: 600_000, 130101: 600_000, 660026: 60_000 },
+};
 
 export const signDingTalk = (secret: string, now: number) =>
   createHmac('sha256', secret).update(`${now}\n${secret}`).digest('base64');
@@ -25,10 +30,6 @@ export const dingTalk = defineChannel({
       url.searchParams.set('sign', signDingTalk(config.secret, wire.now));
     }
     const content = message.render({ limit: 19_000, size: jsonBytes, escape: disarm });
-    return expectCodeZero(
-      await call(wire, url, { msgtype: 'text', text: { content }, msgUuid: id }),
-      'errcode',
-      PASSING,
-    );
+    return expectCodeZero(await call(wire, url, { msgtype: 'text', text: { content }, msgUuid: id }), CODES);
   },
 });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { escapeMarkdown } from '../messages/escape';
 import { defineChannel } from './channel';
 import { configOf, httpUrl, urlAddress } from './config';
-import { call, read, refusal } from './http';
+import { call, expectOk, read, refusal } from './http';
 
 const UNKNOWN_WEBHOOK = 10015;
 const failure = z.object({ code: z.number().optional(), retry_after: z.number().default(0) });
@@ -20,6 +20,7 @@ export const discord = defineChannel({
       const said = read(reply, failure);
       throw refusal(reply, { gone: said?.code === UNKNOWN_WEBHOOK, holdMs: said && said.retry_after * 1000 });
     }
+    expectOk(reply);
     const spent = reply.header('x-ratelimit-remaining') === '0';
     return spent ? { holdMs: Number(reply.header('x-ratelimit-reset-after')) * 1000 } : undefined;
   },

@@ -3,10 +3,14 @@ import { disarm } from '../messages/escape';
 import { jsonBytes } from '../messages/fit';
 import { defineChannel } from './channel';
 import { configOf, httpUrl, line, urlAddress } from './config';
-import { call, expectCodeZero } from './http';
+import { call, type ErrorCodes, expectCodeZero, refusal } from './http';
 
-/** Over the rate. */
-const PASSING = { 11232: 1000 };
+const CODES: ErrorCodes = {
+  field: 'code',
+  // The token, the signature, the sender's address, the keyword and the body.
+  permanent: [19001, 19021, 19022, 19024, 9499],
+  holdMs: { 11232: 1000 },
+};
 
 /** The secret is part of the key, and the signed text is empty. */
 export const signFeishu = (secret: string, seconds: string) =>
@@ -23,10 +27,9 @@ export const feishu = defineChannel({
     const timestamp = String(Math.floor(wire.now / 1000));
     const signature = secret && { timestamp, sign: signFeishu(secret, timestamp) };
     const text = message.render({ limit: 19_000, size: jsonBytes, escape: disarm });
-    return expectCodeZero(
-      await call(wire, url, { ...signature, msg_type: 'text', content: { text } }),
-      'code',
-      PASSING,
-    );
+    const reply = await call(wire, url, { ...signature, msg_type: 'text', content: { text } });
+    // It has the code 9499, as a bad body does.
+    if (/too many request/i.test(reply.text)) throw refusal(reply, { permanent: false, holdMs: 1000 });
+    return expectCodeZero(reply, CODES);
   },
 });

@@ -66,23 +66,45 @@ export function read<T>(reply: Reply, shape: z.ZodType<T>): T | undefined {
   }
 }
 
+export const isTemporary = (status: number) => status === 408 || status === 429 || status >= 500;
+
 /** Unless the advice says otherwise, a timeout, 429 and 5xx are worth another try, and nothing else is. */
 export const refusal = ({ status, text, holdMs }: Reply, advice: Undelivered['advice'] = {}) =>
   new Undelivered(`HTTP ${status}${text.trim() ? `: ${text.trim()}` : ''}`, {
     ...advice,
-    permanent: advice.permanent ?? !(status === 408 || status === 429 || status >= 500),
+    permanent: advice.permanent ?? !isTemporary(status),
     holdMs: Math.max(holdMs ?? 0, advice.holdMs ?? 0) || undefined,
   });
 
+/** A web page in place of the API's answer comes from a wrong URL or a proxy's sign-in form. */
 export function expectOk(reply: Reply): undefined {
-  if (!reply.ok) throw refusal(reply);
+  if (!reply.ok || reply.text.trimStart().startsWith('<')) throw refusal(reply);
 }
 
-const coded = z.object({ errcode: z.number().optional(), code: z.number().optional() });
+/** DingTalk's documentation gives its code both as a number and as a string. */
+const errorCode = z
+  .union([
+    z.number(),
+    z
+      .string()
+      .regex(/^-?\d+$/)
+      .transform(Number),
+  ])
+  .optional();
+const coded = z.object({ errcode: errorCode, code: errorCode });
 
-/** For services that answer 200 to a failure too. `passing` gives the codes worth another try, and how long to hold off. */
-export function expectCodeZero(reply: Reply, key: 'errcode' | 'code', passing: Record<number, number>): undefined {
-  const code = read(reply, coded)?.[key];
-  if (code !== undefined && code in passing) throw refusal(reply, { permanent: false, holdMs: passing[code] });
-  if (!reply.ok || code !== 0) throw refusal(reply);
+export interface ErrorCodes {
+  /** The field of the reply that holds the code. */
+  field: 'errcode' | 'code';
+  /** Codes that no retry can help. All others are retried, since these services add codes without documenting them. */
+  permanent: number[];
+  /** How long to send nothing after each of the codes that mean "too fast". */
+  holdMs: Record<number, number>;
+}
+
+/** For services that report a failure by a code in the body, often with status 200. */
+export function expectCodeZero(reply: Reply, { field, permanent, holdMs }: ErrorCodes): undefined {
+  const code = read(reply, coded)?.[field];
+  if (code) throw refusal(reply, { permanent: permanent.includes(code), holdMs: holdMs[code] });
+  if (!reply.ok || code === undefined) throw refusal(reply);
 }

@@ -1,6 +1,6 @@
 import { defineChannel, type Outgoing } from './channel';
 import { configOf, httpUrl, line } from './config';
-import { call, refusal } from './http';
+import { call, expectOk, refusal } from './http';
 
 const HOLD_AFTER_429 = 30_000;
 
@@ -32,6 +32,7 @@ export const pagerDuty = defineChannel({
   async send({ url, routingKey }, outgoing, wire) {
     const key = { routing_key: routingKey, dedup_key: outgoing.incidentId ?? outgoing.id };
     const reply = await call(wire, url, { ...key, ...eventOf(outgoing) });
-    if (!reply.ok) throw refusal(reply, reply.status === 429 ? { holdMs: HOLD_AFTER_429 } : {});
+    if (reply.status === 429) throw refusal(reply, { holdMs: HOLD_AFTER_429 });
+    return expectOk(reply);
   },
 });

@@ -2,10 +2,12 @@ import { disarm } from '../messages/escape';
 import { jsonBytes } from '../messages/fit';
 import { defineChannel } from './channel';
 import { configOf, httpUrl, urlAddress } from './config';
-import { call, expectOk } from './http';
+import { call, expectOk, isTemporary, refusal } from './http';
 
 /** Half of the 28 KB that Teams takes, less the card itself, since it may count the text in UTF-16. */
 const TEXT_BYTES = 12_000;
+/** A connector answers 200 even when Teams has refused the message, and says so only in its body. */
+const FAILED_BEHIND = /delivery failed|returned HTTP error/i;
 
 export const teams = defineChannel({
   config: configOf({ url: httpUrl }),
@@ -22,6 +24,11 @@ export const teams = defineChannel({
       actions: [...button('Open', facts.url), ...button('Acknowledge', facts.acknowledgeUrl)],
     };
     const attachments = [{ contentType: 'application/vnd.microsoft.card.adaptive', contentUrl: null, content }];
-    return expectOk(await call(wire, url, { type: 'message', attachments }));
+    const reply = await call(wire, url, { type: 'message', attachments });
+    if (reply.ok && FAILED_BEHIND.test(reply.text)) {
+      const status = /HTTP error (\d{3})/i.exec(reply.text)?.[1];
+      throw refusal(reply, { permanent: status !== undefined && !isTemporary(Number(status)) });
+    }
+    return expectOk(reply);
   },
 });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { escapeXml } from '../messages/escape';
 import { defineChannel, type Wire } from './channel';
 import { configOf, httpUrl, line, phoneNumber, recipientAddress } from './config';
-import { basicAuth, call, read, refusal } from './http';
+import { basicAuth, call, expectOk, read, refusal } from './http';
 
 const QUEUE_FULL = 21611;
 const MESSAGING_SERVICE = /^MG\w{32}$/;
@@ -25,7 +25,8 @@ async function create(
   const headers = { authorization: basicAuth(accountSid, authToken) };
   const reply = await call(wire, address, new URLSearchParams(fields), { headers });
   const full = read(reply, z.object({ code: z.number() }))?.code === QUEUE_FULL;
-  if (!reply.ok) throw refusal(reply, full ? { permanent: false } : {});
+  if (full) throw refusal(reply, { permanent: false });
+  return expectOk(reply);
 }
 
 export const sms = defineChannel({

@@ -2,10 +2,14 @@ import { disarm } from '../messages/escape';
 import { utf8Bytes } from '../messages/fit';
 import { defineChannel } from './channel';
 import { configOf, httpUrl, urlAddress } from './config';
-import { call, expectCodeZero } from './http';
+import { call, type ErrorCodes, expectCodeZero } from './http';
 
-/** Busy, over the rate, and too many at once. */
-const PASSING = { [-1]: 0, 45009: 60_000, 45033: 0 };
+const CODES: ErrorCodes = {
+  field: 'errcode',
+  // A wrong key, a disabled robot, and a text that is too long or empty.
+  permanent: [93000, 93004, 40058, 44004],
+  holdMs: { 45009: 60_000 },
+};
 
 export const weCom = defineChannel({
   config: configOf({ url: httpUrl }),
@@ -13,6 +17,6 @@ export const weCom = defineChannel({
   rates: [{ count: 20, perMs: 60_000 }],
   async send({ url }, { message }, wire) {
     const content = message.render({ limit: 2048, size: utf8Bytes, escape: disarm });
-    return expectCodeZero(await call(wire, url, { msgtype: 'text', text: { content } }), 'errcode', PASSING);
+    return expectCodeZero(await call(wire, url, { msgtype: 'text', text: { content } }), CODES);
   },
 });
