@@ -72,7 +72,7 @@ export async function startDouble<Message>(
   const requests = arrivals<Request>();
   const messages = arrivals<Message>();
   const refused: Reply[] = [];
-  let fault: { reply: Reply | 'hang'; times: number } | undefined;
+  let fault: { reply: Promise<Reply> | Reply | 'hang'; times: number } | undefined;
 
   const server = createServer(async (incoming, response) => {
     const body = await text(incoming).catch(() => null);
@@ -81,10 +81,12 @@ export async function startDouble<Message>(
     const request = { method, headers, body, url: new URL(incoming.url ?? '', 'http://double'), at: now() };
     const staged = fault && fault.times-- > 0 ? fault.reply : undefined;
     const before = messages.items.length;
-    const reply = staged ?? service(request, messages.add);
+    const answer = staged ?? service(request, messages.add);
+    const isRefused = !staged && messages.items.length === before;
     requests.add(request);
+    const reply = await answer;
     if (reply === 'hang') return;
-    if (!staged && messages.items.length === before) refused.push(reply);
+    if (isRefused) refused.push(reply);
     const json = typeof reply.body === 'object';
     response.writeHead(reply.status, { 'content-type': json ? 'application/json' : 'text/plain', ...reply.headers });
     response.end(json ? JSON.stringify(reply.body) : reply.body);
@@ -104,6 +106,12 @@ export async function startDouble<Message>(
     /** Gives this answer, or none, to the next requests. */
     fail(reply: Reply | 'hang', times = Infinity) {
       fault = { reply, times };
+    },
+    /** Keeps the next request waiting, until the function that it returns is given the answer. */
+    answerLater() {
+      let answer = (_: Reply) => {};
+      fault = { reply: new Promise((resolve) => (answer = resolve)), times: 1 };
+      return answer;
     },
     recover() {
       fault = undefined;

@@ -67,8 +67,8 @@ describe('channels', () => {
       sendOn: 'FAILURE',
     });
     expect(await testChannel(ws, kept)).toEqual({ sent: true, reason: null });
-    const moved = { ...kept, config: { url: hook.config.url } };
-    expect(await testChannel(ws, moved)).toEqual({ sent: false, reason: 'HTTP 401: bad signature' });
+    const unsigned = { ...kept, config: { secret: null } };
+    expect(await testChannel(ws, unsigned)).toEqual({ sent: false, reason: 'HTTP 401: bad signature' });
     expect((await ws.read('channels { lastError }')).channels).toEqual([{ lastError: null }]);
   });
 

@@ -23,10 +23,11 @@ const LONGEST_RETRY = 4 * HOUR;
 export const isCounted = ({ kind, manual }: Delivered) => !manual && (kind === 'ALERT' || kind === 'REMINDER');
 
 /** A message that reached nobody does not count, unless it is sent again and arrives. Tries get rarer while none does. */
-function recount(rule: Rule, incident: Incident, route: string, send: Send, at: number) {
+function recount(rule: Rule, incident: Incident, route: string, send: Send, { at, status }: Delivered) {
   const { round, sent, lost } = progressOf(incident, route);
   if (send.round !== round) return;
   if (!isLost(send)) return setProgress(incident, route, { sent: sent + 1 });
+  if (status === 'WITHDRAWN') return setProgress(incident, route, { sent: sent - 1, lastAt: null });
   const wait = Math.min(Math.max(intervalOf(rule), SHORTEST_RETRY) * 2 ** lost, LONGEST_RETRY);
   setProgress(incident, route, { sent: sent - 1, lost: lost + 1, retryAt: at + wait });
 }
@@ -40,10 +41,10 @@ function apply(rule: Rule, track: Track, route: string, record: Delivered, incid
     if (!before.records.includes(record.id)) return before;
     const others = before.failed.filter((id) => id !== record.id);
     const send = { ...before, failed: successful || record.partly ? others : [...others, record.id] };
-    if (incident && isLost(send) !== isLost(before)) recount(rule, incident, route, send, record.at);
+    if (incident && isLost(send) !== isLost(before)) recount(rule, incident, route, send, record);
     return send;
   });
-  setState(track, route, { lastExecution, sends });
+  setState(track, route, record.status === 'WITHDRAWN' ? { sends } : { lastExecution, sends });
   if (successful) {
     if (incident) setProgress(incident, route, { lost: 0, retryAt: null });
     setState(track, route, {
@@ -56,7 +57,7 @@ function apply(rule: Rule, track: Track, route: string, record: Delivered, incid
   incident.told = incident.told.map((told) => {
     const same = told.route === route && (told.recordId === record.id || told.destination.address === record.address);
     const settles = successful || (told.recordId === record.id && told.status === 'PENDING');
-    return same && settles ? { ...told, status: record.status } : told;
+    return same && settles ? { ...told, status: successful ? 'SENT' : 'FAILED' } : told;
   });
 }
 

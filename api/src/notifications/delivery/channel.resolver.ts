@@ -1,10 +1,10 @@
 import { channels, notificationSettings, records, type Transaction, topics } from '@belfry/db';
-import { and, arrayContains, eq, gt } from 'drizzle-orm';
+import { and, arrayContains, eq } from 'drizzle-orm';
 import { Arg, Field, FieldResolver, Mutation, ObjectType, Resolver } from 'type-graphql';
 import { v7 } from 'uuid';
 import { z } from 'zod';
 import { checked } from '../../graphql/input';
-import { conflict, limitExceeded, notFound } from '../../runtime/errors';
+import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { announceChange } from '../../workspaces/changes/changes';
 import { label } from '../../workspaces/label';
@@ -16,11 +16,12 @@ import { Channel, ChannelInput, channelsOf } from './channel.type';
 import { hashAddress, mailboxOf } from './destinations';
 import type { DeliveryApp } from './feature';
 import { noteHealth } from './health';
-import { LEASE } from './retry';
+import { retryNow } from './retry-now';
 
 const MOST_CHANNELS = 500;
 const TESTS = { of: 'tests of channels', most: 30, withinMs: 60_000 };
 const settings = z.record(z.string(), z.unknown());
+const GIVE_AGAIN = 'The stored value is not sent to a new URL. Give it again, or remove it (null in the API).';
 
 @ObjectType()
 class ChannelTest {
@@ -64,7 +65,7 @@ export class ChannelResolver {
     const name = checked(label, input.name, 'name');
     const workspaceId = access.workspace.id;
     const now = this.app.clock.now();
-    const { saved, hurried } = await access.change({ action: 'saveChannel', target: `channel:${name}` }, async (tx) => {
+    const { saved, waiting } = await access.change({ action: 'saveChannel', target: `channel:${name}` }, async (tx) => {
       const before = await stored(tx, access, name);
       if (before && before.type !== input.type) await refuseIfCarrier(tx, before);
       const { config, changed } = this.configOf(input, before);
@@ -72,7 +73,7 @@ export class ChannelResolver {
       const set = {
         type: input.type,
         sendOn: input.sendOn,
-        sealedConfig: this.app.vault.seal(JSON.stringify(config)),
+        sealedConfig: before && !changed ? before.sealedConfig : this.app.vault.seal(JSON.stringify(config)),
         address: hashAddress(CHANNELS[input.type].address(config)),
         mailboxes: CHANNELS[input.type].recipients?.(config).map((one) => mailboxOf(input.type, one)) ?? null,
         scheme: input.type === 'WEBHOOK' ? url.protocol.slice(0, -1) : null,
@@ -86,9 +87,9 @@ export class ChannelResolver {
         .returning();
       if ((await tx.$count(channels, eq(channels.workspaceId, workspaceId))) > MOST_CHANNELS)
         throw limitExceeded(`A workspace has at most ${MOST_CHANNELS} channels.`);
-      return { saved, hurried: before && changed ? await this.hurry(tx, before) : [] };
+      return { saved, waiting: before && changed ? await this.retryWaiting(tx, before) : [] };
     });
-    this.app.delivery.wake(hurried);
+    this.app.delivery.wake(waiting);
     return saved;
   }
 
@@ -138,32 +139,22 @@ export class ChannelResolver {
     });
   }
 
-  /** Stored settings never go to a new URL: whoever chose it could then read them. */
+  /** A stored setting never goes to a new URL, since whoever chose that URL could then read it. */
   private configOf(input: ChannelInput, before: Stored) {
     const old = before?.type === input.type ? this.app.vault.open(before.sealedConfig) : undefined;
+    const stored = input.keepConfig && old ? settings.parse(JSON.parse(old)) : {};
     const given = settings.safeParse(input.config).data;
-    const keep = input.keepConfig && old && given && given.url === undefined;
-    const config = checked(
-      CHANNELS[input.type].config,
-      keep ? { ...JSON.parse(old), ...given } : input.config,
-      'config',
-    );
+    const moved = given?.url !== undefined && given.url !== stored.url;
+    const merged =
+      given && Object.entries(moved ? given : { ...stored, ...given }).filter(([, value]) => value !== null);
+    const config = checked(CHANNELS[input.type].config, merged ? Object.fromEntries(merged) : input.config, 'config');
+    const kept = settings.parse(config);
+    const lost = Object.keys(stored).filter((key) => kept[key] === undefined && given?.[key] !== null);
+    if (lost.length > 0) throw badInput(lost.map((key) => ({ path: `config.${key}`, message: GIVE_AGAIN })));
     return { config, changed: JSON.stringify(config) !== old };
   }
 
-  /** Whatever was backing off gets a try with the new settings at once. */
-  private hurry(tx: Transaction, { workspaceId, id, address }: NonNullable<Stored>) {
-    const now = this.app.clock.now();
-    const backingOff = and(
-      eq(records.workspaceId, workspaceId),
-      eq(records.address, address),
-      eq(records.channelId, id),
-      gt(records.dueAt, now + LEASE),
-    );
-    return tx
-      .update(records)
-      .set({ dueAt: now })
-      .where(backingOff)
-      .returning({ workspaceId: records.workspaceId, address: records.address, medium: records.medium });
+  private retryWaiting(tx: Transaction, { workspaceId, id, address }: NonNullable<Stored>) {
+    return retryNow(tx, workspaceId, eq(records.channelId, id), this.app.clock.now(), address);
   }
 }

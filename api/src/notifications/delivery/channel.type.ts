@@ -27,7 +27,8 @@ export class ChannelInput {
   @Field(() => SendOnEnum, { defaultValue: 'ALL' }) sendOn!: SendOn;
   @Field(() => Boolean, {
     defaultValue: false,
-    description: 'Keep the stored settings that `config` leaves out. With a new `url`, all must be given again.',
+    description:
+      'Keep the stored settings that `config` leaves out. Null removes one. With a new `url`, each must be given again or removed.',
   })
   keepConfig!: boolean;
 }

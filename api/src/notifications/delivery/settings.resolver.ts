@@ -1,5 +1,5 @@
-import { notificationSettings, type Transaction } from '@belfry/db';
-import { eq } from 'drizzle-orm';
+import { notificationSettings, records, type Transaction } from '@belfry/db';
+import { and, eq, isNotNull } from 'drizzle-orm';
 import { Arg, Field, FieldResolver, InputType, Mutation, ObjectType, Resolver } from 'type-graphql';
 import { Duration } from '../../graphql/scalars';
 import { badInput } from '../../runtime/errors';
@@ -7,6 +7,7 @@ import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces
 import { Workspace } from '../../workspaces/workspace.type';
 import { channelsOf } from './channel.type';
 import type { DeliveryApp } from './feature';
+import { retryNow } from './retry-now';
 
 const CARRIERS = [
   ['emailChannel', 'EMAIL'],
@@ -36,7 +37,7 @@ class NotificationSettingsInput {
   @Field(() => String, { nullable: true }) phoneChannel?: string | null;
 }
 
-async function storedSettings(tx: Transaction, workspaceId: string) {
+async function storedSettings(tx: Transaction, workspaceId: string): Promise<typeof notificationSettings.$inferSelect> {
   const [row] = await tx.select().from(notificationSettings).where(eq(notificationSettings.workspaceId, workspaceId));
   return row ?? { workspaceId, defaultThrottle: 0, carriers: {} };
 }
@@ -63,6 +64,7 @@ export class NotificationSettingsResolver {
       async (tx) => {
         const all = await channelsOf(tx, id);
         const row = await storedSettings(tx, id);
+        const before = row.carriers;
         if (input.defaultThrottle !== undefined) row.defaultThrottle = input.defaultThrottle ?? 0;
         for (const [field, type] of CARRIERS) {
           const name = input[field];
@@ -78,6 +80,18 @@ export class NotificationSettingsResolver {
           .onConflictDoUpdate({ target: notificationSettings.workspaceId, set: row });
         for (const hook of this.app.delivery.settingsHooks)
           await hook({ tx, workspaceId: id, afterCommit: (action) => actions.push(action) });
+        for (const [, type] of CARRIERS) {
+          const channelId = row.carriers[type] ?? null;
+          const usable = channelId !== null || (type === 'EMAIL' && this.app.settings.smtpUrl);
+          if (!usable || channelId === (before[type] ?? null)) continue;
+          const toMembers = and(eq(records.medium, type), isNotNull(records.userId));
+          const waiting = await retryNow(tx, id, toMembers, this.app.clock.now());
+          await tx
+            .update(records)
+            .set({ channelId })
+            .where(and(eq(records.workspaceId, id), isNotNull(records.dueAt), toMembers));
+          actions.push(() => this.app.delivery.wake(waiting));
+        }
         return this.read(tx, id);
       },
     );

@@ -1,4 +1,4 @@
-import { lanes, records, type Transaction } from '@belfry/db';
+import { amongIds, channels, lanes, records, type Transaction } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { selectRows } from '../../runs/commit/table-sql';
 import type { SchedulesApp } from '../../triggers/feature';
@@ -44,8 +44,26 @@ function latestBy<T>(items: T[], keyOf: (item: T) => string | null) {
   return [...latest].flatMap(([key, item]) => (key ? { key, item } : [])).sort((a, b) => (a.key < b.key ? -1 : 1));
 }
 
+const causesWait = ({ result }: Tried) => result.holdMs || !result.sent;
+
+/** A try that failed while its channel was being mended must not make the new config wait. */
+async function madeWithOldConfig(tx: Transaction, workspaceId: string, tries: Tried[]) {
+  if (!tries.some(causesWait)) return [];
+  const ids = tries.flatMap(({ first }) => first.channelId ?? []);
+  // Like `saveChannel`, this locks channels before lanes.
+  const current = await tx
+    .select({ id: channels.id, sealedConfig: channels.sealedConfig })
+    .from(channels)
+    .where(and(eq(channels.workspaceId, workspaceId), amongIds(channels.id, ids)))
+    .orderBy(channels.id)
+    .for('update');
+  return tries.filter(({ first }) =>
+    current.some(({ id, sealedConfig }) => id === first.channelId && sealedConfig !== first.channel?.sealedConfig),
+  );
+}
+
 async function paceLanes(tx: Transaction, workspaceId: string, tries: Tried[]) {
-  const notable = tries.filter(({ result }) => result.holdMs || !result.sent);
+  const notable = tries.filter(causesWait);
   for (const { key } of latestBy(notable, ({ first }) => first.address)) {
     const own = notable.filter(({ first }) => first.address === key);
     const holds = own.flatMap(({ result, at }) => (result.holdMs ? at + Math.min(result.holdMs, GIVE_UP_AFTER) : []));
@@ -111,10 +129,19 @@ export async function settle(app: SchedulesApp, hooks: DeliveredHook[], workspac
 
   await app.database.db.transaction(async (tx) => {
     if (delivered.length > 0) for (const hook of hooks) afterCommit.push(await hook(tx, workspaceId, delivered));
-    await paceLanes(tx, workspaceId, tries);
-    const changes = all.map(({ id, status, reason, dueAt, sentAt, recipients, sealedConfig, deliveryAttempts }) => {
-      return { workspaceId, id, status, reason, dueAt, sentAt, recipients, sealedConfig, deliveryAttempts };
-    });
+    const outdated = await madeWithOldConfig(tx, workspaceId, tries);
+    await paceLanes(
+      tx,
+      workspaceId,
+      tries.filter((tried) => !outdated.includes(tried)),
+    );
+    const retryAtOnce = new Set(outdated.flatMap((tried) => tried.all.map(({ id }) => id)));
+    const changes = all.map(
+      ({ id, status, reason, sentAt, recipients, sealedConfig, deliveryAttempts, ...verdict }) => {
+        const dueAt = status === 'PENDING' && retryAtOnce.has(id) ? verdict.at : verdict.dueAt;
+        return { workspaceId, id, status, reason, dueAt, sentAt, recipients, sealedConfig, deliveryAttempts };
+      },
+    );
     // A failure counts only while its lease still holds. A success is true even of a reminder that was dropped meanwhile.
     const changed = await tx.execute<{ id: string }>(sql`
       update records r set status = new.status, reason = new.reason, due_at = new.due_at, sent_at = new.sent_at,

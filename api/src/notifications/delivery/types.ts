@@ -69,13 +69,14 @@ export interface Drop {
   reason: string;
 }
 
-/** A record that a service has accepted, or that was given up. */
+/** A record that a service has accepted, or that was given up or withdrawn. */
 export interface Delivered
   extends Pick<
     RecordRow,
     'id' | 'kind' | 'createdAt' | 'manual' | 'ruleId' | 'actionName' | 'jobId' | 'incidentId' | 'address' | 'reason'
   > {
-  status: 'SENT' | 'FAILED';
+  /** WITHDRAWN: its rule stopped sending it. */
+  status: 'SENT' | 'FAILED' | 'WITHDRAWN';
   /** It failed, but not for all of its recipients. */
   partly?: boolean;
   at: number;

@@ -1,4 +1,4 @@
-import { amongIds, amongNames, incidents, jobs, notificationRules, type Transaction, tracks } from '@belfry/db';
+import { amongIds, amongNames, jobs, notificationRules, type Transaction, tracks } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
@@ -12,6 +12,7 @@ import { reconsider } from '../notifier/reminders';
 import { SURVEY } from '../notifier/survey';
 import { checkRule } from './check';
 import type { NotificationRuleInput } from './rule.type';
+import { withdraw, withdrawOutdated } from './withdraw';
 
 const MOST_RULES = 20_000;
 /** Each of these is tried on every event. */
@@ -86,19 +87,6 @@ async function retire({ tx, workspaceId, notify }: Locked, ruleIds: string[], re
   if (items.length > 0) await notify(items);
 }
 
-async function withdrawReminders(app: DeliveryApp, { tx, afterCommit }: Locked, { workspaceId, id }: RuleRow) {
-  const open = await tx
-    .select({ incidentId: incidents.id })
-    .from(incidents)
-    .where(and(eq(incidents.workspaceId, workspaceId), isNull(incidents.closedAt), eq(incidents.ruleId, id)));
-  const drops = open.map((incident) => ({
-    ...incident,
-    status: 'SUPPRESSED' as const,
-    reason: 'The rule was switched off.',
-  }));
-  if (drops.length > 0) afterCommit((await app.delivery.write(tx, workspaceId, [], drops)).afterCommit);
-}
-
 async function checkRoom(tx: Transaction, workspaceId: string) {
   const [counts] = await tx
     .select({ all: sql<number>`count(*)::int`, wide: sql<number>`count(*) filter (where job_id is null)::int` })
@@ -114,6 +102,7 @@ type Draft = Awaited<ReturnType<typeof draftOf>>['draft'];
 export async function putRule(app: DeliveryApp, locked: Locked, saved: RuleRow | undefined, draft: Draft) {
   const { tx, workspaceId } = locked;
   const now = app.clock.now();
+  if (saved) await withdrawOutdated(app, locked, saved, draft);
   const retyped = saved !== undefined && saved.type !== draft.type;
   if (saved && (retyped || (draft.jobId !== null && draft.jobId !== saved.jobId))) {
     const spared = retyped ? undefined : (draft.jobId ?? undefined);
@@ -136,19 +125,19 @@ export async function putRule(app: DeliveryApp, locked: Locked, saved: RuleRow |
     .onConflictDoUpdate({ target: [notificationRules.workspaceId, notificationRules.id], set: rule });
   if (!saved || saved.jobId !== rule.jobId) await checkRoom(tx, workspaceId);
   if (saved) await reconsider(app, locked, rule.id);
-  if (saved?.enabled && !rule.enabled) await withdrawReminders(app, locked, rule);
   if (hasDeadlines) locked.afterCommit(() => app.alarms.wake(DEADLINES, now));
   if (rule.type === 'BUSY' || rule.type === 'UNCOMPLETED') locked.afterCommit(() => app.alarms.wake(SURVEY, now));
   return rule;
 }
 
-export async function deleteRules(locked: Locked, names: string[]) {
+export async function deleteRules(app: DeliveryApp, locked: Locked, names: string[]) {
   const { tx, workspaceId } = locked;
   const rules = await rulesNamed(tx, workspaceId, names);
   const found = new Set(rules.map(({ name }) => name));
   const missing = names.find((name) => !found.has(name));
   if (missing !== undefined) throw notFound('rule', missing);
   const ids = rules.map(({ id }) => id);
+  await withdraw(app, locked, ids, 'The rule was deleted before it was delivered.');
   await retire(locked, ids, 'The rule was deleted.');
   await tx.delete(notificationRules).where(and(own(workspaceId), amongIds(notificationRules.id, ids)));
   return ids.length;

@@ -102,6 +102,6 @@ export class RuleResolver {
   @Mutation(() => Int, { description: 'One transaction. The answer is the number deleted.' })
   deleteNotificationRules(@InWorkspace() access: Access, @Arg('rules', () => [String]) names: string[]) {
     const note = { action: 'deleteNotificationRules', target: `rule:${names.join(', ')}` };
-    return change(this.app, access, note, (locked) => deleteRules(locked, names));
+    return change(this.app, access, note, (locked) => deleteRules(this.app, locked, names));
   }
 }

@@ -1,0 +1,73 @@
+import { amongIds, amongNames, records } from '@belfry/db';
+import { and, eq, isNotNull, ne, or, type SQL, sql } from 'drizzle-orm';
+import { isCounted } from '../decide/delivered';
+import type { Item, Rule } from '../decide/types';
+import type { DeliveryApp } from '../delivery/feature';
+import { recordEvents } from '../delivery/write';
+import type { Locked } from '../notifier/locked';
+
+/** Without these, the alert that PagerDuty has already opened would stay open. */
+const isFollowUp = sql`(medium = 'PAGERDUTY' and kind in ('ACKNOWLEDGEMENT', 'RECOVERY'))`;
+
+/**
+ * An event without an incident is never sent anew, so its message stays if another rule's was GROUPED under it. With an
+ * incident, that other rule sends its own.
+ */
+const servesAnotherRule = (ruleIds: string[]) => sql`(incident_id is null and exists (
+  select from records grouped join notification_rules other
+    on other.workspace_id = grouped.workspace_id and other.id = grouped.rule_id
+  where grouped.workspace_id = records.workspace_id and grouped.created_at = records.created_at
+    and grouped.job_id = records.job_id and grouped.address = records.address and grouped.status = 'GROUPED'
+    and other.enabled and other.id <> all(${sql.param(ruleIds)}::uuid[])))`;
+
+/**
+ * Takes the rules' undelivered messages out of the outbox, or those of them that match `which`. They stop counting
+ * towards any limit. Call it before the rules are changed.
+ */
+export async function withdraw(app: DeliveryApp, locked: Locked, ruleIds: string[], reason: string, which?: SQL) {
+  const { tx, workspaceId } = locked;
+  const at = app.clock.now();
+  const withdrawn = await tx
+    .update(records)
+    .set({ status: 'SUPPRESSED', reason, dueAt: null, content: null })
+    .where(
+      and(
+        eq(records.workspaceId, workspaceId),
+        isNotNull(records.dueAt),
+        amongIds(records.ruleId, ruleIds),
+        sql`not ${isFollowUp} and not ${servesAnotherRule(ruleIds)}`,
+        which,
+      ),
+    )
+    .returning();
+  if (withdrawn.length === 0) return;
+  await app.events.append(tx, workspaceId, recordEvents(withdrawn, at));
+  locked.afterCommit(() => {
+    app.events.announce(workspaceId);
+    app.delivery.wake(withdrawn);
+  });
+  const items = withdrawn.flatMap((row): Item[] => {
+    const record = { ...row, status: 'WITHDRAWN' as const, at };
+    return row.jobId && isCounted(record) ? [{ jobId: row.jobId, occurrence: { type: 'delivered', record } }] : [];
+  });
+  if (items.length > 0) await locked.notify(items);
+}
+
+/** Withdraws the undelivered messages that the rule, as edited, would not have sent. */
+export async function withdrawOutdated(app: DeliveryApp, locked: Locked, saved: Rule, edited: Rule) {
+  const { id } = saved;
+  if (saved.enabled && !edited.enabled)
+    return withdraw(app, locked, [id], 'The rule was switched off before it was delivered.');
+  const reason = 'The rule was changed before it was delivered, and no longer sends it.';
+  if (saved.type !== edited.type) return withdraw(app, locked, [id], reason);
+  const removed = saved.actions.filter(
+    (old) =>
+      !edited.actions.some((now) => now.name === old.name && now.channel === old.channel && now.topic === old.topic),
+  );
+  const ofRemovedAction = amongNames(
+    records.actionName,
+    removed.map(({ name }) => name),
+  );
+  const ofAnotherJob = edited.jobId === null ? undefined : ne(records.jobId, edited.jobId);
+  return withdraw(app, locked, [id], reason, or(ofRemovedAction, ofAnotherJob));
+}
