@@ -118,3 +118,33 @@ test('an admin chooses a carrier, and confirms a number by its code', async ({ p
   await expect(page.getByRole('button', { name: 'Change: Text messages' })).toBeVisible();
   await expect(page.getByRole('region', { name: 'My contact points' })).toContainText('+14155550188');
 });
+
+test("a new URL asks for the secret again, and someone else's save is not erased unasked", async ({
+  page,
+  ws,
+  signIn,
+  visit,
+}) => {
+  const hook = await closedAtEnd(webhookDouble());
+  await saveChannel(ws, 'hook', hook);
+  await signIn('EDITOR');
+  await visit('/channels');
+  await page.getByRole('button', { name: 'More for hook' }).click();
+  await page.getByRole('menuitem', { name: 'Edit' }).click();
+  const dialog = page.getByRole('dialog');
+  const [secret, save] = [dialog.getByLabel('Signing secret'), dialog.getByRole('button', { name: 'Save' })];
+  await expect(secret).toHaveAttribute('placeholder', 'Unchanged');
+  await dialog.getByLabel('URL').fill(`${hook.origin}/moved`);
+  await expect(secret).not.toHaveAttribute('placeholder', 'Unchanged');
+  await save.click();
+  await expect(secret).toHaveAccessibleDescription(/Give it again/);
+
+  await saveChannel(ws, 'hook', hook, { sendOn: 'FAILURE' });
+  await dialog.getByRole('checkbox', { name: 'Remove the stored value' }).click();
+  await save.click();
+  await expect(dialog).toContainText('Someone else has changed this channel');
+  expect(await ws.read('channels { sendOn }')).toEqual({ channels: [{ sendOn: 'FAILURE' }] });
+  await save.click();
+  await expect(dialog).toBeHidden();
+  expect(await ws.read('channels { sendOn }')).toEqual({ channels: [{ sendOn: 'ALL' }] });
+});

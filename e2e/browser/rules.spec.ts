@@ -57,7 +57,7 @@ test('a topic and a rule are made, simulated, acknowledged in part, switched off
   await page.getByLabel('Messages per incident').fill('3');
   await page.getByLabel('Minutes between them').fill('2');
   await button(page, 'Create rule').click();
-  await expect(page.getByLabel('Name', { exact: true })).toHaveAccessibleDescription(/already has this name/);
+  await expect(page.getByLabel('Name', { exact: true })).toHaveAccessibleDescription(/Another rule has this name/);
   await page.getByLabel('Name', { exact: true }).fill('Load fails');
   await button(page, 'Create rule').click();
   await expect(page.getByLabel('Minutes between them')).toHaveAccessibleDescription(/needs an interval of 5 to 60/);

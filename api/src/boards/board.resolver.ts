@@ -1,4 +1,5 @@
-import { Arg, Args, ArgsType, Field, FieldResolver, ID, Mutation, ObjectType, Resolver, Root } from 'type-graphql';
+import { Arg, Args, ArgsType, Field, FieldResolver, ID, Int, Mutation, ObjectType, Resolver, Root } from 'type-graphql';
+import { ExpectedVersion } from '../graphql/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access/access';
 import type { WorkspacesApp } from '../workspaces/feature';
 import { Workspace } from '../workspaces/workspace.type';
@@ -11,6 +12,7 @@ class Board {
   @Field(() => [String]) jobs!: string[];
   @Field(() => [String], { description: 'It also shows every job that has one of these.' }) tags!: string[];
   @Field(() => Boolean, { description: 'False once its link has been revoked.' }) linked!: boolean;
+  @Field(() => Int) version!: number;
 }
 
 @ArgsType()
@@ -57,8 +59,9 @@ export class BoardResolver {
     @InWorkspace() access: Access,
     @Arg('id', () => ID) id: string,
     @Args(() => BoardArgs) fields: BoardArgs,
+    @ExpectedVersion() expectedVersion?: number | null,
   ) {
-    return updateBoard(this.app, access, id, fields);
+    return updateBoard(this.app, access, id, fields, expectedVersion);
   }
 
   @Permit('manage')

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { checked, isId } from '../graphql/input';
 import { liveJobsOf, lockCatalogue } from '../jobs/queries';
 import { badInput, conflict, limitExceeded, notFound } from '../runtime/errors';
+import { checkVersion } from '../runtime/versions';
 import type { Access } from '../workspaces/access/access';
 import { writeAudit } from '../workspaces/changes/audit';
 import { announceChange } from '../workspaces/changes/changes';
@@ -76,7 +77,7 @@ export function createBoard(app: WorkspacesApp, access: Access, given: unknown):
     if ((await tx.$count(boards, eq(boards.workspaceId, workspaceId))) >= MOST_BOARDS) {
       throw limitExceeded(`A workspace has at most ${MOST_BOARDS} boards.`);
     }
-    const row = { workspaceId, id: v7(), ...fields, ...(await issueToken(app, tx, access, fields)) };
+    const row = { workspaceId, id: v7(), version: 1, ...fields, ...(await issueToken(app, tx, access, fields)) };
     await tx.insert(boards).values(row);
     return { ...row, linked: true };
   });
@@ -101,9 +102,16 @@ async function changeBoard(
   return changed;
 }
 
-export const updateBoard = (app: WorkspacesApp, access: Access, id: string, given: unknown) =>
+export const updateBoard = (
+  app: WorkspacesApp,
+  access: Access,
+  id: string,
+  given: unknown,
+  expectedVersion?: number | null,
+) =>
   changeBoard(app, access, { action: 'updateBoard', id }, async (tx, board) => {
-    const fields = checked(boardFields, given);
+    checkVersion(`The board "${board.name}"`, board, expectedVersion);
+    const fields = { ...checked(boardFields, given), version: board.version + 1 };
     await checkFields(tx, access, fields, board);
     await tx.update(boards).set(fields).where(thisBoard(board));
     await tx.update(tokens).set(tokenFor(fields)).where(itsToken(board));

@@ -1,9 +1,10 @@
 import { definitions } from '@belfry/db';
 import { and, desc, eq, lt, sql } from 'drizzle-orm';
-import { Arg, Args, FieldResolver, Int, Mutation, Resolver, Root } from 'type-graphql';
+import { Arg, Args, FieldResolver, Mutation, Resolver, Root } from 'type-graphql';
 import { scheduleInWords } from '../definition/words';
 import { PageArgs, paged } from '../graphql/paging';
 import { JsonScalar } from '../graphql/scalars';
+import { ExpectedVersion } from '../graphql/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access/access';
 import type { JobsApp } from './feature';
 import { Job, JobTask, JobVersion, JobVersionConnection } from './job.type';
@@ -25,8 +26,7 @@ export class JobResolver {
   saveJob(
     @InWorkspace() access: Access,
     @Arg('definition', () => String) definition: string,
-    @Arg('expectedVersion', () => Int, { nullable: true, description: '0 for a job that must be new.' })
-    expectedVersion: number | null | undefined,
+    @ExpectedVersion() expectedVersion: number | null | undefined,
     @Arg('paused', () => Boolean, { defaultValue: false }) paused: boolean,
   ): Promise<Job> {
     return saveJob(this.app, access, definition, { expectedVersion, paused });

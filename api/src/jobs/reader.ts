@@ -66,7 +66,7 @@ export function createReader({ idleMs = 5000, memoryMb = 512 } = {}) {
     const reply = await inTurn(workspaceId, () => alone(() => ask<ReturnType<Calls[Name]>>(name, args)));
     if ('result' in reply) return reply.result;
     const { message, extensions } = reply.refusal;
-    throw new Refusal(extensions.code, message, extensions.issues);
+    throw new Refusal(extensions.code, message, extensions);
   }
 
   async function read(workspaceId: string, source: string): Promise<Reading> {

@@ -4,7 +4,8 @@ import { toSnakeCase } from 'drizzle-orm/casing';
 import { v7 } from 'uuid';
 import type { Reading } from '../definition/parse';
 import { normalised } from '../definition/yaml';
-import { badInput, conflict, type Issue, limitExceeded, Refusal } from '../runtime/errors';
+import { badInput, type Issue, limitExceeded, Refusal } from '../runtime/errors';
+import { checkVersion } from '../runtime/versions';
 import { changeJobs, type Editor, type NoteChange } from './changes';
 import type { JobsApp } from './feature';
 import { linkChecker } from './links';
@@ -52,12 +53,6 @@ async function lockStored(tx: Transaction, workspaceId: string, names: string[])
   return new Map(rows.map((row) => [row.job.name, row]));
 }
 
-function checkVersion({ definition: { name }, expectedVersion }: Submitted, stored: JobRow | undefined) {
-  if (expectedVersion == null || expectedVersion === (stored?.version ?? 0)) return;
-  const state = stored ? `is at version ${stored.version}, saved by ${stored.updatedBy.name}` : 'does not exist';
-  throw conflict(`The job "${name}" ${state}, but version ${expectedVersion} was expected.`);
-}
-
 async function checkQuota(tx: Transaction, { workspace: { id, quotas } }: Editor, added: number) {
   if (quotas && added > 0 && (await tx.$count(jobs, liveJobsOf(id))) + added > quotas.jobs) {
     throw limitExceeded(`This workspace may have at most ${quotas.jobs} jobs.`);
@@ -88,7 +83,7 @@ async function store(
   const outcomes = checked.map((one) => {
     const { definition, source, scripts } = one;
     const { job: before, source: was = '' } = stored.get(definition.name) ?? {};
-    checkVersion(one, before);
+    checkVersion(`The job "${definition.name}"`, before, one.expectedVersion);
     if (before?.scheduleError === null && normalised(was) === normalised(source)) return { job: before };
     const base = before ?? newJob(workspace.id, definition.name, actor, now, paused || definition.startPaused === true);
     const job = { ...withDefinition(base, definition, actor, now), scripts };

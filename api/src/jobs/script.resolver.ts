@@ -3,6 +3,7 @@ import { and, desc, eq, gt, isNull, lt, type SQL, sql } from 'drizzle-orm';
 import { Arg, Args, Field, FieldResolver, Int, Mutation, ObjectType, Resolver, Root } from 'type-graphql';
 import { connectionOf, PageArgs, paged } from '../graphql/paging';
 import { DateTime } from '../graphql/scalars';
+import { ExpectedVersion } from '../graphql/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access/access';
 import { Workspace } from '../workspaces/workspace.type';
 import type { JobsApp } from './feature';
@@ -73,7 +74,7 @@ export class ScriptResolver {
     @InWorkspace() access: Access,
     @Arg('name', () => String) name: string,
     @Arg('source', () => String) source: string,
-    @Arg('expectedVersion', () => Int, { nullable: true }) expectedVersion?: number | null,
+    @ExpectedVersion() expectedVersion?: number | null,
   ): Promise<Script> {
     const script = await saveScript(this.app, access, name, source, expectedVersion);
     return { ...script, updatedBy: script.updatedBy.name };

@@ -4,6 +4,7 @@ import { isName, NAME_HINT } from '../definition/fields';
 import { normalised } from '../definition/yaml';
 import type { EventsApp } from '../events/feature';
 import { badInput, conflict, limitExceeded, notFound } from '../runtime/errors';
+import { checkVersion } from '../runtime/versions';
 import { changeJobs, type Editor } from './changes';
 import { liveJobsOf, lockCatalogue } from './queries';
 import { listed } from './switch';
@@ -59,9 +60,7 @@ export function saveScript(
       .leftJoin(scriptVersions, currentVersion)
       .where(thisScript(workspaceId, name));
     const before = stored?.scripts.deletedAt === null ? stored.scripts : undefined;
-    if (expectedVersion != null && expectedVersion !== (before?.version ?? 0)) {
-      throw conflict(`The script "${name}" is at version ${before?.version ?? 0}, not ${expectedVersion}.`);
-    }
+    checkVersion(`The script "${name}"`, before, expectedVersion);
     if (before && stored?.script_versions?.source === source) return before;
     if (
       !stored &&

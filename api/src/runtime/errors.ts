@@ -11,11 +11,11 @@ export interface Issue {
 
 /** An error that the caller caused and may read. The API logs and hides every other kind. */
 export class Refusal extends Error {
-  readonly extensions: { code: ErrorCode; issues?: Issue[] };
+  readonly extensions: { code: ErrorCode; issues?: Issue[]; version?: number };
 
-  constructor(code: ErrorCode, message: string, issues?: Issue[]) {
+  constructor(code: ErrorCode, message: string, details?: Omit<Refusal['extensions'], 'code'>) {
     super(message);
-    this.extensions = issues ? { code, issues } : { code };
+    this.extensions = { code, ...details };
   }
 }
 
@@ -30,7 +30,7 @@ const describe = ({ path, message, line }: Issue) =>
 export function badInput(issues: Issue | Issue[]): Refusal {
   const all = [issues].flat();
   const more = all.length > 5 ? [`and ${all.length - 5} more`] : [];
-  return new Refusal('BAD_USER_INPUT', [...all.slice(0, 5).map(describe), ...more].join('\n'), all);
+  return new Refusal('BAD_USER_INPUT', [...all.slice(0, 5).map(describe), ...more].join('\n'), { issues: all });
 }
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

@@ -4,7 +4,9 @@ import type { PgUpdateSetSource } from 'drizzle-orm/pg-core';
 import { Arg, Field, FieldResolver, InputType, Int, Mutation, Resolver } from 'type-graphql';
 import { z } from 'zod';
 import { checked } from '../graphql/input';
+import { ExpectedVersion } from '../graphql/versions';
 import { notFound } from '../runtime/errors';
+import { checkReplacedVersion } from '../runtime/versions';
 import { type Access, type AuditNote, InWorkspace, ParentAccess, Permit } from './access/access';
 import { factsOf } from './directory';
 import type { WorkspacesApp } from './feature';
@@ -42,12 +44,19 @@ export class SettingsResolver {
     return row?.allowedOrigins ?? [];
   }
 
+  @FieldResolver(() => Int, { description: 'Of its name and allowed origins.' })
+  async version(@ParentAccess() access: Access): Promise<number | undefined> {
+    const [row] = await access.read((tx) => tx.select().from(workspaces).where(eq(workspaces.id, access.workspace.id)));
+    return row?.version;
+  }
+
   @Permit('manage')
   @Mutation(() => Workspace, { description: 'What is left out stays as it is.' })
   updateWorkspace(
     @InWorkspace() access: Access,
     @Arg('name', () => String, { nullable: true }) name?: string | null,
     @Arg('allowedOrigins', () => [String], { nullable: true }) allowedOrigins?: string[] | null,
+    @ExpectedVersion() expectedVersion?: number | null,
   ): Promise<Workspace> {
     const given = checked(settings, { name, allowedOrigins });
     return this.update(
@@ -56,7 +65,9 @@ export class SettingsResolver {
       {
         name: given.name ?? workspaces.name,
         allowedOrigins: given.allowedOrigins ? [...new Set(given.allowedOrigins)] : workspaces.allowedOrigins,
+        version: sql`${workspaces.version} + 1`,
       },
+      expectedVersion,
     );
   }
 
@@ -78,11 +89,18 @@ export class SettingsResolver {
     return this.update(access, { action: 'setWorkspaceTrusted', part: String(trusted) }, { trusted });
   }
 
-  private async update(access: Access, note: Omit<AuditNote, 'target'>, set: PgUpdateSetSource<typeof workspaces>) {
+  private async update(
+    access: Access,
+    note: Omit<AuditNote, 'target'>,
+    set: PgUpdateSetSource<typeof workspaces>,
+    expectedVersion?: number | null,
+  ) {
     const { id, slug } = access.workspace;
-    const [row] = await access.change({ ...note, target: `workspace:${slug}` }, (tx) =>
-      tx.update(workspaces).set(set).where(eq(workspaces.id, id)).returning(),
-    );
+    const [row] = await access.change({ ...note, target: `workspace:${slug}` }, async (tx) => {
+      const rows = await tx.update(workspaces).set(set).where(eq(workspaces.id, id)).returning();
+      checkReplacedVersion(`The workspace "${slug}"`, rows[0], expectedVersion);
+      return rows;
+    });
     if (!row) throw notFound('workspace', slug);
     this.app.accessChanged();
     return workspaceOf(this.app.database.db, { ...access, workspace: factsOf(row) });

@@ -1,5 +1,5 @@
 import { pgTable, primaryKey, text, uniqueIndex, uuid } from 'drizzle-orm/pg-core';
-import { ownRowsOnly, workspaceId } from './columns';
+import { ownRowsOnly, version, workspaceId } from './columns';
 
 export const boards = pgTable(
   'boards',
@@ -13,6 +13,7 @@ export const boards = pgTable(
     tokenId: uuid().notNull(),
     /** The token's secret, kept so that an admin can copy the link again. */
     sealedToken: text().notNull(),
+    version: version(),
   },
   (t) => [
     primaryKey({ columns: [t.workspaceId, t.id] }),

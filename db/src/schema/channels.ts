@@ -13,7 +13,7 @@ import {
   uniqueIndex,
   uuid,
 } from 'drizzle-orm/pg-core';
-import { instant, jsonText, ownRowsOnly, workspaceId } from './columns';
+import { instant, jsonText, ownRowsOnly, version, workspaceId } from './columns';
 
 export const channelType = pgEnum('channel_type', [
   'WEBHOOK',
@@ -97,6 +97,7 @@ export const channels = pgTable(
     lastErrorAt: instant(),
     /** The service said that the URL no longer exists, so nothing is sent until someone saves, tests or sends again. */
     gone: boolean().notNull().default(false),
+    version: version(),
     createdAt: instant().notNull(),
   },
   (t) => [
@@ -108,7 +109,13 @@ export const channels = pgTable(
 
 export const topics = pgTable(
   'topics',
-  { workspaceId: workspaceId(), id: uuid().notNull(), name: text().notNull(), channelIds: uuid().array().notNull() },
+  {
+    workspaceId: workspaceId(),
+    id: uuid().notNull(),
+    name: text().notNull(),
+    channelIds: uuid().array().notNull(),
+    version: version(),
+  },
   (t) => [
     primaryKey({ columns: [t.workspaceId, t.id] }),
     uniqueIndex('topics_name').on(t.workspaceId, t.name),
@@ -139,6 +146,7 @@ export const notificationSettings = pgTable(
     defaultThrottle: bigint({ mode: 'number' }).notNull().default(0),
     /** The ids of the channels whose accounts carry messages to members. */
     carriers: jsonb().$type<Partial<Record<ContactProtocol, string>>>().notNull().default({}),
+    version: version(),
   },
   () => [ownRowsOnly()],
 );

@@ -1,5 +1,5 @@
 import { sql } from 'drizzle-orm';
-import { customType, pgPolicy, uuid } from 'drizzle-orm/pg-core';
+import { customType, integer, pgPolicy, uuid } from 'drizzle-orm/pg-core';
 import type { Shape } from '../shapes';
 
 /** A `timestamptz` that the code sees as milliseconds since the epoch, like every other instant in Belfry. */
@@ -26,6 +26,9 @@ export const jsonbOf = <T>(shape: Shape<T>) =>
   })();
 
 export const bytes = customType<{ data: Buffer }>({ dataType: () => 'bytea' });
+
+/** Rises with each save, so that a save can be refused if it was based on an older one. */
+export const version = () => integer().notNull().default(1);
 
 /** The first column of every tenant table's key. */
 export const workspaceId = () => uuid().notNull();

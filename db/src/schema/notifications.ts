@@ -13,7 +13,7 @@ import {
 } from 'drizzle-orm/pg-core';
 import { storedShape } from '../shapes';
 import { type ContactProtocol, notificationType } from './channels';
-import { instant, jsonbOf, jsonText, ownRowsOnly, workspaceId } from './columns';
+import { instant, jsonbOf, jsonText, ownRowsOnly, version, workspaceId } from './columns';
 import { ACTOR } from './workspaces';
 
 const duration = () => bigint({ mode: 'number' });
@@ -72,6 +72,7 @@ export const notificationRules = pgTable(
     /** For an enabled rule with `dueBy`: deadlines up to `checkedAt` are dealt with, and none comes before `checkAt`. */
     checkedAt: instant(),
     checkAt: instant(),
+    version: version(),
     createdAt: instant().notNull(),
     updatedAt: instant().notNull(),
   },

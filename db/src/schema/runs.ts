@@ -1,6 +1,6 @@
 import { sql } from 'drizzle-orm';
 import { boolean, check, index, integer, pgEnum, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
-import { instant, jsonText, ownRowsOnly, workspaceId } from './columns';
+import { instant, jsonText, ownRowsOnly, version, workspaceId } from './columns';
 import { ACTOR } from './workspaces';
 
 export const runState = pgEnum('run_state', [
@@ -196,6 +196,7 @@ export const queues = pgTable(
     servedBy: text().$type<'BUILT_IN' | 'OUTSIDE'>().notNull(),
     /** The most tasks that may run at once. */
     limit: integer(),
+    version: version(),
   },
   (t) => [primaryKey({ columns: [t.workspaceId, t.name] }), ownRowsOnly()],
 );

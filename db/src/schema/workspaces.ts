@@ -15,7 +15,7 @@ import {
 } from 'drizzle-orm/pg-core';
 import { storedShape } from '../shapes';
 import { users } from './accounts';
-import { instant, jsonbOf, ownRowsOnly, workspaceId } from './columns';
+import { instant, jsonbOf, ownRowsOnly, version, workspaceId } from './columns';
 
 /** Who did something, as they were named at the time. A token acts under its own name. */
 export interface Actor {
@@ -56,6 +56,8 @@ export const workspaces = pgTable(
     quotas: jsonbOf(QUOTAS).notNull().default({}),
     /** The other sites whose pages may use this workspace's tokens. */
     allowedOrigins: text().array().notNull().default([]),
+    /** Of its name and allowed origins. */
+    version: version(),
     /** Rises with every change to its secrets. */
     secretsVersion: integer().notNull().default(0),
     /** The user who created it, if a user did. */

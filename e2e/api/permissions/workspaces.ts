@@ -63,6 +63,7 @@ export const workspaces: Rows = {
   'Workspace.trusted': [VIEWERS],
   'Workspace.quotas': [VIEWERS],
   'Workspace.allowedOrigins': [VIEWERS],
+  'Workspace.version': [VIEWERS],
   'Workspace.members': [VIEWERS],
   'Workspace.auditLog': [VIEWERS],
   'Workspace.invitations': [ADMINS],

@@ -22,6 +22,12 @@ const extensionsOf = (error: unknown) =>
 
 export const codeOf = (error: unknown) => extensionsOf(error)?.code;
 
+/** The stored version, if a save was refused for being based on another. */
+export function conflictingVersionOf(error: unknown) {
+  const version = extensionsOf(error)?.version;
+  return typeof version === 'number' ? version : undefined;
+}
+
 /** Whether the API said no, as opposed to failing, being busy or being out of reach. */
 export const isRefusal = (error: unknown) =>
   ['UNAUTHENTICATED', 'FORBIDDEN', 'NOT_FOUND', 'BAD_USER_INPUT', 'CONFLICT'].includes(String(codeOf(error)));

@@ -6,7 +6,7 @@ import type { Incident, Track } from './track';
 
 export type Rule = Omit<
   typeof notificationRules.$inferSelect,
-  'workspaceId' | 'checkedAt' | 'checkAt' | 'createdAt' | 'updatedAt'
+  'workspaceId' | 'checkedAt' | 'checkAt' | 'version' | 'createdAt' | 'updatedAt'
 >;
 export type Silence = Pick<typeof silences.$inferSelect, 'jobs' | 'tags' | 'startsAt' | 'endsAt' | 'hold' | 'comment'>;
 export type ExecutionMode = 'EXECUTE' | 'FORCE_EXECUTE' | 'SIMULATE' | 'FORCE_SIMULATE' | 'SKIP';

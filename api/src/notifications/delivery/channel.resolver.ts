@@ -1,10 +1,12 @@
 import { channels, notificationSettings, records, type Transaction, topics } from '@belfry/db';
-import { and, arrayContains, eq } from 'drizzle-orm';
+import { and, arrayContains, eq, sql } from 'drizzle-orm';
 import { Arg, Field, FieldResolver, Mutation, ObjectType, Resolver } from 'type-graphql';
 import { v7 } from 'uuid';
 import { z } from 'zod';
 import { checked } from '../../graphql/input';
+import { ExpectedVersion } from '../../graphql/versions';
 import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
+import { checkReplacedVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { announceChange } from '../../workspaces/changes/changes';
 import { label } from '../../workspaces/label';
@@ -21,7 +23,7 @@ import { retryNow } from './retry-now';
 const MOST_CHANNELS = 500;
 const TESTS = { of: 'tests of channels', most: 30, withinMs: 60_000 };
 const settings = z.record(z.string(), z.unknown());
-const GIVE_AGAIN = 'The stored value is not sent to a new URL. Give it again, or remove it (null in the API).';
+const GIVE_AGAIN = 'The stored value is not sent to a new URL. Give it again, or remove it.';
 
 @ObjectType()
 class ChannelTest {
@@ -61,6 +63,7 @@ export class ChannelResolver {
   async saveChannel(
     @InWorkspace() access: Access,
     @Arg('input', () => ChannelInput) input: ChannelInput,
+    @ExpectedVersion() expectedVersion?: number | null,
   ): Promise<Channel | undefined> {
     const name = checked(label, input.name, 'name');
     const workspaceId = access.workspace.id;
@@ -83,8 +86,12 @@ export class ChannelResolver {
       const [saved] = await tx
         .insert(channels)
         .values({ workspaceId, id: v7(), name, createdAt: now, ...set })
-        .onConflictDoUpdate({ target: [channels.workspaceId, channels.name], set })
+        .onConflictDoUpdate({
+          target: [channels.workspaceId, channels.name],
+          set: { ...set, version: sql`${channels.version} + 1` },
+        })
         .returning();
+      checkReplacedVersion(`The channel "${name}"`, saved, expectedVersion);
       if ((await tx.$count(channels, eq(channels.workspaceId, workspaceId))) > MOST_CHANNELS)
         throw limitExceeded(`A workspace has at most ${MOST_CHANNELS} channels.`);
       return { saved, waiting: before && changed ? await this.retryWaiting(tx, before) : [] };

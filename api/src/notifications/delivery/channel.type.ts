@@ -1,6 +1,6 @@
 import { type ChannelType, channels, type SendOn, type Transaction } from '@belfry/db';
 import { eq } from 'drizzle-orm';
-import { Field, ID, InputType, ObjectType } from 'type-graphql';
+import { Field, ID, InputType, Int, ObjectType } from 'type-graphql';
 import { DateTime, JsonScalar } from '../../graphql/scalars';
 import { ChannelTypeEnum, SendOnEnum } from './enums';
 
@@ -11,6 +11,7 @@ export class Channel {
   @Field(() => String) name!: string;
   @Field(() => ChannelTypeEnum) type!: ChannelType;
   @Field(() => SendOnEnum) sendOn!: SendOn;
+  @Field(() => Int) version!: number;
   @Field(() => DateTime, { nullable: true }) lastSentAt!: number | null;
   @Field(() => String, { nullable: true, description: 'Why the latest try failed, if it did.' }) lastError!:
     | string

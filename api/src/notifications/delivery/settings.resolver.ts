@@ -1,8 +1,10 @@
 import { notificationSettings, records, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull } from 'drizzle-orm';
-import { Arg, Field, FieldResolver, InputType, Mutation, ObjectType, Resolver } from 'type-graphql';
+import { Arg, Field, FieldResolver, InputType, Int, Mutation, ObjectType, Resolver } from 'type-graphql';
 import { Duration } from '../../graphql/scalars';
+import { ExpectedVersion } from '../../graphql/versions';
 import { badInput } from '../../runtime/errors';
+import { checkVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import { channelsOf } from './channel.type';
@@ -27,6 +29,7 @@ class NotificationSettings {
   @Field(() => String, { nullable: true }) phoneChannel?: string;
   @Field(() => Boolean, { description: 'Whether the instance has a mail server to fall back on.' })
   instanceMail!: boolean;
+  @Field(() => Int) version!: number;
 }
 
 @InputType({ description: 'What is left out stays as it is; null clears it.' })
@@ -39,7 +42,7 @@ class NotificationSettingsInput {
 
 async function storedSettings(tx: Transaction, workspaceId: string): Promise<typeof notificationSettings.$inferSelect> {
   const [row] = await tx.select().from(notificationSettings).where(eq(notificationSettings.workspaceId, workspaceId));
-  return row ?? { workspaceId, defaultThrottle: 0, carriers: {} };
+  return row ?? { workspaceId, defaultThrottle: 0, carriers: {}, version: 1 };
 }
 
 @Resolver(() => Workspace)
@@ -56,14 +59,20 @@ export class NotificationSettingsResolver {
   async saveNotificationSettings(
     @InWorkspace() access: Access,
     @Arg('input', () => NotificationSettingsInput) input: NotificationSettingsInput,
+    @ExpectedVersion() expectedVersion?: number | null,
   ): Promise<NotificationSettings> {
     const { id, slug } = access.workspace;
     const actions: (() => void)[] = [];
     const settings = await access.change(
       { action: 'saveNotificationSettings', target: `workspace:${slug}` },
       async (tx) => {
+        // First, since the lock that they take also keeps two saves apart.
+        for (const hook of this.app.delivery.settingsHooks)
+          await hook({ tx, workspaceId: id, afterCommit: (action) => actions.push(action) });
         const all = await channelsOf(tx, id);
         const row = await storedSettings(tx, id);
+        checkVersion('The notification set-up', row, expectedVersion);
+        row.version += 1;
         const before = row.carriers;
         if (input.defaultThrottle !== undefined) row.defaultThrottle = input.defaultThrottle ?? 0;
         for (const [field, type] of CARRIERS) {
@@ -78,8 +87,6 @@ export class NotificationSettingsResolver {
           .insert(notificationSettings)
           .values(row)
           .onConflictDoUpdate({ target: notificationSettings.workspaceId, set: row });
-        for (const hook of this.app.delivery.settingsHooks)
-          await hook({ tx, workspaceId: id, afterCommit: (action) => actions.push(action) });
         for (const [, type] of CARRIERS) {
           const channelId = row.carriers[type] ?? null;
           const usable = channelId !== null || (type === 'EMAIL' && this.app.settings.smtpUrl);
@@ -101,8 +108,14 @@ export class NotificationSettingsResolver {
 
   private async read(tx: Transaction, workspaceId: string): Promise<NotificationSettings> {
     const all = await channelsOf(tx, workspaceId);
-    const { defaultThrottle, carriers } = await storedSettings(tx, workspaceId);
+    const { defaultThrottle, carriers, version } = await storedSettings(tx, workspaceId);
     const names = CARRIERS.map(([field, type]) => [field, all.find(({ id }) => id === carriers[type])?.name]);
-    return { workspaceId, defaultThrottle, instanceMail: !!this.app.settings.smtpUrl, ...Object.fromEntries(names) };
+    return {
+      workspaceId,
+      defaultThrottle,
+      version,
+      instanceMail: !!this.app.settings.smtpUrl,
+      ...Object.fromEntries(names),
+    };
   }
 }

@@ -1,9 +1,11 @@
 import { topics } from '@belfry/db';
-import { and, eq } from 'drizzle-orm';
-import { Arg, Field, FieldResolver, ID, Mutation, ObjectType, Resolver } from 'type-graphql';
+import { and, eq, sql } from 'drizzle-orm';
+import { Arg, Field, FieldResolver, ID, Int, Mutation, ObjectType, Resolver } from 'type-graphql';
 import { v7 } from 'uuid';
 import { checked } from '../../graphql/input';
+import { ExpectedVersion } from '../../graphql/versions';
 import { badInput, limitExceeded, notFound } from '../../runtime/errors';
+import { checkReplacedVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { label } from '../../workspaces/label';
 import { Workspace } from '../../workspaces/workspace.type';
@@ -18,6 +20,7 @@ class Topic {
   @Field(() => ID) id!: string;
   @Field(() => String) name!: string;
   @Field(() => [Channel]) channels!: Channel[];
+  @Field(() => Int) version!: number;
 }
 
 const topicOf = (row: typeof topics.$inferSelect, all: Channel[]): Topic => ({
@@ -48,6 +51,7 @@ export class TopicResolver {
     @InWorkspace() access: Access,
     @Arg('name', () => String) given: string,
     @Arg('channels', () => [String]) channelNames: string[],
+    @ExpectedVersion() expectedVersion?: number | null,
   ): Promise<Topic | undefined> {
     const name = checked(label, given, 'name');
     if (channelNames.length === 0) throw badInput({ path: 'channels', message: 'Choose at least one channel.' });
@@ -63,8 +67,12 @@ export class TopicResolver {
       const [row] = await tx
         .insert(topics)
         .values({ workspaceId, id: v7(), name, channelIds })
-        .onConflictDoUpdate({ target: [topics.workspaceId, topics.name], set: { channelIds } })
+        .onConflictDoUpdate({
+          target: [topics.workspaceId, topics.name],
+          set: { channelIds, version: sql`${topics.version} + 1` },
+        })
         .returning();
+      checkReplacedVersion(`The topic "${name}"`, row, expectedVersion);
       if ((await tx.$count(topics, eq(topics.workspaceId, workspaceId))) > MOST_TOPICS)
         throw limitExceeded(`A workspace has at most ${MOST_TOPICS} topics.`);
       return row && topicOf(row, all);

@@ -99,7 +99,12 @@ async function checkRoom(tx: Transaction, workspaceId: string) {
 type Draft = Awaited<ReturnType<typeof draftOf>>['draft'];
 
 /** Incidents, throttles and acknowledgements stay, wherever the rule still applies. */
-export async function putRule(app: DeliveryApp, locked: Locked, saved: RuleRow | undefined, draft: Draft) {
+export async function putRule(
+  app: DeliveryApp,
+  locked: Locked,
+  saved: RuleRow | undefined,
+  draft: Draft & { version: number },
+) {
   const { tx, workspaceId } = locked;
   const now = app.clock.now();
   if (saved) await withdrawOutdated(app, locked, saved, draft);

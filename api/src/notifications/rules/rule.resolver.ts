@@ -2,8 +2,10 @@ import { notificationRules } from '@belfry/db';
 import { and, eq, gt, isNull, or, sql } from 'drizzle-orm';
 import { Arg, Args, FieldResolver, Int, Mutation, Resolver, Root } from 'type-graphql';
 import { PageArgs, paged } from '../../graphql/paging';
+import { ExpectedVersion } from '../../graphql/versions';
 import { Job } from '../../jobs/job.type';
 import { jobsById, jobsByName } from '../../jobs/queries';
+import { checkVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import type { DeliveryApp } from '../delivery/feature';
@@ -72,6 +74,7 @@ export class RuleResolver {
   saveNotificationRule(
     @InWorkspace() access: Access,
     @Arg('input', () => NotificationRuleInput) input: NotificationRuleInput,
+    @ExpectedVersion() expectedVersion?: number | null,
   ) {
     return change(
       this.app,
@@ -79,7 +82,8 @@ export class RuleResolver {
       { action: 'saveNotificationRule', target: `rule:${input.name.trim().toWellFormed()}` },
       async (locked) => {
         const { saved, draft } = await draftOf(this.app, locked.tx, locked.workspaceId, input);
-        return putRule(this.app, locked, saved, draft);
+        checkVersion(`The rule "${draft.name}"`, saved, expectedVersion);
+        return putRule(this.app, locked, saved, { ...draft, version: (saved?.version ?? 0) + 1 });
       },
     );
   }

@@ -111,6 +111,7 @@ export class NotificationRule extends RuleFields implements Rule {
   workspaceId!: string;
   jobId!: string | null;
   @Field(() => ID) id!: string;
+  @Field(() => Int, { description: 'Switching the rule on or off leaves it as it is.' }) version!: number;
   @Field(() => Boolean) enabled!: boolean;
   @Field(() => Int) maxNotifications!: number;
   @Field(() => Boolean) warnEarly!: boolean;

@@ -24,6 +24,7 @@ export class Queue {
   @Field(() => String) name!: string;
   @Field(() => ServedBy) servedBy!: keyof typeof ServedBy;
   @Field(() => Int, { nullable: true, description: 'The most tasks that may run at once.' }) limit!: number | null;
+  @Field(() => Int, { description: 'Of its settings. 0 if it has none.' }) version!: number;
   @Field(() => Int) running!: number;
   @Field(() => Int) waiting!: number;
   @Field(() => Int, { description: 'How many outside workers are online for it.' }) workers!: number;

@@ -29,6 +29,7 @@ export async function readSetups(db: Queryable, workspaceId: string) {
       name,
       servedBy: byName.get(name)?.servedBy ?? usualServer(name),
       limit: byName.get(name)?.limit ?? null,
+      version: byName.get(name)?.version ?? 0,
       workers: served.get(name) ?? 0,
     }),
   };

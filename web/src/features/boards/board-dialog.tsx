@@ -6,8 +6,9 @@ import { JobChoice } from '@/features/jobs/job-choice';
 import { FormDialog } from '@/ui/dialog';
 import { Field } from '@/ui/form';
 import { Input } from '@/ui/inputs';
+import { useVersionedSave } from '@/ui/use-versioned-save';
 
-export const BoardFields = graphql(`fragment BoardFields on Board { id name jobs tags linked }`);
+export const BoardFields = graphql(`fragment BoardFields on Board { id name jobs tags linked version }`);
 export type Board = FragmentOf<typeof BoardFields>;
 
 const Create = graphql(`
@@ -16,8 +17,8 @@ const Create = graphql(`
   }
 `);
 const Update = graphql(`
-  mutation UpdateBoard($workspace: String!, $id: ID!, $name: String!, $jobs: [String!]!, $tags: [String!]!) {
-    updateBoard(workspace: $workspace, id: $id, name: $name, jobs: $jobs, tags: $tags) { id }
+  mutation UpdateBoard($workspace: String!, $id: ID!, $name: String!, $jobs: [String!]!, $tags: [String!]!, $expectedVersion: Int) {
+    updateBoard(workspace: $workspace, id: $id, name: $name, jobs: $jobs, tags: $tags, expectedVersion: $expectedVersion) { id version }
   }
 `);
 
@@ -25,10 +26,14 @@ export function BoardDialog({ board, onClose }: { board?: Board; onClose(): void
   const { workspace } = useWorkspace();
   const [jobs, setJobs] = useState(board?.jobs ?? []);
   const [tags, setTags] = useState(board?.tags ?? []);
+  const versioned = useVersionedSave('board', board?.version);
 
   function save({ name = '' }: Record<string, string>) {
     const fields = { workspace, name, jobs, tags };
-    return board ? mutate(Update, { ...fields, id: board.id }) : mutate(Create, fields);
+    if (!board) return mutate(Create, fields);
+    return versioned(
+      async (expectedVersion) => (await mutate(Update, { ...fields, id: board.id, expectedVersion })).updateBoard,
+    );
   }
 
   return (

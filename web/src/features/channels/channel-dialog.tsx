@@ -1,24 +1,26 @@
 import { Send } from 'lucide-react';
 import { useRef, useState } from 'react';
 import { mutate } from '@/client/client';
-import { FieldError } from '@/client/errors';
 import { type FragmentOf, graphql, type VariablesOf } from '@/client/graphql';
 import { useWorkspace } from '@/client/workspace';
 import { Button, CopyButton } from '@/ui/button';
 import { Dialog } from '@/ui/dialog';
 import { Field, Form, Submit } from '@/ui/form';
-import { Input, Select } from '@/ui/inputs';
+import { Checkbox, Input, Select } from '@/ui/inputs';
 import { Callout } from '@/ui/states';
+import { useVersionedSave } from '@/ui/use-versioned-save';
 import { CHANNEL_TYPES, type ChannelType } from './channel-types';
 
 export const ChannelFields = graphql(`
-  fragment ChannelFields on Channel { id name type sendOn lastSentAt lastError lastErrorAt }
+  fragment ChannelFields on Channel { id name type sendOn version lastSentAt lastError lastErrorAt }
 `);
 
 export type Channel = FragmentOf<typeof ChannelFields>;
 
 const SaveChannel = graphql(`
-  mutation SaveChannel($workspace: String!, $input: ChannelInput!) { saveChannel(workspace: $workspace, input: $input) { id } }
+  mutation SaveChannel($workspace: String!, $input: ChannelInput!, $expectedVersion: Int) {
+    saveChannel(workspace: $workspace, input: $input, expectedVersion: $expectedVersion) { id version }
+  }
 `);
 
 export const TestChannel = graphql(`
@@ -38,16 +40,18 @@ const newWebhookSecret = () => `whsec_${btoa(String.fromCharCode(...crypto.getRa
 interface Props {
   /** Left out for a new one. */
   channel?: Channel;
-  taken: string[];
   onClose(): void;
 }
 
-export function ChannelDialog({ channel, taken, onClose }: Props) {
+export function ChannelDialog({ channel, onClose }: Props) {
   const { workspace } = useWorkspace();
   const [type, setType] = useState(channel?.type ?? 'SLACK');
   const [sendOn, setSendOn] = useState(channel?.sendOn ?? 'ALL');
   const [webhookSecret, setWebhookSecret] = useState(newWebhookSecret);
   const [test, setTest] = useState<{ sent: boolean; reason: string | null }>();
+  const [removed, setRemoved] = useState<string[]>([]);
+  const [moved, setMoved] = useState(false);
+  const save = useVersionedSave('channel', channel?.version);
   const testing = useRef(false);
   const { settings } = CHANNEL_TYPES[type];
 
@@ -58,15 +62,16 @@ export function ChannelDialog({ channel, taken, onClose }: Props) {
       name,
       type,
       sendOn,
-      config: Object.fromEntries(given),
+      config: Object.fromEntries([...removed.map((key) => [key, null]), ...given]),
       keepConfig: !!channel,
     };
     const onlyTest = testing.current;
     testing.current = false;
     setTest(undefined);
     if (onlyTest) return setTest((await mutate(TestChannel, { workspace, input })).testChannel);
-    if (!channel && taken.includes(name)) throw new FieldError('name', 'Another channel has this name.');
-    await mutate(SaveChannel, { workspace, input });
+    await save(
+      async (expectedVersion) => (await mutate(SaveChannel, { workspace, input, expectedVersion })).saveChannel,
+    );
     onClose();
   }
 
@@ -140,7 +145,16 @@ export function ChannelDialog({ channel, taken, onClose }: Props) {
                   autoComplete={secret ? 'new-password' : 'off'}
                   autoCapitalize="off"
                   spellCheck={false}
-                  placeholder={channel ? 'Unchanged' : placeholder}
+                  placeholder={channel && !moved ? 'Unchanged' : placeholder}
+                  disabled={removed.includes(key)}
+                  onChange={key === 'url' ? ({ target }) => setMoved(target.value.trim() !== '') : undefined}
+                />
+              )}
+              {channel && optional && key !== 'url' && (
+                <Checkbox
+                  label="Remove the stored value"
+                  checked={removed.includes(key)}
+                  onChange={(on) => setRemoved(on ? [...removed, key] : removed.filter((other) => other !== key))}
                 />
               )}
             </Field>

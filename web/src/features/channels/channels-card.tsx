@@ -118,9 +118,7 @@ export function ChannelsCard({ channels }: { channels: Channel[] }) {
           ))}
         </ul>
       )}
-      {editing && (
-        <ChannelDialog {...editing} taken={channels.map(({ name }) => name)} onClose={() => setEditing(undefined)} />
-      )}
+      {editing && <ChannelDialog {...editing} onClose={() => setEditing(undefined)} />}
       {deleting && (
         <FormDialog
           danger

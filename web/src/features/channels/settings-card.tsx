@@ -5,15 +5,16 @@ import { Field, Form, Submit } from '@/ui/form';
 import { Input, Select } from '@/ui/inputs';
 import { Card } from '@/ui/page';
 import { toast } from '@/ui/toast';
+import { useVersionedSave } from '@/ui/use-versioned-save';
 import type { Channel } from './channel-dialog';
 
 export const SettingsFields = graphql(`
-  fragment NotificationSettingsFields on NotificationSettings { defaultThrottle emailChannel smsChannel phoneChannel instanceMail }
+  fragment NotificationSettingsFields on NotificationSettings { defaultThrottle emailChannel smsChannel phoneChannel instanceMail version }
 `);
 
 const SaveSettings = graphql(`
-  mutation SaveNotificationSettings($workspace: String!, $input: NotificationSettingsInput!) {
-    saveNotificationSettings(workspace: $workspace, input: $input) { defaultThrottle }
+  mutation SaveNotificationSettings($workspace: String!, $input: NotificationSettingsInput!, $expectedVersion: Int) {
+    saveNotificationSettings(workspace: $workspace, input: $input, expectedVersion: $expectedVersion) { version }
   }
 `);
 
@@ -32,10 +33,14 @@ export function SettingsCard({
 }) {
   const { workspace, lacks } = useWorkspace();
   const disabledReason = lacks('manage');
+  const versioned = useVersionedSave('set-up', settings.version);
 
   async function save(values: Record<string, string>) {
     const input = Object.fromEntries(Object.entries(values).map(([field, value]) => [field, value.trim() || null]));
-    await mutate(SaveSettings, { workspace, input });
+    await versioned(
+      async (expectedVersion) =>
+        (await mutate(SaveSettings, { workspace, input, expectedVersion })).saveNotificationSettings,
+    );
     toast('Saved');
   }
 

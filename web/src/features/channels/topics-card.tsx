@@ -1,7 +1,6 @@
 import { Layers, Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import { mutate } from '@/client/client';
-import { FieldError } from '@/client/errors';
 import { type FragmentOf, graphql } from '@/client/graphql';
 import { useWorkspace } from '@/client/workspace';
 import { Badge } from '@/ui/badge';
@@ -12,18 +11,19 @@ import { Checkbox, Input } from '@/ui/inputs';
 import { Menu, MenuItem } from '@/ui/menu';
 import { Card } from '@/ui/page';
 import { EmptyState } from '@/ui/states';
+import { useVersionedSave } from '@/ui/use-versioned-save';
 import type { Channel } from './channel-dialog';
 import { CHANNEL_TYPES } from './channel-types';
 
 export const TopicFields = graphql(`
-  fragment TopicFields on Topic { id name channels { name type } }
+  fragment TopicFields on Topic { id name version channels { name type } }
 `);
 
 type Topic = FragmentOf<typeof TopicFields>;
 
 const SaveTopic = graphql(`
-  mutation SaveTopic($workspace: String!, $name: String!, $channels: [String!]!) {
-    saveTopic(workspace: $workspace, name: $name, channels: $channels) { id }
+  mutation SaveTopic($workspace: String!, $name: String!, $channels: [String!]!, $expectedVersion: Int) {
+    saveTopic(workspace: $workspace, name: $name, channels: $channels, expectedVersion: $expectedVersion) { id version }
   }
 `);
 
@@ -36,16 +36,18 @@ interface Props {
   channels: Channel[];
 }
 
-function TopicDialog({ topic, topics, channels, onClose }: Props & { topic?: Topic; onClose(): void }) {
+function TopicDialog({ topic, channels, onClose }: Pick<Props, 'channels'> & { topic?: Topic; onClose(): void }) {
   const { workspace } = useWorkspace();
   const [chosen, setChosen] = useState(topic?.channels.map(({ name }) => name) ?? []);
+  const versioned = useVersionedSave('topic', topic?.version);
 
   function save(values: Record<string, string>) {
     const name = topic?.name ?? values.name?.trim() ?? '';
-    if (!topic && topics.some((other) => other.name === name))
-      throw new FieldError('name', 'Another topic has this name.');
     const remaining = chosen.filter((one) => channels.some((channel) => channel.name === one));
-    return mutate(SaveTopic, { workspace, name, channels: remaining });
+    return versioned(
+      async (expectedVersion) =>
+        (await mutate(SaveTopic, { workspace, name, channels: remaining, expectedVersion })).saveTopic,
+    );
   }
 
   return (
@@ -131,9 +133,7 @@ export function TopicsCard({ topics, channels }: Props) {
           ))}
         </ul>
       )}
-      {editing && (
-        <TopicDialog {...editing} topics={topics} channels={channels} onClose={() => setEditing(undefined)} />
-      )}
+      {editing && <TopicDialog {...editing} channels={channels} onClose={() => setEditing(undefined)} />}
       {deleting && (
         <FormDialog
           danger

@@ -3,8 +3,7 @@
 import { FlaskConical, ScrollText, Trash } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { type ReactNode, useRef, useState } from 'react';
-import { mutate, read } from '@/client/client';
-import { FieldError } from '@/client/errors';
+import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
 import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
@@ -13,6 +12,7 @@ import { Menu, MenuItem } from '@/ui/menu';
 import { PageBody, PageHeader } from '@/ui/page';
 import { Callout } from '@/ui/states';
 import { toast } from '@/ui/toast';
+import { useVersionedSave } from '@/ui/use-versioned-save';
 import { ActionsCard } from './actions-card';
 import { type Backtest, BacktestCard, runBacktest } from './backtest-card';
 import { DeleteRulesDialog, RuleSwitch } from './controls';
@@ -28,8 +28,8 @@ export const RuleQuery = graphql(
 );
 
 const Save = graphql(`
-  mutation SaveRule($workspace: String!, $input: NotificationRuleInput!) {
-    saveNotificationRule(workspace: $workspace, input: $input) { name }
+  mutation SaveRule($workspace: String!, $input: NotificationRuleInput!, $expectedVersion: Int) {
+    saveNotificationRule(workspace: $workspace, input: $input, expectedVersion: $expectedVersion) { name version }
   }
 `);
 
@@ -49,6 +49,7 @@ export function RuleForm({ rule, job, gone }: Props) {
   const [replay, setReplay] = useState<{ of: Draft; result: Backtest }>();
   const [replaying, setReplaying] = useState(false);
   const [open, setOpen] = useState<'try' | 'delete'>();
+  const versioned = useVersionedSave('rule', rule?.version, draft === saved);
   const asksForBacktest = useRef(false);
   const editing = { draft, change: (changes: Partial<Draft>) => setDraft((before) => ({ ...before, ...changes })) };
 
@@ -78,10 +79,10 @@ export function RuleForm({ rule, job, gone }: Props) {
 
   async function save() {
     const input = inputOf(draft);
-    // Saving matches by name, so a new rule would replace its namesake.
-    if (!rule && (await read(RuleQuery, { workspace, name: draft.name.trim() })).workspace.notificationRule)
-      throw new FieldError('name', 'Another rule already has this name.');
-    const { name } = (await mutate(Save, { workspace, input })).saveNotificationRule;
+    const { name } = await versioned(
+      async (version) =>
+        (await mutate(Save, { workspace, input, expectedVersion: gone ? 0 : version })).saveNotificationRule,
+    );
     toast(`Saved ${name}`);
     setSaved(draft);
     if (!rule) router.replace(href('/rules', { rule: name }));

@@ -37,10 +37,13 @@ export function TrustCard({ trusted, quotas }: FragmentOf<typeof TrustFields>) {
   const { workspace, me } = useWorkspace();
   const disabledReason = !me.administrator && 'Only the administrator of this Belfry can change it.';
   const [dialog, setDialog] = useState<'trust' | 'quotas'>();
+  const [shown, setShown] = useState(quotas);
   const close = () => setDialog(undefined);
 
   function saveQuotas(values: Record<string, string>) {
-    const changes = QUOTAS.map(([name]) => [name, Number(values[`quotas.${name}`]) || null]);
+    // Only those that were edited, so that someone else's change to another stays.
+    const edited = QUOTAS.filter(([name]) => values[`quotas.${name}`] !== String(shown?.[name]));
+    const changes = edited.map(([name]) => [name, Number(values[`quotas.${name}`]) || null]);
     return mutate(SetQuotas, { workspace, quotas: Object.fromEntries(changes) });
   }
 
@@ -49,7 +52,13 @@ export function TrustCard({ trusted, quotas }: FragmentOf<typeof TrustFields>) {
       title="Trust and quotas"
       action={
         quotas && (
-          <Button disabledReason={disabledReason} onClick={() => setDialog('quotas')}>
+          <Button
+            disabledReason={disabledReason}
+            onClick={() => {
+              setShown(quotas);
+              setDialog('quotas');
+            }}
+          >
             Edit quotas
           </Button>
         )
@@ -90,7 +99,7 @@ export function TrustCard({ trusted, quotas }: FragmentOf<typeof TrustFields>) {
         >
           {QUOTAS.map(([name, label]) => (
             <Field key={name} name={`quotas.${name}`} label={label}>
-              <Input type="number" min={1} defaultValue={quotas?.[name]} />
+              <Input type="number" min={1} defaultValue={shown?.[name]} />
             </Field>
           ))}
         </FormDialog>

@@ -13,27 +13,30 @@ import { Input, Textarea } from '@/ui/inputs';
 import { Card, PageBody } from '@/ui/page';
 import { Loaded } from '@/ui/states';
 import { toast } from '@/ui/toast';
+import { useVersionedSave } from '@/ui/use-versioned-save';
 import { TrustCard, TrustFields } from './trust-card';
 
 const Settings = graphql(
-  `query WorkspaceSettings($workspace: String!) { workspace(slug: $workspace) { name allowedOrigins ...TrustFields } }`,
+  `query WorkspaceSettings($workspace: String!) { workspace(slug: $workspace) { name allowedOrigins version ...TrustFields } }`,
   [TrustFields],
 );
 const Update = graphql(`
-  mutation UpdateWorkspace($workspace: String!, $name: String!, $allowedOrigins: [String!]!) {
-    updateWorkspace(workspace: $workspace, name: $name, allowedOrigins: $allowedOrigins) { name }
+  mutation UpdateWorkspace($workspace: String!, $name: String!, $allowedOrigins: [String!]!, $expectedVersion: Int) {
+    updateWorkspace(workspace: $workspace, name: $name, allowedOrigins: $allowedOrigins, expectedVersion: $expectedVersion) { name version }
   }
 `);
 const Delete = graphql(`
   mutation DeleteWorkspace($workspace: String!, $confirm: String!) { deleteWorkspace(workspace: $workspace, confirm: $confirm) }
 `);
 
-function GeneralCard({ name, allowedOrigins }: { name: string; allowedOrigins: string[] }) {
+function GeneralCard({ name, allowedOrigins, version }: { name: string; allowedOrigins: string[]; version: number }) {
   const { workspace, lacks } = useWorkspace();
   const readOnly = Boolean(lacks('manage'));
+  const versioned = useVersionedSave('workspace', version);
 
   async function save({ name = '', allowedOrigins = '' }: Record<string, string>) {
-    await mutate(Update, { workspace, name, allowedOrigins: allowedOrigins.match(/[^\s,]+/g) ?? [] });
+    const fields = { workspace, name, allowedOrigins: allowedOrigins.match(/[^\s,]+/g) ?? [] };
+    await versioned(async (expectedVersion) => (await mutate(Update, { ...fields, expectedVersion })).updateWorkspace);
     toast('Saved');
   }
 
