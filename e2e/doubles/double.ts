@@ -22,6 +22,8 @@ export interface Reply {
 export interface DoubleOptions {
   /** The server's clock, if a test moves it. */
   now?: () => number;
+  /** Default: any that is free. */
+  port?: number;
 }
 
 /** A list that a test can wait on. */
@@ -67,7 +69,7 @@ export function jsonOf({ body, headers }: Request) {
 /** A stand-in for an outside service on loopback. `service` answers as it would, and calls `accept` for what it takes. */
 export async function startDouble<Message>(
   service: (request: Request, accept: (message: Message) => void) => Reply,
-  { now = Date.now }: DoubleOptions = {},
+  { now = Date.now, port = 0 }: DoubleOptions = {},
 ) {
   const requests = arrivals<Request>();
   const messages = arrivals<Message>();
@@ -91,7 +93,7 @@ export async function startDouble<Message>(
     response.writeHead(reply.status, { 'content-type': json ? 'application/json' : 'text/plain', ...reply.headers });
     response.end(json ? JSON.stringify(reply.body) : reply.body);
   });
-  await once(server.listen({ host: '127.0.0.1', port: 0, backlog: 4096 }), 'listening');
+  await once(server.listen({ host: '127.0.0.1', port, backlog: 4096 }), 'listening');
 
   return {
     origin: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,

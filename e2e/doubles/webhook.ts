@@ -20,8 +20,7 @@ export interface WebhookMessage {
 }
 
 /** A Standard Webhooks receiver. It checks a signature's age only if it is given the server's clock. */
-export async function webhookDouble(options: DoubleOptions = {}) {
-  const key = randomBytes(24);
+export async function webhookDouble({ key = randomBytes(24), ...options }: DoubleOptions & { key?: Buffer } = {}) {
   const double = await startDouble<WebhookMessage>((request, accept) => {
     const { 'webhook-id': id, 'webhook-timestamp': timestamp, 'webhook-signature': signatures } = request.headers;
     const expected = createHmac('sha256', key).update(`${id}.${timestamp}.${request.body}`).digest('base64');
