@@ -1,13 +1,12 @@
-import { unescape as percentDecode } from 'node:querystring';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Json } from '../../definition/types';
 import { buildMatcher, type Matcher } from './matcher';
+import { partsOf } from './parts';
+import { otherSpellings, usualSpellings } from './spellings';
 
 const MASK = '***';
-/** Shorter lines of a secret, such as a lone brace, are too common to hide. */
-const SHORTEST_LINE = 16;
-/** Each spelling costs memory, so a longer secret gets only the usual ones. */
-const LONGEST_PASSWORD = 128;
+/** In characters, each of which costs 19 bytes. The shortest texts get it first, as passwords and tokens are short. */
+const ROOM_FOR_OTHER_SPELLINGS = 1_000_000;
 const TURN_MS = 5;
 
 export interface Mask {
@@ -18,51 +17,28 @@ export interface Mask {
   stream(): { push(text: string): string; end(): string; held(): number };
 }
 
-const hex = (character: string, digits: number) => character.charCodeAt(0).toString(16).padStart(digits, '0');
-
-/** Encoders differ in what they leave alone, so each family has several spellings. */
-function spellingsOf(part: string): string[] {
-  const text = part.toWellFormed();
-  const component = encodeURIComponent(text);
-  const strict = component.replace(/[!'()*]/g, (character) => `%${hex(character, 2).toUpperCase()}`);
-  const form = new URLSearchParams({ '': text }).toString().slice(1);
-  // The URL parser, which Belfry's own requests pass through, also escapes this one in a query.
-  const inQuery = component.replaceAll("'", '%27');
-  const urls = [
-    encodeURI(text),
-    component,
-    inQuery,
-    strict,
-    strict.replaceAll('%2F', '/'),
-    strict.replaceAll('%20', '+'),
-    form,
-  ];
-  const json = JSON.stringify(text).slice(1, -1);
-  const escaping = (characters: RegExp) => json.replace(characters, (character) => `\\u${hex(character, 4)}`);
-  if (Buffer.byteLength(text) > LONGEST_PASSWORD) return [text, component, inQuery, strict, form, json];
-  return [
-    text,
-    ...urls.flatMap((url) => [url, url.replace(/%../g, (code) => code.toLowerCase())]),
-    json,
-    JSON.stringify(json).slice(1, -1),
-    json.replaceAll('/', '\\/'),
-    escaping(/[\u007f-\uffff]/g),
-    escaping(/[<>&]/g),
-  ];
-}
-
-/** The secret and the parts that give it away by themselves: a URL's password, also as a header carries it, its path, and the lines of a key. */
-function needlesOf(secret: string): string[] {
-  const whole = secret.trim();
-  const lines = whole.split('\n').map((line) => line.trim());
-  const [, user, written = ''] = /^\w[\w+.:-]{0,30}:\/\/([^\s/:]*):([^\s/]*)@/.exec(whole) ?? [];
-  const basic = written && Buffer.from(percentDecode(`${user}:${written}`)).toString('base64');
-  const inQuery = /^\w[\w+.:-]{0,30}:\/\/\S*[?&]password=([^&#\s]*)/i.exec(whole)?.[1] ?? '';
-  // A site that refuses a webhook's URL often quotes the path, which is the secret part.
-  const path = /^https?:\/\/[^\s/]*(\/\S*)$/i.exec(whole)?.[1] ?? '';
-  const parts = [...lines, path, path.split('?')[0] ?? ''].filter((part) => part.length >= SHORTEST_LINE);
-  const passwords = [written, inQuery].flatMap((password) => [password, percentDecode(password)]);
-  return [...[whole, ...passwords].flatMap(spellingsOf), basic, ...parts];
+/** Everything to look for. It yields after each small step. */
+function* needlesOf(secrets: string[]): Generator<void, Set<string>> {
+  const needles = new Set<string>();
+  const texts = new Set<string>();
+  for (const secret of secrets) {
+    const whole = secret.trim().toWellFormed();
+    const parts = partsOf(whole).map((part) => part.toWellFormed());
+    for (const needle of [...usualSpellings(whole), ...parts]) needles.add(needle);
+    for (const text of [whole, ...parts]) texts.add(text);
+    yield;
+  }
+  let room = ROOM_FOR_OTHER_SPELLINGS;
+  for (const text of [...texts].sort((a, b) => a.length - b.length)) {
+    if (room < 0) break;
+    for (const needle of otherSpellings(text)) {
+      if (!needles.has(needle)) room -= needle.length;
+      if (room >= 0) needles.add(needle);
+    }
+    yield;
+  }
+  needles.delete('');
+  return needles;
 }
 
 type Span = [start: number, end: number];
@@ -101,11 +77,7 @@ export async function createMask(secrets: string[]): Promise<Mask> {
 }
 
 function* buildMask(secrets: string[]): Generator<void, Mask> {
-  const needles = new Set<string>();
-  for (const secret of secrets) {
-    for (const needle of needlesOf(secret)) if (needle) needles.add(needle);
-    yield;
-  }
+  const needles = yield* needlesOf(secrets);
   const match = yield* buildMatcher([...needles]);
   const mask = (text: string) => hide(text, spansIn(text, match).spans);
 
