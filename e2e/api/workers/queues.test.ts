@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { holdingEndpoint } from '../../doubles/sites';
 import { testBelfry } from '../../harness/belfry';
 import { use } from '../../harness/controls';
-import { endOf, saveQueue, startTasks } from '../../harness/tasks';
+import { endOf, outsideWorker, saveQueue, startTasks } from '../../harness/tasks';
 import { until } from '../../harness/until';
 
 const belfry = await testBelfry({ settings: { slots: 20, processSlots: 2, allowedRanges: ['127.0.0.1/32'] } });
@@ -181,4 +181,15 @@ test('a bad queue is refused at its field, and a deleted one is as new', async (
   await saveQueue(ws, { name: 'default', limit: 2, servedBy: 'OUTSIDE' });
   await ws.gql('mutation ($workspace: String!) { deleteQueue(workspace: $workspace, name: "default") }');
   expect((await ws.read(QUEUES)).queues).toMatchObject([{ name: 'default', servedBy: 'BUILT_IN', limit: null }]);
+});
+
+test('forgetting the settings of default leaves it with its outside worker, also while that is away', async () => {
+  const ws = await belfry.workspace();
+  const worker = await outsideWorker(ws, belfry.url);
+  for (const leave of [() => {}, () => worker.drain(0)]) {
+    await leave();
+    await saveQueue(ws, { name: 'default', limit: 2 });
+    await ws.gql('mutation ($workspace: String!) { deleteQueue(workspace: $workspace, name: "default") }');
+    expect((await ws.read(QUEUES)).queues).toMatchObject([{ name: 'default', servedBy: 'OUTSIDE', limit: null }]);
+  }
 });

@@ -1,5 +1,5 @@
 import { queues, type Transaction, tasks, workers } from '@belfry/db';
-import { and, count, desc, eq, type SQL, sql } from 'drizzle-orm';
+import { and, arrayContains, count, desc, eq, type SQL, sql } from 'drizzle-orm';
 import { Arg, FieldResolver, Int, Mutation, Resolver } from 'type-graphql';
 import { z } from 'zod';
 import { name as queueName } from '../../definition/fields';
@@ -90,12 +90,21 @@ export class QueueResolver {
   }
 
   @Permit('manage')
-  @Mutation(() => Boolean, { description: "Forgets a queue's settings. Its tasks stay in it." })
+  @Mutation(() => Boolean, {
+    description:
+      "Forgets a queue's settings. Its tasks stay in it, and `default` stays with the outside workers that have it.",
+  })
   async deleteQueue(@InWorkspace() access: Access, @Arg('name', () => String) name: string): Promise<boolean> {
     const workspaceId = access.workspace.id;
     await access.change({ action: 'deleteQueue', target: `queue:${name}` }, async (tx) => {
-      const deleted = await tx.delete(queues).where(and(eq(queues.workspaceId, workspaceId), eq(queues.name, name)));
-      if (deleted.count === 0) throw notFound('queue', name);
+      const thisQueue = and(eq(queues.workspaceId, workspaceId), eq(queues.name, name));
+      const itsWorkers = and(eq(workers.workspaceId, workspaceId), arrayContains(workers.queues, [name]));
+      // Without its row, the queue would pass to the built-in worker, and their commands would run on the server.
+      const keepsWorkers = usualServer(name) === 'BUILT_IN' && (await tx.$count(workers, itsWorkers)) > 0;
+      const forgotten = await (keepsWorkers
+        ? tx.update(queues).set({ limit: null }).where(thisQueue)
+        : tx.delete(queues).where(thisQueue));
+      if (forgotten.count === 0) throw notFound('queue', name);
     });
     this.app.signals.send(QUEUES_CHANGED, workspaceId);
     return true;
