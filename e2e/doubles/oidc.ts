@@ -5,23 +5,36 @@ import { request } from 'undici';
 import { atEnd } from '../harness/cleanup';
 import { cookiesOf } from '../harness/people';
 
-/** A real OIDC provider. A login is its own address, and is confirmed unless it starts with "unconfirmed". */
+/** By where they are sent: `id_token` or `userinfo`. */
+type Claims = Record<string, Record<string, unknown>>;
+
+const usualClaims = (email: string): Claims => ({ userinfo: { email, email_verified: true } });
+
+/** A real OIDC provider. A login is its own verified address, unless `claimsOf` has other claims for it. */
 export async function oidcProvider(belfryUrl: string) {
   const server = createServer();
   await once(server.listen(0, '127.0.0.1'), 'listening');
   atEnd(() => void server.close().closeAllConnections());
   const issuer = `http://127.0.0.1:${(server.address() as { port: number }).port}`;
-  const settings = { issuer, clientId: 'belfry', clientSecret: 'a client: secret/+', name: 'Company' };
+  const settings = {
+    issuer,
+    clientId: 'belfry',
+    clientSecret: 'a client: secret/+',
+    name: 'Company',
+    trustEmail: false,
+  };
+  const claimsOf = new Map<string, Claims>();
   const provider = new Provider(issuer, {
     clients: [
       { client_id: 'belfry', client_secret: settings.clientSecret, redirect_uris: [`${belfryUrl}/auth/callback/oidc`] },
     ],
     cookies: { keys: ['signs the cookies of the provider'] },
-    claims: { email: ['email', 'email_verified'], profile: ['name'] },
+    claims: { email: ['email', 'email_verified', 'xms_edov'], profile: ['name', 'preferred_username'] },
+    conformIdTokenClaims: false,
     ttl: { Interaction: 600, Session: 600, Grant: 600, AccessToken: 600, IdToken: 600 },
     findAccount: (_request: unknown, login: string) => ({
       accountId: login,
-      claims: () => ({ sub: login, email: login, email_verified: !login.startsWith('unconfirmed') }),
+      claims: (use: string) => ({ sub: login, ...(claimsOf.get(login) ?? usualClaims(login))[use] }),
     }),
   });
   server.on('request', provider.callback());
@@ -46,5 +59,5 @@ export async function oidcProvider(belfryUrl: string) {
     return url;
   }
 
-  return { settings, logIn };
+  return { settings, claimsOf, logIn };
 }

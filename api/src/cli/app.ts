@@ -1,4 +1,4 @@
-import { type AddressInfo, isIPv6 } from 'node:net';
+import type { AddressInfo } from 'node:net';
 import { connect, migrate } from '@belfry/db';
 import { Router } from 'express';
 import type { Logger } from 'pino';
@@ -12,6 +12,7 @@ import { sharedFairly } from '../runtime/shares';
 import { createSupervisor } from '../runtime/supervisor';
 import { createSchema } from '../server/schema';
 import { close, listen, serve } from '../server/server';
+import { publicUrl } from './config';
 import { resolvers, withFeatures } from './features';
 
 interface StartOptions {
@@ -23,16 +24,11 @@ interface StartOptions {
   alarms?: AgendaAlarms;
 }
 
-function localUrl(host: string, port: number) {
-  if (host === '0.0.0.0' || host === '::') return `http://localhost:${port}`;
-  return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-}
-
 /** The one place where the parts are wired together. */
 export async function startBelfry({ databaseUrl, log, clock = systemClock, ...options }: StartOptions) {
   const server = await listen(options.settings);
   const { port } = server.address() as AddressInfo;
-  const settings = { ...options.settings, port, url: options.settings.url || localUrl(options.settings.host, port) };
+  const settings = { ...options.settings, port, url: publicUrl({ ...options.settings, port }) };
   const { lifecycle, ...phases } = createLifecycle(log);
   lifecycle.onStop(() => close(server));
   try {

@@ -75,6 +75,13 @@ A key that is kept in the data folder is replaced there. If you set BELFRY_SECRE
   )
   .action(async (flags) => (await import('./change-key')).changeKey(flags));
 
+program
+  .command('reset-password [email]')
+  .description("print a link that sets an account's password, by default the administrator's; run it on the server")
+  .option(...dataDir)
+  .option(...startOption('--url <url>'))
+  .action(async (email, flags) => (await import('./reset-password')).resetPassword(email, flags));
+
 addClientCommands(program);
 addAuthoringCommands(program);
 

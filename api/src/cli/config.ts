@@ -1,3 +1,4 @@
+import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
 import envPaths from 'env-paths';
 import ipaddr from 'ipaddr.js';
@@ -51,6 +52,7 @@ const variables = z.object({
   BELFRY_OIDC_CLIENT_ID: z.string().optional(),
   BELFRY_OIDC_CLIENT_SECRET: z.string().optional(),
   BELFRY_OIDC_NAME: z.string().default('single sign-on'),
+  BELFRY_OIDC_TRUST_EMAIL: z.stringbool('must be true or false').default(false),
   BELFRY_SIGNUP: oneOf('invite', 'open').default('invite'),
   BELFRY_WATCHDOG_URL: webAddress.optional(),
   BELFRY_ALLOWED_RANGES: ranges.default([]),
@@ -67,6 +69,13 @@ const variables = z.object({
 });
 
 const OIDC = ['BELFRY_OIDC_ISSUER', 'BELFRY_OIDC_CLIENT_ID', 'BELFRY_OIDC_CLIENT_SECRET'];
+
+/** The address that was set, or else the one that the server listens on. */
+export function publicUrl({ url, host, port }: Pick<Settings, 'url' | 'host' | 'port'>) {
+  if (url) return url;
+  if (host === '0.0.0.0' || host === '::') return `http://localhost:${port}`;
+  return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+}
 
 export type Config = ReturnType<typeof readConfig>;
 
@@ -100,7 +109,9 @@ export function readConfig(flags: Flags, env: NodeJS.ProcessEnv = process.env) {
     smtpUrl: data.BELFRY_SMTP_URL,
     smtpFrom: data.BELFRY_SMTP_FROM,
     oidc:
-      issuer && clientId && clientSecret ? { issuer, clientId, clientSecret, name: data.BELFRY_OIDC_NAME } : undefined,
+      issuer && clientId && clientSecret
+        ? { issuer, clientId, clientSecret, name: data.BELFRY_OIDC_NAME, trustEmail: data.BELFRY_OIDC_TRUST_EMAIL }
+        : undefined,
     signup: data.BELFRY_SIGNUP,
     watchdogUrl: data.BELFRY_WATCHDOG_URL,
     allowedRanges: data.BELFRY_ALLOWED_RANGES,

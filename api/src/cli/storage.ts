@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { hasCluster, startCluster } from '@belfry/db/cluster';
+import { hasCluster, runningCluster, startCluster } from '@belfry/db/cluster';
 import { messageOf } from '../runtime/errors';
 import type { Config } from './config';
 
@@ -33,4 +33,11 @@ export async function openStorage({ databaseUrl, secretKey, dataDir }: Config) {
   const key = secretKey ?? keyIn(dataDir);
   const cluster = await startCluster(dataDir);
   return { databaseUrl: cluster.url, secretKey: key, close: cluster.stop };
+}
+
+/** The database of an existing installation, whether or not a server is running on it. */
+export async function reachDatabase({ databaseUrl, dataDir }: Config) {
+  if (databaseUrl) return { url: databaseUrl, stop: async () => {} };
+  if (!hasCluster(dataDir)) throw new Error(`There is no Belfry data in ${dataDir}. Name its folder with --data-dir.`);
+  return (await runningCluster(dataDir)) ?? startCluster(dataDir);
 }

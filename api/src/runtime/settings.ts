@@ -7,7 +7,8 @@ export interface Settings {
   adminToken?: string;
   smtpUrl?: string;
   smtpFrom?: string;
-  oidc?: { issuer: string; clientId: string; clientSecret: string; name: string };
+  /** With `trustEmail`, the provider's addresses count as verified whatever it says of them. */
+  oidc?: { issuer: string; clientId: string; clientSecret: string; name: string; trustEmail: boolean };
   signup: 'invite' | 'open';
   watchdogUrl?: string;
   /** Private address ranges, as CIDR, that untrusted workspaces may reach. */

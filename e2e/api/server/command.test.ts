@@ -5,6 +5,7 @@ import { buildClientSchema, getIntrospectionQuery, lexicographicSortSchema, prin
 import { expect, test } from 'vitest';
 import { packagePath } from '../../../api/src/package';
 import { SECRET_KEY } from '../../harness/client';
+import { PASSWORD, postAuth, tokenOf } from '../../harness/people';
 import { belfryProcess, runBelfry, scratchFolder } from '../../harness/process';
 
 const dataDir = join(scratchFolder(), 'not', 'yet there');
@@ -14,6 +15,24 @@ const refusal = (text: string) => ({ code: 1, stdout: '', stderr: expect.stringC
 test('the first start prints the set-up link, and keeps its key to itself', () => {
   expect(belfry.setupLink).toContain(`${belfry.url}/setup?token=`);
   expect(statSync(join(dataDir, 'secret-key')).mode & 0o077).toBe(0);
+});
+
+test("reset-password prints a link that sets the administrator's password", async () => {
+  const resetPassword = (...args: string[]) =>
+    runBelfry(['reset-password', ...args, '--data-dir', dataDir, '--url', belfry.url]);
+  expect(await resetPassword()).toEqual(refusal('no administrator yet'));
+  const email = 'admin@example.com';
+  await postAuth(belfry, 'sign-up/email', {
+    name: 'Admin',
+    email,
+    password: PASSWORD,
+    token: tokenOf(belfry.setupLink),
+  });
+  expect(await resetPassword('Other@example.com')).toEqual(refusal('There is no account "other@example.com"'));
+  const [link] = /http\S+/.exec((await resetPassword()).stdout);
+  expect(link).toContain(`${belfry.url}/reset-password?token=`);
+  await postAuth(belfry, 'reset-password', { token: tokenOf(link), newPassword: 'another long one' });
+  expect((await postAuth(belfry, 'sign-in/email', { email, password: 'another long one' })).status).toBe(200);
 });
 
 test('the bundle serves the committed schema', async () => {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { tokens } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { describe, expect, test } from 'vitest';
@@ -101,6 +102,26 @@ test('a token works from another origin only while the workspace allows that ori
   const subscription = await atSecond(workspace, headers);
   await allow('[]');
   expect(await subscription.ended).toMatchObject(CLOSED);
+});
+
+test('expired tokens leave room for new ones, and live ones do not', async () => {
+  const workspace = await belfry.workspace();
+  const now = belfry.clock.now();
+  const createdBy = { kind: 'system', id: 'belfry', name: 'Belfry' };
+  const row = {
+    workspaceId: workspace.id,
+    name: 'ci',
+    role: 'VIEWER',
+    createdBy,
+    createdAt: now,
+    expiresAt: now + 60_000,
+  };
+  const rows = Array.from({ length: 999 }, () => ({ ...row, id: randomUUID(), hash: randomUUID() }));
+  await belfry.app.database.db.insert(tokens).values(rows);
+  await expect(newToken(workspace)).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' });
+  await belfry.jumpTo(now + 60_000);
+  await newToken(workspace);
+  expect((await workspace.read('tokens { id }')).tokens).toHaveLength(2);
 });
 
 test('a workspace keeps an admin, even when two remove each other at once', async () => {

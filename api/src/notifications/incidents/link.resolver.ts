@@ -34,16 +34,15 @@ class LinkedIncident {
 
 const gone = () => badLink('The incident of this link no longer exists.');
 
-/** A link is only as strong as the member whom it was sent to is now. */
-async function checkRecipient(app: DeliveryApp, tx: Transaction, workspaceId: string, userId: string) {
+/** A link that was sent to a person may do only what their role allows now. Null if they have left the workspace. */
+async function roleOfRecipient(app: DeliveryApp, tx: Transaction, workspaceId: string, userId: string) {
   const { administrators } = await app.delivery.destinations(tx, workspaceId);
-  if (administrators.some((person) => person.userId === userId)) return;
+  if (administrators.some((person) => person.userId === userId)) return 'ADMIN';
   const [member] = await tx
     .select({ role: members.role })
     .from(members)
     .where(and(eq(members.workspaceId, workspaceId), eq(members.userId, userId)));
-  if (!member || !roleMay(member.role, 'operate'))
-    throw forbidden('Acknowledging takes the role OPERATOR, which the recipient of this link does not have.');
+  return member?.role ?? null;
 }
 
 @Resolver()
@@ -70,8 +69,9 @@ export class LinkResolver {
       this.app.database.inWorkspace(workspace.id, work);
     return locked(this.app, workspace.id, begin, async (held) => {
       const { tx } = held;
-      const { record, incident, rule, view } = await this.look(tx, workspace, recordId);
-      if (record.userId) await checkRecipient(this.app, tx, workspace.id, record.userId);
+      const { record, role, incident, rule, view } = await this.look(tx, workspace, recordId);
+      if (!roleMay(role, 'operate'))
+        throw forbidden('Acknowledging takes the role OPERATOR, which the recipient of this link does not have.');
       if (incident.closedAt !== null || !rule) return view;
       const by = `the link sent to ${record.destination}`;
       const note = { action: 'acknowledgeByLink', target: `incident:${incident.id}` };
@@ -99,6 +99,8 @@ export class LinkResolver {
       .where(and(eq(records.workspaceId, workspace.id), eq(records.id, recordId)));
     const incident = record?.incidentId ? await findIncident(tx, workspace.id, record.incidentId) : null;
     if (!record || !incident) throw gone();
+    const role = record.userId ? await roleOfRecipient(this.app, tx, workspace.id, record.userId) : 'OPERATOR';
+    if (!role) throw forbidden('The recipient of this link is not a member of its workspace any more.');
     const [[rule], tracks] = await Promise.all([
       rulesById(tx, [incident.ruleId], { workspace }),
       loadTracks(tx, workspace.id, [incident.jobId]),
@@ -114,6 +116,6 @@ export class LinkResolver {
       acknowledgedBy: status?.acknowledgedBy ?? null,
       acknowledgedUntil: status?.acknowledgedUntil ?? null,
     };
-    return { record, incident, rule, view };
+    return { record, role, incident, rule, view };
   }
 }

@@ -13,9 +13,10 @@ import { announceChange } from '../changes/changes';
 import type { WorkspacesApp } from '../feature';
 import { accountEmail } from '../label';
 import { hashOf, randomSecret } from '../secrets/vault';
+import { markProved, unprovedAccountOf } from '../sign-in/proof';
 import { type Allowance, countTry } from '../sign-in/tries';
 import { RoleEnum, Workspace, workspaceOf } from '../workspace.type';
-import { invitationByToken, spentLink } from './invitations';
+import { invitationByToken, provesAddress, spentLink, withProof } from './invitations';
 import { requireRoleForPeople } from './member.resolver';
 import { membersByAddress } from './people';
 
@@ -39,7 +40,8 @@ class CreatedInvitation extends PendingInvitation {
 @ObjectType({ description: 'What the holder of an invitation link may know.' })
 class Invitation extends PendingInvitation {
   @Field(() => String) workspaceName!: string;
-  @Field(() => Boolean) hasAccount!: boolean;
+  @Field(() => Boolean, { description: 'They have to sign in. Otherwise the link lets them choose a password.' })
+  hasAccount!: boolean;
 }
 
 @Resolver(() => Workspace)
@@ -58,7 +60,8 @@ export class InvitationResolver {
   async invitation(@Arg('token', () => String) token: string): Promise<Invitation> {
     const { db } = this.app.database;
     const invitation = await invitationByToken(db, this.app.clock.now(), token);
-    return { ...invitation, hasAccount: (await db.$count(users, eq(users.email, invitation.email))) > 0 };
+    const canClaim = provesAddress(this.app.vault, token) && (await unprovedAccountOf(db, invitation.email));
+    return { ...invitation, hasAccount: !canClaim && (await db.$count(users, eq(users.email, invitation.email))) > 0 };
   }
 
   @Permit('manage')
@@ -67,6 +70,7 @@ export class InvitationResolver {
     @InWorkspace() access: Access,
     @Arg('email', () => String) given: string,
     @Arg('role', () => RoleEnum) role: Role,
+    @Ctx() { administrator }: Context,
   ): Promise<CreatedInvitation> {
     const email = checked(accountEmail, given, 'email');
     requireRoleForPeople(role);
@@ -84,8 +88,10 @@ export class InvitationResolver {
         .values({ ...set, workspaceId, id: v7(), email })
         .onConflictDoUpdate({ target: [invitations.email, invitations.workspaceId], set });
     });
-    const link = `${this.app.settings.url}/invitation?token=${token}`;
-    return { email, role, expiresAt, link, mailed: await this.mail(access, email, link) };
+    const linkOf = (token: string) => `${this.app.settings.url}/invitation?token=${token}`;
+    const provingLink = linkOf(withProof(this.app.vault, token));
+    const mailed = await this.mail(access, email, provingLink);
+    return { email, role, expiresAt, link: administrator ? provingLink : linkOf(token), mailed };
   }
 
   @Permit('manage')
@@ -115,6 +121,7 @@ export class InvitationResolver {
     await db.transaction(async (tx) => {
       if ((await tx.delete(invitations).where(eq(invitations.hash, hash))).count === 0) throw spentLink();
       await tx.insert(members).values({ workspaceId, userId: actor.id, role, createdAt: now }).onConflictDoNothing();
+      if (provesAddress(this.app.vault, token)) await markProved(tx, actor.id);
       await writeAudit(tx, workspaceId, actor, now, note);
     });
     this.app.accessChanged();

@@ -1,4 +1,4 @@
-import { contactPoints, members, type Transaction, workspaces } from '@belfry/db';
+import { contactPoints, members, type Transaction, users, workspaces } from '@belfry/db';
 import { and, eq } from 'drizzle-orm';
 import { Arg, Field, FieldResolver, ID, Mutation, ObjectType, Resolver } from 'type-graphql';
 import { DateTime } from '../../graphql/scalars';
@@ -6,6 +6,7 @@ import { badInput, conflict, forbidden, notFound } from '../../runtime/errors';
 import { type Access, type AuditNote, InWorkspace, ParentAccess, Permit, type Role, roleMay } from '../access/access';
 import type { WorkspacesApp } from '../feature';
 import { RoleEnum, Workspace } from '../workspace.type';
+import { endInvitationsBy } from './invitations';
 import { adminsOf, membersByAddress, membersWhere } from './people';
 
 @ObjectType()
@@ -32,6 +33,8 @@ async function setRole(tx: Transaction, { workspace }: Access, email: string, ro
   if (member.role === 'ADMIN' && role !== 'ADMIN' && (await adminsOf(tx, workspace.id)).length === 1) {
     throw conflict(`${member.email} is the only admin. Make someone else an admin first.`);
   }
+  const isAdministrator = (await tx.$count(users, and(eq(users.id, member.id), eq(users.administrator, true)))) > 0;
+  if (role !== 'ADMIN' && !isAdministrator) await endInvitationsBy(tx, workspace.id, member.id);
   const own = (table: typeof members | typeof contactPoints) =>
     and(eq(table.workspaceId, workspace.id), eq(table.userId, member.id));
   if (role) await tx.update(members).set({ role }).where(own(members));

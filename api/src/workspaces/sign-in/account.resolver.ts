@@ -1,14 +1,13 @@
-import { members, users } from '@belfry/db';
+import { users } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { Arg, Ctx, Field, ID, Mutation, ObjectType, Query, Resolver } from 'type-graphql';
 import { checked } from '../../graphql/input';
-import { notFound } from '../../runtime/errors';
 import { type Context, Permit } from '../access/access';
-import { writeAudit } from '../changes/audit';
 import { announceChange } from '../changes/changes';
 import type { WorkspacesApp } from '../feature';
 import { accountEmail } from '../label';
 import { instanceAdministrator } from '../members/people';
+import { handOutResetToken, resetLinkOf } from './reset-links';
 
 @ObjectType()
 class User {
@@ -53,17 +52,15 @@ export class AccountResolver {
   @Permit('administrator')
   @Mutation(() => String, { description: 'For someone whom mail cannot reach. It works once, within an hour.' })
   async createPasswordResetLink(@Arg('email', () => String) given: string, @Ctx() context: Context): Promise<string> {
-    const { db } = this.app.database;
     const { actor } = await context.standing();
     const email = checked(accountEmail, given, 'email');
-    const [user] = await db.select().from(users).where(eq(users.email, email));
-    if (!user) throw notFound('account', email);
-    const note = { action: 'createPasswordResetLink', target: `member:${email}` };
-    const memberships = await db.select().from(members).where(eq(members.userId, user.id));
-    await db.transaction(async (tx) => {
-      for (const { workspaceId } of memberships) await writeAudit(tx, workspaceId, actor, this.app.clock.now(), note);
-    });
+    const { token, memberships, note } = await handOutResetToken(
+      this.app.database.db,
+      email,
+      actor,
+      this.app.clock.now(),
+    );
     for (const { workspaceId } of memberships) announceChange(this.app, workspaceId, note.target);
-    return this.app.accounts.resetLink(user.id);
+    return resetLinkOf(this.app.settings.url, token);
   }
 }

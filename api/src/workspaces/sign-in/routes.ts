@@ -1,3 +1,5 @@
+import { accounts, type Queryable, sessions, users } from '@belfry/db';
+import { and, eq } from 'drizzle-orm';
 import express, { type Request, type Response, Router } from 'express';
 import { z } from 'zod';
 import { checked } from '../../graphql/input';
@@ -8,8 +10,11 @@ import { foreignOrigin } from '../access/credentials';
 import { answerError } from '../access/http-errors';
 import { senderReader } from '../access/sender';
 import { accountEmail, label } from '../label';
+import { provesAddress } from '../members/invitations';
 import type { Vault } from '../secrets/vault';
 import { admit } from './admission';
+import { BY_PASSWORD, BY_PROVIDER, unprovedAccountOf } from './proof';
+import { createResetToken, endResetLinks } from './reset-links';
 import { type Allowance, countTry, forgetTries, refundTry } from './tries';
 
 const QUARTER_HOUR = 15 * 60_000;
@@ -27,19 +32,39 @@ const resetPassword = z.object({
   newPassword: z.string(),
 });
 const toProvider = z.object({
-  provider: z.literal('oidc'),
+  provider: z.literal(BY_PROVIDER),
   callbackURL: z.string().default('/'),
   errorCallbackURL: z.string().default('/sign-in'),
 });
 
 export interface Accounts {
   sessionOfCookie(cookie: string): Promise<{ id: string; userId: string } | null>;
-  /** Lets its holder choose that user's password, once, within an hour. */
-  resetLink(userId: string): Promise<string>;
+}
+
+/** A failed request uses up a try of each of these. */
+type Counted = [allowance: Allowance, who: string][];
+
+/** The session that an answer signs the browser in to, as a `cookie` header. */
+const newSessionCookie = (answer: globalThis.Response) =>
+  answer.headers
+    .getSetCookie()
+    .map((line) => line.split(';')[0] ?? '')
+    .find((cookie) => /\.session_token=./.test(cookie));
+
+/** Its hash. Waits for a change that is being committed. */
+async function passwordOf(db: Queryable, email: string) {
+  const [account] = await db
+    .select({ password: accounts.password })
+    .from(accounts)
+    .innerJoin(users, eq(users.id, accounts.userId))
+    .where(and(eq(users.email, email), eq(accounts.providerId, BY_PASSWORD)))
+    .for('share', { of: accounts });
+  return account?.password;
 }
 
 /** Mounts those of better-auth's endpoints that Belfry uses under `/auth`, behind its own checks. */
 export function createAccounts(app: Runtime, vault: Vault, accessChanged: () => void): Accounts {
+  const { db } = app.database;
   // Loaded when first needed, which keeps it out of the start-up time, and the public address is known by then.
   function lazily(oidc?: Settings['oidc']) {
     const passwordWasReset = (email: string) => forgetTries(app, BY_ACCOUNT, email);
@@ -54,21 +79,48 @@ export function createAccounts(app: Runtime, vault: Vault, accessChanged: () => 
   const sessionOfCookie = async (cookie: string) =>
     cookie.includes('belfry.') ? (await auth()).sessionOfCookie(cookie) : null;
 
-  /** A failure uses up a try of each allowance in `counted`. */
-  async function forward(request: Request, response: Response, body?: object, counted: [Allowance, string][] = []) {
+  async function endSession(cookie = '') {
+    const session = await sessionOfCookie(cookie);
+    if (!session) return;
+    await db.delete(sessions).where(eq(sessions.id, session.id));
+    accessChanged();
+  }
+
+  /** Calls better-auth's endpoint at `path`, on behalf of the request. */
+  async function ask(request: Request, path: string, body?: object, counted: Counted = []) {
     for (const [allowance, who] of counted) await countTry(app, allowance, who);
     const { origin } = new URL(app.settings.url);
-    const { handle } = await (THROUGH_PROVIDER.test(request.path) ? authWithProvider() : auth());
+    const { handle } = await (THROUGH_PROVIDER.test(path) ? authWithProvider() : auth());
     const answer = await handle(
-      new globalThis.Request(origin + request.originalUrl, {
+      new globalThis.Request(`${origin}/auth${path}`, {
         method: request.method,
         headers: { origin, cookie: request.headers.cookie ?? '', 'content-type': 'application/json' },
         body: body && JSON.stringify(body),
       }),
     );
     if (answer.ok) for (const [allowance, who] of counted) await refundTry(app, allowance, who);
+    return answer;
+  }
+
+  /** A browser holds one session, so the one that a new cookie replaces ends. */
+  async function reply(request: Request, response: Response, answer: globalThis.Response) {
+    if (newSessionCookie(answer)) await endSession(request.headers.cookie);
     response.status(answer.status).setHeaders(answer.headers).set('cache-control', 'no-store');
     response.end(await answer.text());
+  }
+
+  const forward = async (request: Request, response: Response, body?: object, counted?: Counted) =>
+    reply(request, response, await ask(request, request.url, body, counted));
+
+  /** Signs up by taking over the account that was made for this address without proof, as a reset link would. */
+  async function claim(request: Request, userId: string, { name, email, password }: z.infer<typeof signUp>) {
+    const token = await createResetToken(db, userId);
+    const reset = await ask(request, '/reset-password', { token, newPassword: password }, [
+      [BY_ADDRESS, senderOf(request)],
+    ]);
+    if (!reset.ok) return reset;
+    await db.update(users).set({ name }).where(eq(users.id, userId));
+    return ask(request, '/sign-in/email', { email, password });
   }
 
   const routes = Router();
@@ -82,20 +134,32 @@ export function createAccounts(app: Runtime, vault: Vault, accessChanged: () => 
     const body = checked(signUp, request.body);
     if (!body.token) await countTry(app, UNPROMPTED, senderOf(request));
     await admit(app, vault, body.email, body.token);
-    await forward(request, response, body, [[BY_ADDRESS, senderOf(request)]]);
+    const unproved = body.token && provesAddress(vault, body.token) && (await unprovedAccountOf(db, body.email));
+    if (unproved) await reply(request, response, await claim(request, unproved.id, body));
+    else await forward(request, response, body, [[BY_ADDRESS, senderOf(request)]]);
   });
-  routes.post('/sign-in/email', (request, response) => {
+  routes.post('/sign-in/email', async (request, response) => {
     const body = checked(signIn, request.body);
-    return forward(request, response, body, [
+    const password = await passwordOf(db, body.email);
+    const answer = await ask(request, request.url, body, [
       [BY_ADDRESS, senderOf(request)],
       [BY_ACCOUNT, body.email],
     ]);
+    // Checking a password is slow. A change meanwhile has ended the account's sessions, but not this later one.
+    if (answer.ok && (await passwordOf(db, body.email)) !== password) {
+      await endSession(newSessionCookie(answer));
+      throw new Refusal('UNAUTHENTICATED', 'This password has just been changed.');
+    }
+    await reply(request, response, answer);
   });
   routes.post('/sign-in/social', (request, response) => forward(request, response, checked(toProvider, request.body)));
   routes.post('/sign-out', (request, response) => forward(request, response, {}));
   routes.post('/request-password-reset', async (request, response) => {
     const body = checked(z.object({ email: accountEmail }), request.body);
-    if (!app.settings.smtpUrl) throw conflict('This Belfry cannot send mail. Its administrator can give you a link.');
+    if (!app.settings.smtpUrl)
+      throw conflict(
+        'This Belfry cannot send mail. Its administrator can give you a link, or print one with "belfry reset-password".',
+      );
     await countTry(app, UNPROMPTED, senderOf(request));
     await countTry(app, RESET_MAILS, body.email);
     await forward(request, response, body);
@@ -108,10 +172,13 @@ export function createAccounts(app: Runtime, vault: Vault, accessChanged: () => 
     const body = checked(z.object({ currentPassword: z.string(), newPassword: z.string() }), request.body);
     const session = await sessionOfCookie(request.headers.cookie ?? '');
     if (!session) throw new Refusal('UNAUTHENTICATED', 'Sign in first.');
-    await forward(request, response, { ...body, revokeOtherSessions: true }, [[BY_ACCOUNT, session.userId]]);
+    const change = { ...body, revokeOtherSessions: true };
+    const answer = await ask(request, request.url, change, [[BY_ACCOUNT, session.userId]]);
+    if (answer.ok) await endResetLinks(db, session.userId);
+    await reply(request, response, answer);
   });
 
   app.routes.use('/auth', routes, answerError(app.log));
 
-  return { sessionOfCookie, resetLink: async (userId) => (await auth()).resetLink(userId) };
+  return { sessionOfCookie };
 }

@@ -1,9 +1,10 @@
 import { type JobScope, type Transaction, tokens } from '@belfry/db';
-import { and, eq } from 'drizzle-orm';
+import { and, eq, lte } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { isId } from '../../graphql/input';
 import { limitExceeded, notFound } from '../../runtime/errors';
 import type { Access, Role } from '../access/access';
+import { endInvitationsBy } from '../members/invitations';
 import { hashOf, randomSecret } from '../secrets/vault';
 
 const MOST_TOKENS = 1000;
@@ -19,8 +20,12 @@ interface NewToken {
 
 /** The secret is not stored. */
 export async function createToken(tx: Transaction, { workspace, actor }: Access, token: NewToken) {
-  if ((await tx.$count(tokens, eq(tokens.workspaceId, workspace.id))) >= MOST_TOKENS) {
-    throw limitExceeded(`A workspace has at most ${MOST_TOKENS} tokens. Revoke one first.`);
+  const own = eq(tokens.workspaceId, workspace.id);
+  const isFull = async () => (await tx.$count(tokens, own)) >= MOST_TOKENS;
+  if (await isFull()) {
+    // Expired tokens are kept only to be listed, and to tell their holders why they are refused.
+    await tx.delete(tokens).where(and(own, lte(tokens.expiresAt, token.createdAt)));
+    if (await isFull()) throw limitExceeded(`A workspace has at most ${MOST_TOKENS} tokens. Revoke one first.`);
   }
   const id = v7();
   const secret = `belfry_${randomSecret()}`;
@@ -33,5 +38,6 @@ export async function revokeToken(tx: Transaction, { workspace }: Access, id: st
   const own = and(eq(tokens.workspaceId, workspace.id), eq(tokens.id, id));
   const [revoked] = isId(id) ? await tx.delete(tokens).where(own).returning() : [];
   if (!revoked) throw notFound('token', id);
+  await endInvitationsBy(tx, workspace.id, id);
   return revoked.name;
 }

@@ -1,5 +1,6 @@
 'use client';
 
+import Link from 'next/link';
 import { callAuth } from '@/client/auth';
 import { send } from '@/client/client';
 import { messageOf } from '@/client/errors';
@@ -58,6 +59,11 @@ export function InvitationPage() {
       </Form>
       {!signedIn && (
         <SingleSignOn provider={visitor.instance.singleSignOn} next={location.pathname + location.search} />
+      )}
+      {!signedIn && hasAccount && (
+        <Link href="/reset-password" prefetch={false} className="link self-center text-xs">
+          Forgot your password, or never chose one?
+        </Link>
       )}
     </Doorway>
   );

@@ -36,7 +36,7 @@ export function ResetPasswordPage() {
     return (
       <Outcome
         title="Ask the administrator"
-        description="This Belfry has no mail server, so it cannot send you a link."
+        description="This Belfry has no mail server, so it cannot send you a link. If you are the administrator, run “belfry reset-password” on the server, which prints one."
       />
     );
   return (

@@ -11,6 +11,21 @@ import { EmailField, NameField, NewPasswordField, PasswordField, SingleSignOn, u
 /** Anyone can write `next` into a link, so it may lead only to a page of Belfry's own. */
 const ownPage = (next: string) => (/^\/[a-z-]*(\?.*)?$/.test(next) ? next : '/');
 
+const UNVERIFIED =
+  'Your sign-on provider does not say that your address is verified. If its addresses can be trusted, whoever runs Belfry can set BELFRY_OIDC_TRUST_EMAIL.';
+
+/** By the code that a refused single sign-on comes back with. */
+const SIGN_ON_ERRORS = new Map([
+  ['invitation_required', 'Your address has no account here. Ask a workspace’s admin for an invitation.'],
+  ['email_not_verified', UNVERIFIED],
+  ['account_not_linked', UNVERIFIED],
+  [
+    'email_not_found',
+    'Your sign-on provider sent no e-mail address. It has to send the “email” claim, or whoever runs Belfry can set BELFRY_OIDC_TRUST_EMAIL to use your sign-in name.',
+  ],
+  ['access_denied', 'Your sign-on provider did not allow you to use Belfry. Ask whoever manages it.'],
+]);
+
 export function SignInPage() {
   const [url, change] = useUrlState({ next: '/', error: '', account: '' });
   const { data, loading } = useVisitor();
@@ -30,7 +45,10 @@ export function SignInPage() {
         <Callout>Belfry has no administrator yet. The one-time link that “belfry start” printed creates one.</Callout>
       )}
       {url.error && (
-        <Callout tone="bad">Single sign-on did not let you in. Try again, or ask an admin for an invitation.</Callout>
+        <Callout tone="bad">
+          {SIGN_ON_ERRORS.get(url.error) ??
+            'Single sign-on failed. Try again. If it keeps failing, the server’s log says why.'}
+        </Callout>
       )}
       <Form onSubmit={submit} footer={<Submit className="grow">{joining ? 'Create account' : 'Sign in'}</Submit>}>
         {joining && <NameField />}
