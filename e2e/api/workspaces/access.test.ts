@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { tokens } from '@belfry/db';
+import { readdirSync } from 'node:fs';
+import { members, tokens } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { describe, expect, test } from 'vitest';
+import { packagePath } from '../../../api/src/package';
 import { createToken } from '../../../api/src/workspaces/tokens/tokens';
 import { testBelfry } from '../../harness/belfry';
-import { type Client, inWorkspace, type TestWorkspace } from '../../harness/client';
-import { addMember, postAuth } from '../../harness/people';
+import { ADMIN_TOKEN, type Client, inWorkspace, type TestWorkspace } from '../../harness/client';
+import { read } from '../../harness/manual';
+import { addMember, invite, postAuth } from '../../harness/people';
 import { until } from '../../harness/until';
 
 const belfry = await testBelfry();
@@ -122,6 +125,26 @@ test('expired tokens leave room for new ones, and live ones do not', async () =>
   await belfry.jumpTo(now + 60_000);
   await newToken(workspace);
   expect((await workspace.read('tokens { id }')).tokens).toHaveLength(2);
+});
+
+test('the upgrade ends the stored invitations whose makers may not invite any more', async () => {
+  const workspace = await belfry.workspace();
+  const { db } = belfry.app.database;
+  const [kept, demoted] = [await addMember(belfry, workspace, 'ADMIN'), await addMember(belfry, workspace, 'ADMIN')];
+  const { id, secret } = await change(workspace, 'createToken', 'name: "ci", role: ADMIN', '{ id secret }');
+  const [revoked, administrator] = [secret, ADMIN_TOKEN].map((token) => inWorkspace(belfry, workspace, token));
+  for (const [name, maker] of Object.entries({ administrator, demoted, kept, revoked, workspace })) {
+    await invite(maker, `${name}@example.com`, 'VIEWER');
+  }
+  await db.delete(tokens).where(eq(tokens.id, id));
+  await db
+    .update(members)
+    .set({ role: 'EDITOR' })
+    .where(eq(members.userId, (await demoted.gql('{ me { id } }')).me.id));
+  const migration = readdirSync(packagePath('db/migrations')).find((name) => name.includes('orphaned_invitations'));
+  await db.execute(read(`db/migrations/${migration}`));
+  const left = (await workspace.read('invitations { email }')).invitations.map(({ email }) => email.split('@')[0]);
+  expect(left).toEqual(['administrator', 'kept', 'workspace']);
 });
 
 test('a workspace keeps an admin, even when two remove each other at once', async () => {
