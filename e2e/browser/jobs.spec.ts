@@ -27,6 +27,11 @@ test('jobs are found, run with params and paused together, and filters survive B
   await page.getByLabel('limit').fill('ten');
   await page.keyboard.press('Enter');
   await expect(page.getByLabel('limit')).toHaveAccessibleDescription(/must be JSON/);
+  for (const typed of ['3.10', '12345678901234567891']) {
+    await page.getByLabel('limit').fill(typed);
+    await page.keyboard.press('Enter');
+    await expect(page.getByLabel('limit')).toHaveAccessibleDescription(new RegExp(`in quotes: "${typed}"`));
+  }
   await page.getByLabel('limit').fill('10');
   await page.keyboard.press('Enter');
   await expect(runState(page)).toHaveText('Blocked');

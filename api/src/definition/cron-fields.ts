@@ -62,9 +62,13 @@ function readList(text: string, field: Field): number[] {
   return [...new Set(text.split(',').flatMap((item) => readItem(item, field)))].sort((a, b) => a - b);
 }
 
+// As in "*/100,1-7", the idiom whose star makes cron require the weekday as well.
+export const ONLY_THE_FIRST = /^\*\/(3[1-9]|[4-9]\d|[1-9]\d{2,})$/;
+
 type DayTest = (day: { date: number; weekday: number; daysInMonth: number }) => boolean;
 
-function readDayOfMonth(item: string): DayTest {
+function readDayOfMonth(item: string, _index: number, items: string[]): DayTest {
+  if (items.length > 1 && ONLY_THE_FIRST.test(item)) return ({ date }) => date === 1;
   if (item === 'l') return ({ date, daysInMonth }) => date === daysInMonth;
   const dates = readItem(item, DAY_OF_MONTH);
   return ({ date }) => dates.includes(date);

@@ -31,7 +31,7 @@ const HORIZON = 41 * 366 * DAY;
 /** More than any zone has ever moved its clocks. */
 const LARGEST_SHIFT = 2 * DAY;
 
-function adviceOnQuartz(expression: string): string {
+export function adviceOnQuartz(expression: string): string {
   try {
     return `In Belfry, write "${translateQuartz(expression)}".`;
   } catch (error) {

@@ -1,6 +1,8 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { DURATION_HINT, parseDuration } from './duration';
+import { OPEN } from './expressions/templates';
+import { fitsDouble, spellingProblem } from './numbers';
 import type { Json } from './types';
 import { isMapping, Literal, type Problem } from './yaml';
 
@@ -79,16 +81,44 @@ export const listOf = <T extends z.ZodType>(item: T, most = 10_000) =>
     z.array(item).max(most, `This holds at most ${most} items.`),
   );
 
-function toJson(value: unknown): Json {
-  if (Array.isArray(value)) return value.map(toJson);
-  if (isMapping(value)) return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, toJson(part)]));
-  if (!(value instanceof Literal)) return value as Json;
-  // A number would lose the leading zeros of a code, or the last digits of a long id.
-  const losesDigits = /^[-+]?(0\d+|\d{16,})$/.test(value.written) || !Number.isFinite(Number(value.value));
-  return losesDigits ? value.written : value.value;
+type Refuse = (message: string) => void;
+
+function literalValue({ value, written }: Literal, refuse: Refuse): Json {
+  if (typeof value === 'boolean') return value;
+  // As a number, a code would lose its leading zeros and a long id its last digits.
+  const isDecimal = /^[-+]?[\d.]+(e[-+]?\d+)?$/i.test(written);
+  if (/^[-+]?0\d+$/.test(written) || !(isDecimal ? fitsDouble(written) : Number.isSafeInteger(value))) return written;
+  const problem = spellingProblem(written, value);
+  if (problem) refuse(problem);
+  return value;
 }
 
-export const json = z.unknown().transform(toJson);
+/** Any JSON value. `readText` checks or changes each text in it. */
+export const jsonWith = (readText: (text: string, refuse: Refuse) => string) =>
+  z.unknown().transform((whole, context) => {
+    let refusals = 0;
+    const path: string[] = [];
+    const refuse: Refuse = (message) => {
+      if (++refusals <= 100) context.addIssue({ code: 'custom', path: [...path], message });
+    };
+    function readPart(key: string, part: unknown): Json {
+      path.push(key);
+      if (key.includes(OPEN)) refuse('${{ }} is not filled in within a key. Build the whole map in one expression.');
+      const value = read(part);
+      path.pop();
+      return value;
+    }
+    function read(value: unknown): Json {
+      if (Array.isArray(value)) return value.map((part, index) => readPart(String(index), part));
+      if (isMapping(value))
+        return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, readPart(key, part)]));
+      if (value instanceof Literal) return literalValue(value, refuse);
+      return typeof value === 'string' ? readText(value, refuse) : (value as Json);
+    }
+    return read(whole);
+  });
+
+export const json = jsonWith((value) => value);
 
 /** zod drops a `__proto__` key without a word. */
 export const mapOf = <T extends z.ZodType>(item: T, key = /^/, keyHint = '') =>

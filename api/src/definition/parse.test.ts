@@ -64,7 +64,7 @@ describe('a definition', () => {
     ['owner: null\ntags:', { owner: null, tags: [], overlap: 'allow' }],
     ['owner: Ana@Example.com\ncontinuous: yes', { owner: 'ana@example.com', continuous: true }],
     [
-      'params: { on: no, at: 06:00, zip: 01234, id: 12345678901234567890, rate: 1.50 }',
+      'params: { on: no, at: 06:00, zip: 01234, id: 12345678901234567890, rate: 1.5 }',
       { params: { on: 'no', at: '06:00', zip: '01234', id: '12345678901234567890', rate: 1.5 } },
     ],
   ])('with %s', (keys, expected) => {
@@ -279,7 +279,7 @@ describe('what would be misread, or fail only when it runs', () => {
   });
 
   test('a list under forEach needs no quotes around it', () => {
-    expect(taskOf('job: b\nforEach: ["eu", us, 007, { n: 1.5 }]').forEach).toBe('["eu","us","007",{"n":1.5}]');
+    expect(taskOf('job: b\nforEach: ["eu", us, 007, { n: 1.5 }]').forEach).toEqual(['eu', 'us', '007', { n: 1.5 }]);
   });
 
   test('a closing --- is no second document', () => {

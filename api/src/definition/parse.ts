@@ -1,19 +1,21 @@
 import type { z } from 'zod';
 import { badInput, type Issue, limitExceeded } from '../runtime/errors';
 import { cronProblem, scheduleOf } from './cron';
+import { OPEN } from './expressions/templates';
 import { isName, NAME_HINT, problemsOf, suggestion } from './fields';
 import { ancestry, describeCycle, sortGraph } from './graph';
+import { LARGEST_PARAMS } from './params';
 import { type WrittenJob, writtenJob, writtenTask } from './schema';
 import { checkExpressions, gateProblems, keyProblems, pingTask, taskOf } from './tasks';
 import type { JobDefinition, TaskDefinition } from './types';
 import { isMapping, type Path, type Problem, readYaml, type YamlFile } from './yaml';
 
 const MOST_TASKS = 10_000;
-const LARGEST_PARAMS = 64 * 1024;
 /** A run may have to compile them all in one step. */
 const LONGEST_EXPRESSIONS = 1_000_000;
 const MOST_ISSUES = 200;
 const MOST_SUGGESTIONS = 20;
+const FIXED = '${{ }} is not filled in here. This is fixed when the job is saved.';
 
 /** Reads what it can: the keys that are at fault are reported, and then left out. */
 function readSection<T>(schema: z.ZodType<T>, written: unknown, path: Path, problems: Problem[], fallback = {}) {
@@ -44,6 +46,7 @@ function readTasks(file: YamlFile, written: Record<string, unknown>, params: obj
     const path = ['tasks', name];
     const content = written[name] ?? {};
     if (!isName(name)) problems.push({ path, message: NAME_HINT });
+    if (name.includes(OPEN)) problems.push({ path, message: FIXED });
     if (isMapping(content)) problems.push(...under(path, keyProblems(content)));
     const checked = readSection(writtenTask, content, path, problems);
     if (!checked) continue;
@@ -77,10 +80,13 @@ function readTasks(file: YamlFile, written: Record<string, unknown>, params: obj
   return tasks;
 }
 
+type Check = [key: string, problem: string | false | undefined];
+
 function jobProblems(job: WrittenJob, written: Record<string, unknown>): Problem[] {
   const { schedule, timezone, heartbeat, continuous, after = [] } = job;
   const hasTasks = isMapping(job.tasks) && Object.keys(job.tasks).length > 0;
-  const checks: [string, string | false | undefined][] = [
+  const checks: Check[] = [
+    ...(['name', 'owner', 'tags'] as const).map((key): Check => [key, String(job[key]).includes(OPEN) && FIXED]),
     ['schedule', schedule && cronProblem(schedule, timezone)],
     ['after', after.includes(job.name) && `A job cannot wait for itself, which is a cycle: ${job.name} → ${job.name}.`],
     ['continuous', continuous && (!!schedule || after.length > 0) && 'A continuous job has no "schedule" or "after".'],
@@ -110,6 +116,9 @@ function definitionOf(job: WrittenJob, tasks: TaskDefinition[], usable: boolean)
   };
 }
 
+/** For params whose defaults are at fault. Other jobs may still be checked against their names. */
+const namesOnly = (params: object) => Object.fromEntries(Object.keys(params).map((name) => [name, null]));
+
 export interface Reading {
   /** With issues, it is only as much as could be read, and must not be run. */
   definition: JobDefinition;
@@ -135,7 +144,7 @@ export function readDefinition(source: string): Reading {
   const params = isMapping(written.params) ? written.params : {};
   const tasks = isMapping(job.tasks) ? readTasks(file, job.tasks, params, problems) : [];
   return {
-    definition: definitionOf(job, tasks, problems.length === 0),
+    definition: definitionOf({ ...job, params: job.params ?? namesOnly(params) }, tasks, problems.length === 0),
     issuesWith: (more) =>
       inLineOrder([...file.problems, ...[...problems, ...more].slice(0, MOST_ISSUES).map(file.place)]),
     locate: file.place,

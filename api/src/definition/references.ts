@@ -1,5 +1,6 @@
-import { compile, type Reference, type Variable } from './expressions';
-import { OPEN, splitTemplate } from './templates';
+import type { Variable } from './expressions/environment';
+import { compile, type Reference } from './expressions/evaluate';
+import { OPEN, splitTemplate } from './expressions/templates';
 import type { Json, TaskDefinition } from './types';
 
 /** A place in a task that holds a bare expression, or text with `${{ }}`. */
@@ -32,7 +33,7 @@ export function* sitesOf(task: TaskDefinition): Generator<Site> {
   } else if (task.kind === 'gate') {
     yield* templatesIn(task.message, ['gate', 'message']);
   } else if (task.kind === 'job') {
-    if (task.forEach !== undefined) yield { path: ['forEach'], text: task.forEach, bare: true };
+    if (typeof task.forEach === 'string') yield { path: ['forEach'], text: task.forEach, bare: true };
     yield* templatesIn(task.params, ['params'], task.forEach === undefined ? undefined : 'item');
   }
 }

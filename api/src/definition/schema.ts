@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { ESCAPED_OPEN, OPEN } from './expressions/templates';
 import {
   address,
   choice,
@@ -6,6 +7,7 @@ import {
   filled,
   flag,
   json,
+  jsonWith,
   listOf,
   mapOf,
   name,
@@ -14,7 +16,6 @@ import {
   text,
   timeLimit,
 } from './fields';
-import { OPEN } from './templates';
 import { isMapping } from './yaml';
 import { unknownZone, zoneName } from './zones';
 
@@ -26,24 +27,37 @@ const expression = filled.refine(
   'Write the expression bare, without ${{ }}.',
 );
 
+export const MOST_CHILDREN = 10_000;
+
 const LOOKS_LIKE_AN_EXPRESSION = /"(params|run|tasks)[.[]|\$\{\{/;
 
-/** YAML reads a list that is written out before CEL can. As JSON it is CEL again, but any expression in it is text. */
-const listExpression = z
-  .preprocess((value, context) => {
-    if (!Array.isArray(value)) return value;
-    const list = JSON.stringify(json.parse(value));
-    if (LOOKS_LIKE_AN_EXPRESSION.test(list)) {
-      context.addIssue('To use values in a list, quote the whole of it, as in "[params.first, params.second]".');
-    }
-    return list;
-  }, expression)
+const plainList = z
+  .array(json)
+  .max(MOST_CHILDREN, '"forEach" takes at most 10,000 items.')
+  .refine(
+    (list) => !LOOKS_LIKE_AN_EXPRESSION.test(JSON.stringify(list)),
+    'To use values in a list, quote the whole of it, as in "[params.first, params.second]".',
+  );
+
+/** Not a union, which would hide the reason that the one fitting form was refused. */
+const listOrExpression = z
+  .unknown()
+  .transform((value, context) => {
+    const { data, error } = (Array.isArray(value) ? plainList : expression).safeParse(value);
+    for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
+    return data ?? z.NEVER;
+  })
   .meta({ type: ['string', 'array'] });
 
-const paramDefault = json.refine(
-  (value) => !/\$\{\{[^}]{0,200}\b(params|run|tasks|secrets)\b/.test(JSON.stringify(value)),
-  'A default is a plain value, so ${{ }} would not be filled in. Write the expression in the task that needs it.',
-);
+const paramDefault = jsonWith((value, refuse) => {
+  const parts = value.split(ESCAPED_OPEN);
+  if (parts.some((part) => part.includes(OPEN))) {
+    refuse(
+      `A default is a plain value, so \${{ }} would not be filled in. Write the expression in the task that needs it. To keep it as text, write ${ESCAPED_OPEN} for ${OPEN}.`,
+    );
+  }
+  return parts.join(OPEN);
+});
 
 const queueName = name.refine((value) => !value.includes(OPEN), "A queue's name is fixed, and cannot hold ${{ }}.");
 
@@ -100,7 +114,7 @@ export const writtenTask = section(
       .describe('Variables for a shell or script task.'),
     cwd: filled.optional().describe('The folder in which a shell or script task runs.'),
     params: mapOf(json).optional().describe('Params for the child job.'),
-    forEach: listExpression.optional().describe('An expression for a list. One child runs for each item.'),
+    forEach: listOrExpression.optional().describe('A list, or an expression for one. One child runs for each item.'),
     parallelism: number(1, 10_000).optional().describe('How many children run at once: 10 by default.'),
     needs: listOf(name).optional().describe('The tasks that must end first.'),
     when: choice(['success', 'failure', 'always']).default('success').describe('How its needs must have ended.'),

@@ -51,7 +51,7 @@ export type ExecutedKind =
 export type TaskKind =
   | ExecutedKind
   | { kind: 'gate'; message?: string; approvers: string[] }
-  | { kind: 'job'; job: string; params: JsonObject; forEach?: string; parallelism: number }
+  | { kind: 'job'; job: string; params: JsonObject; forEach?: string | Json[]; parallelism: number }
   | { kind: 'wait'; duration: number }
   | { kind: 'ping' };
 

@@ -1,5 +1,6 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode } from 'yaml';
 import { badInput, type Issue, limitExceeded } from '../runtime/errors';
+import { fitsDouble } from './numbers';
 import { DEEPEST, parseTree, QUOTE_IT, tooDeep } from './yaml-tree';
 
 export type Path = readonly PropertyKey[];
@@ -59,6 +60,8 @@ export function readYaml(source: string): YamlFile {
   if (slips.length > 0) throw badInput(slips.filter(({ line }, i) => line !== slips[i - 1]?.line));
 
   const problems: Issue[] = [];
+  const report = (offset: number, path: Path, message: string) =>
+    problems.length < 100 && problems.push(issueAt(offset, path, message));
   const offsets = new Map<unknown, Map<string, number>>();
   const anchors = new Map<string, { value: unknown; size: number }>();
   let size = 0;
@@ -67,13 +70,22 @@ export function readYaml(source: string): YamlFile {
     const map: Record<string, unknown> = Object.create(null);
     const places = new Map<string, number>();
     const written = new Set<string>();
+    let followsValue = false;
     offsets.set(map, places);
     for (const { key, value } of pairs) {
       const [offset] = key.range;
       if (!isScalar(key)) throw badInput(issueAt(offset, path, `A key must be plain text. ${QUOTE_IT}`));
       const name = key.source;
-      if (written.has(name) && problems.length < 100)
-        problems.push(issueAt(offset, [...path, name], `"${name}" is written twice.`));
+      if (written.has(name)) report(offset, [...path, name], `"${name}" is written twice.`);
+      // In `{ regions: eu,us }`, YAML takes "us" for a key without a value.
+      if (value === null && (followsValue || name.includes(':'))) {
+        report(
+          offset,
+          [...path, name],
+          `"${name}" is read as a key. Put a space after a colon, and quote a value that holds a comma.`,
+        );
+      }
+      followsValue = value !== null;
       written.add(name);
       size += name.length;
       const content = read(value, [...path, name]);
@@ -109,8 +121,10 @@ export function readYaml(source: string): YamlFile {
     }
     const { value, source: written } = node;
     size += written.length;
+    if (!written.isWellFormed()) report(node.range[0], path, 'Text cannot hold half of a surrogate pair.');
     if (typeof value !== 'number' && typeof value !== 'boolean') return value === null ? null : written;
-    return String(value) === written ? value : new Literal(value, written);
+    const isPlain = String(value) === written && (typeof value === 'boolean' || fitsDouble(written));
+    return isPlain ? value : new Literal(value, written);
   }
 
   function read(node: ParsedNode | null, path: Path): unknown {
@@ -119,6 +133,11 @@ export function readYaml(source: string): YamlFile {
     // YAML takes the "!" of `if: !done` for a tag, and drops it.
     if (node.tag?.startsWith('!')) {
       throw badInput(issueAt(node.range[0], path, 'Put a value that starts with ! in quotes.'));
+    }
+    const [, tag] = /:(binary|set|omap|pairs)$/.exec(node.tag ?? '') ?? [];
+    if (tag) {
+      report(node.range[0], path, `A definition holds only what JSON can, so remove !!${tag}.`);
+      return null;
     }
     const before = size;
     size += 2;

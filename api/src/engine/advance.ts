@@ -1,6 +1,6 @@
 import { formatDuration } from '../definition/duration';
-import { holds } from '../definition/expressions';
-import { render } from '../definition/templates';
+import { holds } from '../definition/expressions/evaluate';
+import { render } from '../definition/expressions/templates';
 import { messageOf } from '../runtime/errors';
 import { markStart, openAttempt } from './attempts';
 import { launchChildren } from './children';

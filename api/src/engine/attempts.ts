@@ -1,4 +1,4 @@
-import { holds } from '../definition/expressions';
+import { holds } from '../definition/expressions/evaluate';
 import type { Json } from '../definition/types';
 import { messageOf } from '../runtime/errors';
 import type { Draft } from './draft';

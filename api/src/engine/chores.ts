@@ -1,11 +1,10 @@
-import { ExpressionError, evaluate } from '../definition/expressions';
+import { ExpressionError, evaluate } from '../definition/expressions/evaluate';
+import { MOST_CHILDREN } from '../definition/schema';
 import type { Json, JsonObject, Scope, TaskDefinition } from '../definition/types';
 import { type Draft, isSuspended } from './draft';
 import type { Node } from './graph';
 import { taskAt } from './ledger';
 import type { Run } from './run';
-
-const MOST_CHILDREN = 10_000;
 
 /** What a `job` task owes its children, which takes reads and writes that the engine cannot make. */
 export type Chore =
@@ -32,6 +31,7 @@ export function choreOf(run: Run | Draft, node: Node): Chore | null {
 /** One item for each child of a task. Throws an ExpressionError. */
 export function itemsOf({ forEach }: TaskDefinition & { kind: 'job' }, scope: Scope): Json[] {
   if (forEach === undefined) return [null];
+  if (Array.isArray(forEach)) return forEach;
   const items = evaluate(forEach, scope);
   if (!Array.isArray(items)) throw new ExpressionError(`"forEach" needs a list, and ${forEach} is not one.`);
   if (items.length > MOST_CHILDREN) {

@@ -1,4 +1,4 @@
-import { withSharedBudget } from '../definition/cost';
+import { withSharedBudget } from '../definition/expressions/cost';
 import { advance } from './advance';
 import { finishAttempt, openAttempt } from './attempts';
 import { countChild, finishIfDone, noteTended, shareFailure } from './children';

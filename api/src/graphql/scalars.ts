@@ -1,6 +1,7 @@
-import { GraphQLError, GraphQLScalarType, valueFromASTUntyped } from 'graphql';
+import { GraphQLError, GraphQLScalarType, Kind, type ValueNode, valueFromASTUntyped } from 'graphql';
 import { GraphQLDateTime, GraphQLJSON } from 'graphql-scalars';
 import { DURATION_HINT, formatDuration, parseDuration } from '../definition/duration';
+import { fitsDouble } from '../definition/numbers';
 import { messageOf } from '../runtime/errors';
 
 /** A scalar that resolvers see as a number of milliseconds. */
@@ -49,4 +50,14 @@ export const Duration = millisecondScalar(
   formatDuration,
 );
 
-export { GraphQLJSON as JsonScalar };
+function jsonOf(node: ValueNode, variables?: Record<string, unknown> | null): unknown {
+  if (node.kind === Kind.LIST) return node.values.map((item) => jsonOf(item, variables));
+  if (node.kind === Kind.OBJECT) {
+    return Object.fromEntries(node.fields.map(({ name, value }) => [name.value, jsonOf(value, variables)]));
+  }
+  const isNumber = node.kind === Kind.INT || node.kind === Kind.FLOAT;
+  return isNumber && !fitsDouble(node.value) ? node.value : valueFromASTUntyped(node, variables);
+}
+
+/** As in variables, a number that a double would round becomes text. A bare word is text too, and is never dropped. */
+export const JsonScalar = new GraphQLScalarType({ ...GraphQLJSON.toConfig(), parseLiteral: jsonOf });

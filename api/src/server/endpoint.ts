@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { HeaderMap } from '@apollo/server';
 import { Histogram } from 'prom-client';
+import { parseExactly } from '../definition/numbers';
 import { badInput, messageOf, Refusal } from '../runtime/errors';
 import type { Runtime } from '../runtime/runtime';
 import type { Apollo } from './apollo';
@@ -36,7 +37,7 @@ async function readJson(request: IncomingMessage): Promise<unknown> {
   if (!/^application\/json\b/i.test(request.headers['content-type'] ?? '')) return undefined;
   const text = utf8.decode(await readBody(request));
   try {
-    return JSON.parse(text);
+    return parseExactly(text);
   } catch (error) {
     throw badInput({ path: '', message: `The request is not JSON: ${messageOf(error)}` });
   }

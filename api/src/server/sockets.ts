@@ -11,6 +11,7 @@ import {
 } from 'graphql';
 import { CloseCode, handleProtocols, makeServer } from 'graphql-ws';
 import { type WebSocket, WebSocketServer } from 'ws';
+import { quoteLongNumbers } from '../definition/numbers';
 import { messageOf } from '../runtime/errors';
 import type { Caller } from '../workspaces/access/callers';
 import type { WorkspacesApp } from '../workspaces/feature';
@@ -105,7 +106,7 @@ export function createSockets(app: WorkspacesApp, schema: GraphQLSchema, prepare
         protocol: socket.protocol,
         send: peer.send,
         close: (code, reason) => socket.close(code, reason),
-        onMessage: (handle) => socket.on('message', (data) => handle(String(data)).catch(fail)),
+        onMessage: (handle) => socket.on('message', (data) => handle(quoteLongNumbers(String(data))).catch(fail)),
       },
       { socket, request, peer },
     );

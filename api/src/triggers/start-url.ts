@@ -3,7 +3,9 @@ import { type Actor, jobs } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { type ErrorRequestHandler, type Request, type Response, text } from 'express';
 import { Arg, FieldResolver, Mutation, Resolver, Root } from 'type-graphql';
-import type { Json } from '../definition/types';
+import { parseExactly } from '../definition/numbers';
+import { typedParams } from '../definition/params';
+import type { Json, JsonObject } from '../definition/types';
 import { isId } from '../graphql/input';
 import { Job } from '../jobs/job.type';
 import { type JobRow, lockJob, thisJob } from '../jobs/queries';
@@ -51,12 +53,12 @@ function setStartKey(access: Access, action: string, name: string, startKey: str
 }
 
 /** `curl -d` calls JSON a form, so the body's first character decides. */
-function paramsOf(request: Request): Json | undefined {
+async function paramsOf(request: Request, defaults: () => Promise<JsonObject>): Promise<Json | undefined> {
   const body: string = request.body?.trim() ?? '';
   if (!body) return undefined;
-  if (request.is('urlencoded') && !/^[{[]/.test(body)) return Object.fromEntries(new URLSearchParams(body));
+  if (request.is('urlencoded') && !/^[{[]/.test(body)) return typedParams(await defaults(), new URLSearchParams(body));
   try {
-    return JSON.parse(body);
+    return parseExactly(body);
   } catch (error) {
     throw badInput({ path: 'body', message: `This is not JSON: ${messageOf(error)}` });
   }
@@ -83,8 +85,9 @@ export function serveStartUrls(app: RunsApp) {
     const { jobId, workspace } = await targetOf(request.params);
     countRequest(workspace, 'OPERATOR');
     const actor: Actor = { kind: 'token', id: request.params.key, name: 'Start URL' };
+    const defaults = async () => (await app.jobs.byId(workspace.id, jobId))?.latest.definition.params ?? {};
     const { run, changed } = await app.runs.start({
-      ...callerInput({ params: paramsOf(request), idempotencyKey: request.get('idempotency-key') }),
+      ...callerInput({ params: await paramsOf(request, defaults), idempotencyKey: request.get('idempotency-key') }),
       workspaceId: workspace.id,
       jobId,
       trigger: 'MANUAL',

@@ -1,4 +1,4 @@
-import { render, renderJson, renderUrl } from '../definition/templates';
+import { render, renderJson, renderUrl } from '../definition/expressions/templates';
 import type { Scope } from '../definition/types';
 import type { Assignment } from '../runs/types';
 import { httpWork } from './executors/http/request';

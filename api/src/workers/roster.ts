@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createTally, withSharedBudget } from '../definition/cost';
-import { ExpressionError } from '../definition/expressions';
+import { createTally, withSharedBudget } from '../definition/expressions/cost';
+import { ExpressionError } from '../definition/expressions/evaluate';
 import { referencedSecrets } from '../definition/references';
 import { taskOf } from '../engine/run';
 import type { AttemptResult } from '../engine/types';

@@ -1,24 +1,18 @@
-import { parseExactly } from '../../definition/numbers';
+import { typedParams } from '../../definition/params';
+import type { JsonObject } from '../../definition/types';
 import { answer, counted, paintState, terminalSafe } from '../output';
 import { type Api, type ClientFlags, connect } from './api';
 import { lengthOf, RUN_SUMMARY, type RunSummary, reportRun } from './wait';
 
-/** A param whose default is text stays text, so that `id=007` keeps its zeros. Any other is read as JSON. */
+/** Of two values for one param, the later wins. */
 async function paramsOf(api: Api, job: string, pairs: string[]) {
-  const { params: defaults } = await api.job<{ params: Record<string, unknown> }>(job, 'params');
-  return Object.fromEntries(
-    pairs.map((pair) => {
-      const [, name = '', text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
-      if (text === undefined) throw new Error(`--param ${pair}: Write it as name=value.`);
-      if (typeof defaults[name] === 'string') return [name, text];
-      try {
-        return [name, parseExactly(text)];
-      } catch {
-        if (defaults[name] == null) return [name, text];
-        throw new Error(`--param ${name}: Write a value like its default, ${JSON.stringify(defaults[name])}.`);
-      }
-    }),
-  );
+  const { params: defaults } = await api.job<{ params: JsonObject }>(job, 'params');
+  const typed = pairs.map((pair): [string, string] => {
+    const [, name = '', text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+    if (text === undefined) throw new Error(`--param ${pair}: Write it as name=value.`);
+    return [name, text];
+  });
+  return typedParams(defaults, new Map(typed));
 }
 
 interface RunFlags extends ClientFlags {

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DURATION_HINT, parseDuration } from '../../definition/duration';
-import { parseExactly } from '../../definition/numbers';
+import { parseTyped } from '../../definition/numbers';
 import { variableOf } from '../start-flags';
 
 export const withVariable = (flag: string, help: string) => new Option(flag, help).env(variableOf(flag));
@@ -28,9 +28,9 @@ function instant(text: string): number {
 
 function json(text: string): { value: unknown } {
   try {
-    return { value: parseExactly(text) };
-  } catch {
-    throw new InvalidArgumentError('It is not JSON.');
+    return { value: parseTyped(text) };
+  } catch (error) {
+    throw new InvalidArgumentError(error instanceof RangeError ? error.message : 'It is not JSON.');
   }
 }
 

@@ -3,8 +3,10 @@ import { tmpdir, userInfo } from 'node:os';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Refusal } from '../../runtime/errors';
+import { scheduleOf } from '../cron';
+import { render } from '../expressions/templates';
 import { parseDefinition } from '../parse';
-import { render } from '../templates';
+import { scheduleInWords } from '../words';
 import { importCrontab } from './crontab';
 
 const OPTIONS = { queue: 'web-1', timezone: 'Europe/Berlin', system: false };
@@ -114,6 +116,10 @@ test.each(['& echo started', '&> /dev/null'])('the task outlasts the work that "
 test.each([
   ['@daily deploy /usr/bin/backup', 'as a system crontab'],
   ['@daily deploy cd /srv && ./backup', 'as a system crontab'],
+  ['0 6 * * * shop-sync /opt/shop/sync.sh', '"shop-sync". If that is a user'],
+  ['0 6 * * * shop-sync php artisan sync', '"shop-sync". If that is a user'],
+  ['0 6 * * * Jo.Doe ~/bin/sync', '"Jo.Doe". If that is a user'],
+  ['*/90 * * * * date', 'only ever picks the first minute'],
   ['PGPASSWORD=hunter2\n@daily pg_dump', 'PGPASSWORD looks like a credential'],
   ['CRON_TZ=Asia/Tokyo', "Debian's cron ignores"],
 ])('%j is pointed out', (source, words) => {
@@ -133,9 +139,39 @@ test.each([
 test.each([
   ['17 * * * * root run-parts /etc/cron.hourly', {}, 'as a system crontab'],
   ['17 * * * * /bin/date -u', { system: true }, "as a user's crontab"],
+  ['17 * * * * backup.sh --full', { system: true }, "as a user's crontab"],
   ['@daily date', { timezone: null }, 'time zone'],
   ['@daily date', { timezone: 'Nowhere' }, 'not a time zone'],
 ])('%s with %o is refused whole', (source, options, words) => expect(() => jobsOf(source, options)).toThrow(words));
+
+test.each([
+  ['0 0 6 1/1 * ? * /opt/app/report', 'write "0 6 * * *"'],
+  ['0 30 6 ? * MON /opt/app/report', 'write "30 6 * * 1"'],
+  ['0 0 6 * * MON-FRI root /opt/app/report', '"0 0 6 * * MON-FRI" as a job'],
+  ['0 6 * * * 2027 /opt/app/report', '6 time fields'],
+])('%s is refused with its translation', (source, words) => {
+  for (const system of [false, true]) {
+    expect(importCrontab(source, { ...OPTIONS, system })).toMatchObject({
+      jobs: [],
+      verdicts: [{ status: 'refused', reason: expect.stringContaining(words) }],
+    });
+  }
+});
+
+test('a program or a user may look a little like a time field', () => {
+  expect(jobsOf('0 6 * * * 7z a /srv/all.7z /srv')).toHaveLength(1);
+  expect(jobsOf('0 6 * * * sun /opt/report', { system: true })).toHaveLength(1);
+});
+
+test('the idiom for the first Monday of the month is imported, and is a schedule too', () => {
+  const source = '15 4 */100,1-7 * MON /opt/report';
+  expect(importCrontab(source, OPTIONS).verdicts[0].status).toBe('imported');
+  for (const schedule of [jobsOf(source)[0].schedule, '15 4 */100,1-7 * MON']) {
+    const slots = scheduleOf(schedule, 'UTC').between(Date.UTC(2027, 0), Date.UTC(2027, 3), 10);
+    expect(slots).toEqual([Date.UTC(2027, 0, 4, 4, 15), Date.UTC(2027, 1, 1, 4, 15), Date.UTC(2027, 2, 1, 4, 15)]);
+    expect(scheduleInWords(schedule)).toMatch(/1 through 7 of the month, only on Monday/);
+  }
+});
 
 test('any line gets one verdict, or the file is refused', () => {
   const piece = fc.constantFrom(...'* * * * 5 @daily A= % \\ \' " ${{ END : é root date'.split(' '), ' ', ' ', '\t');

@@ -4,6 +4,7 @@ import { normalised } from '../yaml';
 import { unknownZone, zoneName } from '../zones';
 import { usesBackground } from './background';
 import { commandName } from './command-name';
+import { readEntry } from './crontab-entry';
 import {
   credentialNotes,
   type ImportReport,
@@ -27,14 +28,8 @@ export interface CrontabOptions {
 }
 
 const SETTING = /^([A-Za-z_]\w*)[ \t]*=(.*)$/s;
-const ENTRY = /^(@\S+|\S+(?:[ \t]+\S+){4})[ \t]+(.+)$/s;
 /** Column heads, or an entry that is commented out. Neither they nor the comments above them describe what follows. */
 const NO_DESCRIPTION = /^(m\s+h\s+dom\s+mon\s+dow\b|@(reboot|midnight|\w+ly)\s|([\d*][\d*,/-]*\s+){3}\S+\s+\S+\s+\S)/i;
-const USERS = /^(root|www-data|nobody|daemon|apache|nginx|ubuntu|ec2-user|pi|www|postgres)$/;
-const COMMANDS =
-  /^(cd|echo|test|sh|bash|python3?|php|perl|node|curl|wget|find|rm|rsync|tar|docker|flock|nice|env|sleep)$/;
-/** A plain word before what usually starts a command. It may also be a program that runs another. */
-const MAYBE_USER = /^([a-z_][\w-]*)\s+(cd\s|test\s|\[\s|(\/usr(\/local)?)?\/s?bin\/)/;
 /** These tell cron what to do, and are no variables for the command. */
 const FOR_CRON = new Set([
   'CRON_TZ',
@@ -59,20 +54,6 @@ function splitAtPercent(text: string) {
   };
 }
 
-function withoutUser(text: string, line: number, system: boolean) {
-  const [, first = '', rest = ''] = /^(\S+)\s*(.*)$/s.exec(text) ?? [];
-  const looksLike = (message: string) => badInput({ path: 'system', line, message });
-  if (!system && rest && USERS.test(first)) {
-    throw looksLike(`"${first}" looks like a user name. Import this file as a system crontab (--system).`);
-  }
-  if (system && (!rest || COMMANDS.test(first) || !/^[A-Za-z_][\w.-]*$/.test(first))) {
-    throw looksLike(
-      `"${first}" looks like a command, not a user name. Import this file as a user's crontab (without --system).`,
-    );
-  }
-  return system ? { user: first, text: rest } : { text };
-}
-
 function settingVerdict(name: string, value: string, timezone?: string | null): Pick<Verdict, 'status' | 'reason'> {
   if (name === 'CRON_TZ' && value && !zoneName(value)) return { status: 'refused', reason: unknownZone(value) };
   if (name === 'CRON_TZ' && value && timezone && zoneName(value) !== zoneName(timezone)) {
@@ -86,14 +67,6 @@ function settingVerdict(name: string, value: string, timezone?: string | null): 
     return { status: 'refused', reason: `Belfry has nothing like ${name}.` };
   }
   return { status: 'imported', reason: `${name} applies to the lines below.` };
-}
-
-function userNotes(user: string | undefined, command: string): string[] {
-  if (user) return [`It ran as ${user}, and will run as whoever starts the worker.`];
-  const word = MAYBE_USER.exec(command)?.[1];
-  return word && !COMMANDS.test(word) && commandName(word)
-    ? [`It runs the program "${word}". If that is a user's name, import this file as a system crontab (--system).`]
-    : [];
 }
 
 /** Gives the command the folder and the variables that cron does, and a shell of its own, without -e or pipefail. */
@@ -115,9 +88,7 @@ export function importCrontab(source: string, { queue, timezone, system }: Cront
   let comments: string[] = [];
 
   function convert(entry: string, line: number) {
-    const [, schedule, rest] = ENTRY.exec(entry) ?? [];
-    if (!schedule || !rest) throw new Unconvertible('This is neither NAME=value, nor five time fields and a command.');
-    const { user, text } = withoutUser(rest, line, system);
+    const { schedule, user, text, notes: doubts } = readEntry(entry, line, system);
     const zone = settings.get('CRON_TZ') || timezone;
     if (!zone)
       throw badInput({
@@ -142,7 +113,7 @@ export function importCrontab(source: string, { queue, timezone, system }: Cront
       ...(inBackground
         ? ['Its & starts work in the background, as &> does in dash. The run waits for that, but cannot see it fail.']
         : []),
-      ...userNotes(user, command),
+      ...doubts,
       ...credentialNotes(settings),
     ];
     // A worker kills what a task leaves running, and cron does not.
@@ -154,7 +125,7 @@ export function importCrontab(source: string, { queue, timezone, system }: Cront
         // It stays the same while the command does, so that importing again makes no copy.
         name: `${commandName(command) || 'cron'}-${shortHash(identity + nth)}`,
         description: comments.join('\n') || undefined,
-        schedule: schedule.replace(/\s+/g, ' '),
+        schedule,
         timezone: zoneName(zone) ?? zone,
         missed: 'none',
         overlap: 'allow',

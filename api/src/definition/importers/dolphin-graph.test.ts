@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { holds } from '../expressions';
+import { holds } from '../expressions/evaluate';
 import { code, imported, SHELL, workflow } from './dolphin.fixture';
 
 describe('branches', () => {

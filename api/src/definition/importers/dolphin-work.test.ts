@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { holds } from '../expressions';
-import { renderJson, renderUrl } from '../templates';
+import { holds } from '../expressions/evaluate';
+import { renderJson, renderUrl } from '../expressions/templates';
 import { imported, own, SITE, workflow } from './dolphin.fixture';
 
 describe('an HTTP task', () => {

@@ -5,7 +5,7 @@ import { unknownZone, zoneName } from '../zones';
 import { readExport, type Workflow } from './dolphin-export';
 import { convertTasks } from './dolphin-tasks';
 import { isFixed } from './dolphin-variables';
-import { credentialNotes, type ImportReport, Unconvertible, type Verdict, verdictOn, written } from './report';
+import { credentialNotes, type ImportReport, literal, Unconvertible, type Verdict, verdictOn, written } from './report';
 
 const OVERLAPS = new Map([
   ['SERIAL_WAIT', 'queue'],
@@ -68,7 +68,7 @@ function convert(workflow: Workflow, name: string, jobNames: Map<string, string>
       after: after.length > 0 ? after : undefined,
       overlap: OVERLAPS.get(executionType) ?? 'allow',
       onFailure: workflow.schedule?.failureStrategy === 'END' ? 'stop' : undefined,
-      params: params.length > 0 ? new Map(params) : undefined,
+      params: params.length > 0 ? new Map(params.map(([name, value]) => [name, literal(value)])) : undefined,
       tasks,
     },
     [...notes, ...parts.flatMap(({ status, place, reason }) => (status === 'imported' ? [] : `${place}: ${reason}`))],

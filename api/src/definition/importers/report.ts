@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { Document } from 'yaml';
 import { Refusal } from '../../runtime/errors';
+import { ESCAPED_OPEN } from '../expressions/templates';
 import { parseDefinition } from '../parse';
 
 /** What became of one line, workflow or task. */
@@ -43,7 +44,7 @@ export function withInput(command: string, input: string): string {
 }
 
 /** For a field that takes templates. */
-export const literal = (text: string) => text.replaceAll('${{', () => "${{ '${{' }}");
+export const literal = (text: string) => text.replaceAll('${{', () => ESCAPED_OPEN);
 
 export const verdictOn = (notes: string[], otherwise: string): Pick<Verdict, 'status' | 'reason'> =>
   notes.length > 0 ? { status: 'changed', reason: notes.join(' ') } : { status: 'imported', reason: otherwise };

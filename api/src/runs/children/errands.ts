@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
-import { createTally, withSharedBudget } from '../../definition/cost';
-import { ExpressionError } from '../../definition/expressions';
-import { renderJson } from '../../definition/templates';
+import { createTally, withSharedBudget } from '../../definition/expressions/cost';
+import { ExpressionError } from '../../definition/expressions/evaluate';
+import { renderJson } from '../../definition/expressions/templates';
 import type { Json, JsonObject, Scope, TaskDefinition } from '../../definition/types';
 import { type Chore, choreOf, itemsOf, outputOf } from '../../engine/chores';
 import type { Tended } from '../../engine/memory';

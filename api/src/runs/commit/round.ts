@@ -1,5 +1,5 @@
 import type postgres from 'postgres';
-import { createTally } from '../../definition/cost';
+import { createTally } from '../../definition/expressions/cost';
 import type { JobsApp } from '../../jobs/feature';
 import type { Secrets } from '../../workspaces/feature';
 import type { Claim, Dispatcher } from '../dispatch/dispatcher';

@@ -13,6 +13,7 @@ import { FormDialog } from '@/ui/dialog';
 import { Field } from '@/ui/form';
 import { Input } from '@/ui/inputs';
 import { Loaded } from '@/ui/states';
+import { parseTyped } from '@/ui/typed-json';
 import { StartRun } from './actions';
 
 const JobParams = graphql(`
@@ -23,8 +24,9 @@ const JobParams = graphql(`
 function paramOf(name: string, fallback: unknown, typed: string) {
   if (typeof fallback === 'string') return typed;
   try {
-    return JSON.parse(typed);
-  } catch {
+    return parseTyped(typed);
+  } catch (error) {
+    if (error instanceof RangeError) throw new FieldError(`params.${name}`, error.message);
     throw new FieldError(
       `params.${name}`,
       `This must be JSON, like its default: ${JSON.stringify(fallback)}. Text goes in double quotes.`,

@@ -13,6 +13,7 @@ import { count } from '@/ui/format';
 import { Checkbox, Textarea } from '@/ui/inputs';
 import { StateBadge, type TaskState } from '@/ui/state-badge';
 import { Callout, LoadingState } from '@/ui/states';
+import { parseTyped } from '@/ui/typed-json';
 import { CONTROLS, type ControlType } from './controls';
 import { ReasonField } from './reason-field';
 import type { LiveRun } from './use-live-run';
@@ -81,9 +82,9 @@ function Preview({ runState, tasks }: ResultOf<typeof PreviewQuery>['previewCont
 
 function readOutput(text: string): { output?: unknown; problem?: string } {
   try {
-    return text.trim() ? { output: JSON.parse(text) } : {};
+    return text.trim() ? { output: parseTyped(text) } : {};
   } catch (error) {
-    return { problem: `This is not JSON. ${messageOf(error)}` };
+    return { problem: error instanceof RangeError ? error.message : `This is not JSON. ${messageOf(error)}` };
   }
 }
 

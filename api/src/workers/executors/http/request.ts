@@ -1,4 +1,4 @@
-import { ExpressionError } from '../../../definition/expressions';
+import { ExpressionError } from '../../../definition/expressions/evaluate';
 import {
   type Escape,
   render,
@@ -6,7 +6,7 @@ import {
   renderJson,
   renderUrl,
   soleExpression,
-} from '../../../definition/templates';
+} from '../../../definition/expressions/templates';
 import type { ExecutedKind, Json, Scope } from '../../../definition/types';
 import type { HttpWork } from '../../orders';
 import { encodeText } from './charsets';

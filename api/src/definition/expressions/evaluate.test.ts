@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { compile, ExpressionError, evaluate, holds } from './expressions';
+import { compile, ExpressionError, evaluate, holds } from './evaluate';
 import { render, renderJson, renderUrl } from './templates';
 
 const many = Array.from({ length: 10_000 }, (_, index) => index);
@@ -23,6 +23,11 @@ describe('an expression', () => {
     ['formatTime(addDays(run.date, -4), "yyyyMMdd")', '20261231'],
     ['formatTime("2027-01-04T23:30:00.000Z", "dd HH:mm", "Asia/Tokyo")', '05 08:30'],
     ['toText({"a": params.n})', '{"a":7}'],
+    ['toText(9007199254740993)', '9007199254740993'],
+    ['dyn("12345678901234567891") == 12345678901234567891', true],
+    ['dyn("12345678901234567891") != 12345678901234567892', true],
+    [`bytes('{"id": 12345678901234567891}').json().id`, '12345678901234567891'],
+    ['["a😀b".substring(1, 2), "a😀b".indexOf("b"), "a😀b".split("")]', ['😀', 2, ['a', '😀', 'b']]],
     ['params.many[params.n]', 7],
     ['params.none == null && params.region != null', true],
     ['params.constructor', 'c'],
@@ -40,6 +45,10 @@ describe('an expression', () => {
     ['secrets.OTHER', 'There is no value for secrets.OTHER.'],
     ['tasks.load-orders.ok', 'tasks["load-orders"]'],
     ['params.many.exists(n, n.a || n.b || n.c)', 'too many steps'],
+    ['int("")', 'Empty text'],
+    ['int(1e30)', 'too large'],
+    ['900719925474099101 + params.half', 'too long to mix'],
+    ['params.?n', 'orValue'],
     ['params.n / 0', 'division by zero'],
     ['params.half / 0', 'Infinity'],
     ['params.many.all(a, params.many.all(b, a + b >= 0))', 'too many steps'],

@@ -1,16 +1,14 @@
-import { type ASTNode, Environment, ParseError, type ParseResult } from '@marcbachmann/cel-js';
+import { type ASTNode, ParseError, type ParseResult } from '@marcbachmann/cel-js';
 import { LRUCache } from 'lru-cache';
-import { DateTime } from 'luxon';
-import { messageOf } from '../runtime/errors';
-import { intercept, isData, meter, overspent, resetBudget, spend, spendOn } from './cost';
-import type { Json, Scope } from './types';
-import { unreadableField } from './unreadable';
+import { messageOf } from '../../runtime/errors';
+import type { Json, Scope } from '../types';
+import { meter, overspent, resetBudget, spend } from './cost';
+import { correct, environment, VARIABLES, type Variable } from './environment';
+import { mistakeAt, textIn } from './mistakes';
+import { toCel, toJson } from './values';
 
 /** The message names the cause, and is fit to be a task's reason. */
 export class ExpressionError extends Error {}
-
-const VARIABLES = ['params', 'run', 'tasks', 'output', 'item', 'secrets'] as const;
-export type Variable = (typeof VARIABLES)[number];
 
 export interface Reference {
   variable: Variable;
@@ -20,77 +18,43 @@ export interface Reference {
   subfield?: string;
 }
 
+interface Contents {
+  references: Reference[];
+  /** Its quoted texts. */
+  texts: string[];
+  mistakes: string[];
+}
+
 const LONGEST = 10_000;
 const BINDS_A_NAME = new Set(['all', 'exists', 'exists_one', 'map', 'filter', 'bind']);
-
-const environment = new Environment({
-  homogeneousAggregateLiterals: false,
-  enableOptionalTypes: true,
-  limits: { maxAstNodes: 1000, maxDepth: 50 },
-});
-for (const variable of VARIABLES) environment.registerVariable(variable, 'dyn');
-
-// JSON has one kind of number, so whole numbers and fractions must mix.
-const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
-  '+': (a, b) => a + b,
-  '-': (a, b) => a - b,
-  '*': (a, b) => a * b,
-  '/': (a, b) => a / b,
-};
-for (const [operator, apply] of Object.entries(ARITHMETIC)) {
-  for (const operands of [`int ${operator} double`, `double ${operator} int`]) {
-    environment.registerOperator(`${operands}: double`, (a, b) => apply(Number(a), Number(b)));
-  }
-}
-
-function readTime(text: string, zone = 'UTC') {
-  const time = DateTime.fromISO(text, { zone, locale: 'en' });
-  if (!time.isValid) throw new Error(time.invalidExplanation ?? `"${text}" is not a date.`);
-  return time;
-}
-
-environment
-  .registerFunction('addDays(string, int): string', (date, days) => {
-    spend(20);
-    return readTime(date)
-      .plus({ days: Number(days) })
-      .toFormat('yyyy-MM-dd');
-  })
-  .registerFunction('formatTime(string, string): string', (text, pattern) => readTime(text).toFormat(pattern))
-  .registerFunction('formatTime(string, string, string): string', (text, pattern, zone) =>
-    readTime(text, zone).toFormat(pattern),
-  )
-  .registerFunction('toText(dyn): string', (value) =>
-    typeof value === 'string' ? value : JSON.stringify(toJson(value)),
-  );
-
-/** Data divides exactly, so that `output.bad / output.total` is never rounded down to 0. */
-const divideExactly = (a: unknown, b: unknown) =>
-  typeof a === 'bigint' && typeof b === 'bigint' && b !== 0n && a % b !== 0n ? Number(a) / Number(b) : undefined;
 
 const isNode = (value: unknown): value is ASTNode => typeof value === 'object' && value !== null && 'op' in value;
 
 function fieldRead(parent: ASTNode | undefined): string | undefined {
   if (parent?.op === '.' || parent?.op === '.?') return parent.args[1];
   if (parent?.op !== '[]' && parent?.op !== '[?]') return undefined;
-  const key = parent.args[1];
-  return key.op === 'value' && typeof key.args === 'string' ? key.args : undefined;
+  return textIn(parent.args[1]);
 }
 
-function prepare(node: ASTNode, references: Reference[], bound: string[], parent?: ASTNode, grandparent?: ASTNode) {
+/** Walks a type-checked expression to correct and meter its operations, and to note what it holds. */
+function prepare(node: ASTNode, found: Contents, bound: string[], parent?: ASTNode, grandparent?: ASTNode) {
   if (node.op === 'id') {
     const variable = VARIABLES.find((name) => name === node.args && !bound.includes(name));
-    if (variable) references.push({ variable, field: fieldRead(parent), subfield: fieldRead(grandparent) });
+    if (variable) found.references.push({ variable, field: fieldRead(parent), subfield: fieldRead(grandparent) });
     return;
   }
+  const [text, mistake] = [textIn(node), mistakeAt(node)];
+  if (text !== undefined) found.texts.push(text);
+  if (mistake) found.mistakes.push(mistake);
+  // The later of these runs first, so an operation is paid for before it is done.
+  correct(node);
   meter(node);
-  if (node.op === '/' && node.args.some(isData)) intercept(node, divideExactly);
   const operands: unknown[] = [node.args];
   const children = operands.flat(2).filter(isNode);
   const name = node.op === 'rcall' && BINDS_A_NAME.has(node.args[0]) ? children[1] : undefined;
   for (const [index, child] of children.entries()) {
     const outside = index === 0 || (node.op === 'rcall' && node.args[0] === 'bind' && index === 2);
-    prepare(child, references, name?.op === 'id' && !outside ? [...bound, name.args] : bound, node, parent);
+    prepare(child, found, name?.op === 'id' && !outside ? [...bound, name.args] : bound, node, parent);
   }
 }
 
@@ -122,15 +86,19 @@ function explain(source: string, error: unknown): ExpressionError {
         : 'Expressions see params, run and tasks; put text in quotes.';
     return new ExpressionError(`"${place}" is not known here. ${hint}`);
   }
+  if (summary?.includes('maxAstNodes')) {
+    return new ExpressionError(
+      'An expression has at most 1,000 parts. Under "forEach", write a long list without quotes around it.',
+    );
+  }
   const hint = error instanceof ParseError ? syntaxHint(source) : '';
   return new ExpressionError(`In "${brief(source.trim())}": ${brief(summary ?? messageOf(error))}${hint}`);
 }
 
-interface Compiled {
+interface Compiled extends Contents {
   run: ParseResult;
   /** CEL's name for the result's type. It is `dyn` if that depends on data. */
   type: string;
-  references: Reference[];
 }
 
 const compiled = new LRUCache<string, Compiled>({ maxSize: 300_000, sizeCalculation: (_, key) => key.length + 10 });
@@ -145,33 +113,16 @@ export function compile(source: string): Compiled {
     const run = environment.parse(source);
     const { error, type = 'dyn' } = run.check();
     if (error) throw error;
-    const references: Reference[] = [];
-    prepare(run.ast, references, []);
-    compiled.set(source, { run, type, references });
-    return { run, type, references };
+    const result: Compiled = { run, type, references: [], texts: [], mistakes: [] };
+    prepare(run.ast, result, []);
+    compiled.set(source, result);
+    return result;
   } catch (error) {
     throw explain(source, error);
   }
 }
 
 const converted = new WeakMap<object, unknown>();
-
-/** Maps, not objects, so that a key such as `constructor` is only a key. */
-function toCel(value: unknown): unknown {
-  if (typeof value === 'number') return Number.isSafeInteger(value) ? BigInt(value) : value;
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(toCel);
-  const map = new Map(Object.entries(value).map(([key, part]) => [key, toCel(part)]));
-  const unreadable = unreadableField(value);
-  if (!unreadable) return map;
-  const get = map.get.bind(map);
-  // cel-js recognises a Map by its constructor, so this cannot be a subclass.
-  map.get = (key) => {
-    if (key === unreadable.name) throw new Error(`"${key}" is not whole, so it cannot be read. ${unreadable.reason}`);
-    return get(key);
-  };
-  return map;
-}
 
 /** Data may be large and read many times, as by each task or each child of a `forEach`. It never changes. */
 function dataToCel(data: unknown): unknown {
@@ -190,26 +141,6 @@ function variableOf(scope: Scope, variable: Variable): unknown {
       new Map<string, unknown>(Object.entries(facts)).set('output', dataToCel(facts.output)),
     ]),
   );
-}
-
-function toJson(value: unknown): Json {
-  spend(1);
-  if (value === null || typeof value === 'boolean') return value;
-  if (typeof value === 'string') {
-    spendOn(value);
-    return value;
-  }
-  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
-  if (typeof value === 'number' && Number.isFinite(value)) return value;
-  if (value instanceof Date) return value.toISOString();
-  if (Array.isArray(value)) return value.map(toJson);
-  if (value instanceof Map || (typeof value === 'object' && Object.getPrototypeOf(value) === Object.prototype)) {
-    const entries =
-      value instanceof Map ? Array.from(value.keys(), (key) => [key, value.get(key)]) : Object.entries(value);
-    for (const [key] of entries) spendOn(key);
-    return Object.fromEntries(entries.map(([key, part]) => [key, toJson(part)]));
-  }
-  throw new Error(typeof value === 'number' ? `The result is ${value}.` : 'The result cannot be written as JSON.');
 }
 
 /** Evaluates a bare CEL expression. Throws an ExpressionError, and nothing else. */

@@ -1,7 +1,9 @@
-import { ExpressionError, evaluate } from './expressions';
-import type { Json, Scope } from './types';
+import type { Json, Scope } from '../types';
+import { ExpressionError, evaluate } from './evaluate';
 
 export const OPEN = '${{';
+/** How to write `${{` as text. */
+export const ESCAPED_OPEN = "${{ '${{' }}";
 const LONGEST_RESULT = 4 * 1024 * 1024;
 const MOST_EXPRESSIONS = 100;
 
@@ -19,7 +21,7 @@ function closing(text: string, from: number): number {
     else if (character === '}' && depth > 0) depth--;
     else if (character === '}' && text[at + 1] === '}') return at;
   }
-  throw new ExpressionError(`A "${OPEN}" is never closed with "}}". To write it as text, use \${{ '\${{' }}.`);
+  throw new ExpressionError(`A "${OPEN}" is never closed with "}}". To write it as text, use ${ESCAPED_OPEN}.`);
 }
 
 /** Plain text at the even places, and expressions at the odd ones. */
@@ -38,6 +40,9 @@ export function splitTemplate(text: string): string[] {
 function textOf(expression: string, scope: Scope): string {
   const value = evaluate(expression, scope);
   if (value === null) throw new ExpressionError(`There is no value for ${expression}: it is null.`);
+  if (typeof value === 'string' && !value.isWellFormed()) {
+    throw new ExpressionError(`The value of ${expression} holds half of a surrogate pair, which is not text.`);
+  }
   return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
 

@@ -1,0 +1,47 @@
+import { Optional } from '@marcbachmann/cel-js';
+import type { Json } from '../types';
+import { spend, spendOn } from './cost';
+import { unreadableField } from './unreadable';
+
+/** Whole numbers become CEL's `int`. Objects become Maps, so that a key such as `constructor` is only a key. */
+export function toCel(value: unknown): unknown {
+  if (typeof value === 'number') return Number.isSafeInteger(value) ? BigInt(value) : value;
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(toCel);
+  const map = new Map(Object.entries(value).map(([key, part]) => [key, toCel(part)]));
+  const unreadable = unreadableField(value);
+  if (!unreadable) return map;
+  const get = map.get.bind(map);
+  // cel-js recognises a Map by its constructor, so this cannot be a subclass.
+  map.get = (key) => {
+    if (key === unreadable.name) throw new Error(`"${key}" is not whole, so it cannot be read. ${unreadable.reason}`);
+    return get(key);
+  };
+  return map;
+}
+
+/** An `int` that a double would round. Outside an expression it is text. */
+export const isLongInt = (value: unknown): value is bigint =>
+  typeof value === 'bigint' && !Number.isSafeInteger(Number(value));
+
+export function toJson(value: unknown): Json {
+  spend(1);
+  if (value === null || typeof value === 'boolean') return value;
+  if (typeof value === 'string') {
+    spendOn(value);
+    return value;
+  }
+  if (typeof value === 'bigint') return isLongInt(value) ? String(value) : Number(value);
+  if (typeof value === 'number' && Number.isFinite(value)) return value;
+  if (value instanceof Date) return value.toISOString();
+  if (Array.isArray(value)) return value.map(toJson);
+  if (value instanceof Map || (typeof value === 'object' && Object.getPrototypeOf(value) === Object.prototype)) {
+    const entries =
+      value instanceof Map ? Array.from(value.keys(), (key) => [key, value.get(key)]) : Object.entries(value);
+    for (const [key] of entries) spendOn(key);
+    return Object.fromEntries(entries.map(([key, part]) => [key, toJson(part)]));
+  }
+  if (typeof value === 'number') throw new Error(`The result is ${value}.`);
+  if (value instanceof Optional) throw new Error('The result is optional. End it with .orValue(…).');
+  throw new Error('The result cannot be written as JSON. Convert it, as with string(…), .base64() or .getSeconds().');
+}
