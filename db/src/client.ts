@@ -1,12 +1,24 @@
 import { sql } from 'drizzle-orm';
 import { drizzle, type PostgresJsDatabase } from 'drizzle-orm/postgres-js';
-import postgres from 'postgres';
+import type postgres from 'postgres';
+import { createConnector } from './connection/connector';
+import { createPool } from './connection/pools';
+import type { SessionSettings } from './connection/session';
 import { preparing } from './preparing';
 
 /** The role under which row-level security applies. The tables' owner, who does background work, is exempt. */
 export const TENANT_ROLE = 'belfry_tenant';
 
 export const CALLERS_CONNECTIONS = 8;
+
+const POOL_SETTINGS: SessionSettings = {
+  // Both are well under a lease, so that a frozen or cut-off server loses its locks first.
+  idle_in_transaction_session_timeout: '5000',
+  tcp_user_timeout: '5000',
+  // A plan that was made while a table was empty must still be good once it is full.
+  enable_seqscan: 'off',
+  jit: 'off',
+};
 
 export type Transaction = Parameters<Parameters<PostgresJsDatabase['transaction']>[0]>[0];
 export type Queryable = PostgresJsDatabase | Transaction;
@@ -22,28 +34,20 @@ export interface Database {
 }
 
 export function connect(url: string): Database {
-  const pool = (max: number, settings?: Record<string, string>) =>
-    postgres(url, {
-      max,
-      onnotice: () => {},
-      connect_timeout: 5,
-      backoff: () => 0.1 + Math.random() / 2,
-      // A connection that has gone silent is closed after these two.
-      query_timeout: 20,
-      cancel_timeout: 3,
-      queue_timeout: 10,
-      connection: {
-        application_name: 'belfry',
-        TimeZone: 'UTC',
-        // Both are well under a lease, so that a frozen or cut-off server loses its locks first.
-        idle_in_transaction_session_timeout: 5000,
-        tcp_user_timeout: 5000,
-        // A plan that was made while a table was empty must still be good once it is full.
-        enable_seqscan: 'off',
-        jit: 'off',
-        ...settings,
+  const connector = createConnector(url);
+  const pool = (max: number, settings?: SessionSettings) =>
+    createPool(
+      connector,
+      { ...POOL_SETTINGS, ...settings },
+      {
+        max,
+        backoff: () => 0.1 + Math.random() / 2,
+        // A connection that has gone silent is closed after these two.
+        query_timeout: 20,
+        cancel_timeout: 3,
+        queue_timeout: 10,
       },
-    });
+    );
   const raw = pool(4);
   // Which partial index serves one of these queries often depends on its values, so each is planned for them.
   const built = (max: number) =>

@@ -1,34 +1,33 @@
 import { fileURLToPath } from 'node:url';
 import { drizzle } from 'drizzle-orm/postgres-js';
 import { migrate as applyMigrations } from 'drizzle-orm/postgres-js/migrator';
-import postgres from 'postgres';
 import { TENANT_ROLE } from './client';
+import { createConnector } from './connection/connector';
+import { createPool } from './connection/pools';
+import { ensureRequirements } from './requirements';
 
 // This file and the bundle that holds it both lie two folders below the package's root.
 const migrationsFolder = fileURLToPath(new URL('../../db/migrations', import.meta.url));
 
-/** Roles span the cluster and advisory locks do not, so a server on another database may get there first. */
-const ENSURE_ROLE = `do $$ begin
-  if to_regrole('${TENANT_ROLE}') is null then
-    begin
-      create role ${TENANT_ROLE} nologin;
-    exception when duplicate_object or unique_violation then null;
-    end;
+/** A migration may take long, and the other servers wait for it. */
+const NO_TIME_LIMITS = { statement_timeout: '0', lock_timeout: '0', idle_in_transaction_session_timeout: '0' };
+
+/** drizzle would take another program's record of migrations for Belfry's, and each would then skip some of its own. */
+const REFUSE_FOREIGN_MIGRATIONS = `do $$ begin
+  if to_regclass('drizzle.__drizzle_migrations') is null then return; end if;
+  if exists (table drizzle.__drizzle_migrations) and not exists (select from pg_policy where polname = 'own_rows_only') then
+    raise 'Another program keeps its migrations here. Give Belfry a database of its own.';
   end if;
-  begin
-    set local role ${TENANT_ROLE};
-  exception when insufficient_privilege then
-    begin
-      grant ${TENANT_ROLE} to current_user;
-    exception when unique_violation then null;
-    end;
-  end;
 end $$`;
 
-/** A table without row-level security stays closed to the role. */
+/** Opens to the tenant role every table that has row-level security. The others stay closed to it. */
 const GRANT_TENANT_TABLES = `do $$ declare name regclass; begin
   if not has_schema_privilege('${TENANT_ROLE}', 'public', 'usage') then
     grant usage on schema public to ${TENANT_ROLE};
+    -- Without the right to grant it, that only warns.
+    if not has_schema_privilege('${TENANT_ROLE}', 'public', 'usage') then
+      raise 'Have an administrator run this in the database %: grant usage on schema public to ${TENANT_ROLE};', current_database();
+    end if;
   end if;
   for name in
     select polrelid::regclass from pg_policy
@@ -40,15 +39,12 @@ end $$`;
 
 /** Brings the database up to date. Any number of servers may call it at once. */
 export async function migrate(url: string): Promise<void> {
-  const sql = postgres(url, { max: 1, max_lifetime: null, connect_timeout: 10, onnotice: () => {} });
+  await ensureRequirements(url);
+  const sql = createPool(createConnector(url), NO_TIME_LIMITS, { max: 1, max_lifetime: null });
   try {
-    const [server] = await sql`
-      select current_setting('server_version_num')::int / 10000 as major, current_setting('server_encoding') as encoding`;
-    if (server?.major < 15) throw new Error(`Belfry needs PostgreSQL 15 or later, and this is ${server?.major}.`);
-    if (server?.encoding !== 'UTF8') throw new Error(`Belfry needs a UTF8 database, and this is ${server?.encoding}.`);
     await sql`select pg_advisory_lock(hashtext('belfry.migrate'))`;
+    await sql.unsafe(REFUSE_FOREIGN_MIGRATIONS);
     await applyMigrations(drizzle(sql), { migrationsFolder });
-    await sql.unsafe(ENSURE_ROLE);
     await sql.unsafe(GRANT_TENANT_TABLES);
   } finally {
     await sql.end({ timeout: 1 });

@@ -52,6 +52,24 @@ test.each([
   expect(read).not.toThrow(value);
 });
 
+test.each([
+  ['postgres://me:hunter2@db?sslmod=require', 'has the parameter "sslmod"'],
+  ['postgres://me:hunter2@db?sslmode=no-verify', 'needs sslmode to be one of'],
+  ['postgres://me:hunter2@db?sslmode=require&sslrootcert=system', 'needs sslmode to be verify-full'],
+  ['postgres://me:hunter2@db?sslrootcert=/no/such.pem', 'needs the file /no/such.pem for sslrootcert'],
+  ['postgres://me:hunter2@db?target_session_attrs=standby', 'needs target_session_attrs'],
+  ['postgres://me:hunter2@db?sslnegotiation=direct', 'needs sslmode to be require'],
+  ['postgres://me:hunter2@db?service=none', 'names a service that is not in'],
+  ['postgres://me:hunter2/x@db', 'has a port that is not a number'],
+  ['postgres://db?password=x&hunter2', 'has a parameter that'],
+  ['host=a,b port=1,2,3 password=hunter2', 'needs as many ports'],
+  ["host=db password='hunter2", 'must be a URL'],
+])('DATABASE_URL=%s says what is wrong, and not the password', (DATABASE_URL, problem) => {
+  const read = () => readConfig({}, { DATABASE_URL, HOME: '/no/such' });
+  expect(read).toThrow(`DATABASE_URL ${problem}`);
+  expect(read).not.toThrow('hunter2');
+});
+
 test('every problem is told at once, a flag by its own name', () => {
   const read = () =>
     readConfig({ logLevel: 'loud' }, { DATABASE_URL: 'postgres://db', BELFRY_OIDC_CLIENT_ID: 'belfry' });

@@ -1,9 +1,11 @@
 import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
+import { completeDatabaseUrl } from '@belfry/db';
 import envPaths from 'env-paths';
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { parseDuration } from '../definition/duration';
+import { messageOf } from '../runtime/errors';
 import type { Settings } from '../runtime/settings';
 import { variableOf } from './start-flags';
 
@@ -30,10 +32,7 @@ const ranges = z
   );
 
 const variables = z.object({
-  DATABASE_URL: z
-    .string()
-    .regex(/^postgres(ql)?:\/\//, 'must be a URL such as postgres://user:password@host/belfry')
-    .optional(),
+  DATABASE_URL: z.string().optional(),
   BELFRY_DATA_DIR: z.string().default(envPaths('belfry', { suffix: '' }).data),
   BELFRY_SECRET_KEY: longEnough.optional(),
   BELFRY_PORT: whole(0, 65535).default(4000),
@@ -91,6 +90,12 @@ export function readConfig(flags: Flags, env: NodeJS.ProcessEnv = process.env) {
     variable in flagged ? `--${variable.replace('BELFRY_', '').replaceAll('_', '-').toLowerCase()}` : variable;
   const { data, error } = variables.safeParse(given);
   const problems = new Map(error?.issues.reverse().map(({ path, message }) => [String(path[0]), message]));
+  let databaseUrl: string | undefined;
+  try {
+    databaseUrl = given.DATABASE_URL && completeDatabaseUrl(given.DATABASE_URL, env);
+  } catch (problem) {
+    problems.set('DATABASE_URL', messageOf(problem));
+  }
   if (given.DATABASE_URL && !given.BELFRY_SECRET_KEY) {
     problems.set('BELFRY_SECRET_KEY', 'is required with DATABASE_URL. To make one, run: openssl rand -hex 32');
   }
@@ -123,7 +128,7 @@ export function readConfig(flags: Flags, env: NodeJS.ProcessEnv = process.env) {
   };
   return {
     settings,
-    databaseUrl: data.DATABASE_URL,
+    databaseUrl,
     dataDir: resolve(data.BELFRY_DATA_DIR),
     secretKey: data.BELFRY_SECRET_KEY,
     logLevel: data.BELFRY_LOG_LEVEL,

@@ -5,11 +5,8 @@ import { connect } from 'node:net';
 import { join, resolve } from 'node:path';
 import { findPostgres, HOW_TO_INSTALL_POSTGRES } from './programs.mjs';
 
-/** It only names the socket. */
-export const PORT = 5432;
-
 /** PostgreSQL refuses to run as root, so root runs it as another user. */
-function unprivilegedUser() {
+export function unprivilegedUser() {
   if (process.getuid?.() !== 0) return undefined;
   for (const name of ['postgres', 'nobody']) {
     const id = (flag: string) => Number(spawnSync('id', [flag, name], { encoding: 'utf8' }).stdout);
@@ -67,12 +64,12 @@ export function clusterFolder(dataDir: string) {
 
     /** The server that runs on it, if any. Its file outlasts a crash and its process id is reused, so its socket is tried. */
     async server() {
-      const [, , , , socketDir = '', , , status = ''] = read('data/postmaster.pid').split('\n');
+      const [, , , port = '', socketDir = '', , , status = ''] = read('data/postmaster.pid').split('\n');
       if (!socketDir) return undefined;
-      const socket = connect(join(socketDir, `.s.PGSQL.${PORT}`));
+      const socket = connect(join(socketDir, `.s.PGSQL.${port}`));
       return once(socket, 'connect')
         .then(
-          () => ({ socketDir, ready: status.trim() === 'ready' }),
+          () => ({ socketDir, port, ready: status.trim() === 'ready' }),
           () => undefined,
         )
         .finally(() => socket.destroy());

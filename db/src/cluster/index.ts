@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type ClusterFolder, clusterFolder, PORT } from './folder';
+import { type ClusterFolder, clusterFolder } from './folder';
 
 export interface Cluster {
   url: string;
@@ -25,7 +25,11 @@ sockets=$1; shift; exec 4<&0
 (read -r _ <&4; while kill -INT $server 2>/dev/null; do sleep 1; done) & watcher=$!
 wait $server; kill $watcher; rmdir "$sockets"`;
 
-const urlOf = (socketDir: string) => `postgres://belfry@localhost:${PORT}/postgres?host=${socketDir}`;
+/** With no address to listen on, it only names the socket. */
+const PORT = 5432;
+
+const urlOf = (socketDir: string, port: string | number) =>
+  `postgres://belfry@localhost:${port}/postgres?host=${socketDir}`;
 
 export const hasCluster = (dataDir: string) => existsSync(join(dataDir, 'postgres/data'));
 
@@ -33,7 +37,7 @@ export const hasCluster = (dataDir: string) => existsSync(join(dataDir, 'postgre
 export async function runningCluster(dataDir: string): Promise<Cluster | undefined> {
   const { server, program } = clusterFolder(dataDir);
   const running = await server();
-  return running?.ready ? { url: urlOf(running.socketDir), program, stop: async () => {} } : undefined;
+  return running?.ready ? { url: urlOf(running.socketDir, running.port), program, stop: async () => {} } : undefined;
 }
 
 /** The cluster of a Belfry that was just killed takes a moment to stop. One that stays ready is somebody else's. */
@@ -95,7 +99,7 @@ export async function startCluster(dataDir: string, { durable = true, config }: 
   void restartWhenLost();
 
   return {
-    url: urlOf(socketDir),
+    url: urlOf(socketDir, config?.port ?? PORT),
     program: folder.program,
     async stop() {
       stopping = true;
