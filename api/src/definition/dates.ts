@@ -67,3 +67,16 @@ export function runDates(definition: Calendar, slot: number | null, now: number,
   }
   return { date: known.date, previousDate: known.previousDate };
 }
+
+/**
+ * The last instant of the period that a run is for: that of `date` if it has passed, else the one before the next slot,
+ * else a day from now. Null for a date that has not begun.
+ */
+export function endOfPeriod(definition: Calendar, slot: number | null, now: number, date?: string | null) {
+  if (date != null) {
+    const [day, today] = [parseDay(date, 'date'), localDay(now, definition.timezone)];
+    if (day !== today) return day < today ? startOfDay(day + 1, definition.timezone) - 1 : null;
+  }
+  const next = slotAfter(definition, slot ?? now);
+  return (next === Infinity ? now + DAY : next) - 1;
+}

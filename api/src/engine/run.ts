@@ -15,7 +15,16 @@ export interface Run extends Ledger {
   retired: Map<string, Task> | null;
 }
 
-type Origin = 'id' | 'trigger' | 'scheduledFor' | 'backfillId' | 'parentRunId' | 'createdAt' | 'startedBy' | 'input';
+type Origin =
+  | 'id'
+  | 'trigger'
+  | 'scheduledFor'
+  | 'countsUntil'
+  | 'backfillId'
+  | 'parentRunId'
+  | 'createdAt'
+  | 'startedBy'
+  | 'input';
 
 export const newHead = (fields: Pick<RunHead, Origin>): RunHead => ({
   id: fields.id,
@@ -24,6 +33,7 @@ export const newHead = (fields: Pick<RunHead, Origin>): RunHead => ({
   reason: null,
   waitsFor: null,
   scheduledFor: fields.scheduledFor,
+  countsUntil: fields.countsUntil,
   backfillId: fields.backfillId,
   parentRunId: fields.parentRunId,
   createdAt: fields.createdAt,

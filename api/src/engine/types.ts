@@ -33,6 +33,8 @@ export interface RunHead {
   reason: string | null;
   waitsFor: 'upstream' | 'maintenance' | null;
   scheduledFor: number | null;
+  /** The end of the slot or day that it is for. Null if it does not count towards its job's health. */
+  countsUntil: number | null;
   backfillId: string | null;
   parentRunId: string | null;
   createdAt: number;

@@ -10,6 +10,7 @@ export interface RunSnapshot
     | 'state'
     | 'reason'
     | 'scheduledFor'
+    | 'countsUntil'
     | 'backfillId'
     | 'parentRunId'
     | 'createdAt'

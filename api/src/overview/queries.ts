@@ -1,7 +1,8 @@
 import { amongIds, amongNames, runs, type Transaction, taskState, tasks } from '@belfry/db';
-import { and, desc, eq, inArray, sql } from 'drizzle-orm';
+import { and, desc, eq, inArray, type SQL, sql } from 'drizzle-orm';
 import type { RunState, TaskState } from '../engine/types';
-import { newestOfJobs, runColumns, summedCounts } from '../runs/queries';
+import { onlyRegular } from '../runs/health';
+import { runColumns, summedCounts } from '../runs/queries';
 import type { Run } from '../runs/run.type';
 import { firstIdAt } from '../runs/run-id';
 import { groupBy } from '../runtime/by-key';
@@ -20,25 +21,34 @@ export async function forcedByRun(tx: Transaction, ids: readonly string[], acces
 
 export type RecentRun = Run & { forced: boolean };
 
-/** Newest first. It walks each job's own index, so its cost does not depend on how many runs are stored. */
-export async function recentRunsByJob(
-  tx: Transaction,
-  wanted: readonly { jobId: string; count: number }[],
-  access: Access,
-): Promise<RecentRun[][]> {
-  const newest = newestOfJobs(
-    access.workspace.id,
-    wanted.map(({ jobId }) => jobId),
-    wanted.map(({ count }) => count),
-  );
-  const rows = await tx
-    .select({ ...runColumns, forced: hasForcedTask })
-    .from(runs)
-    .where(newest)
-    .orderBy(desc(runs.id));
-  const byJob = groupBy(rows, (row) => row.jobId);
-  return wanted.map(({ jobId, count }) => byJob.get(jobId)?.slice(0, count) ?? []);
-}
+/**
+ * Returns a loader of each job's newest runs that meet the condition. The job is given as a range, since for an
+ * equality the planner may walk all of the workspace's runs in search of a job that seldom runs.
+ */
+const recentRunsWhere =
+  (condition: SQL) =>
+  async (
+    tx: Transaction,
+    wanted: readonly { jobId: string; count: number }[],
+    { workspace }: Access,
+  ): Promise<RecentRun[][]> => {
+    const [jobIds, counts] = [wanted.map(({ jobId }) => jobId), wanted.map(({ count }) => count)];
+    const ids = sql`array(
+      select run.id from unnest(${sql.param(jobIds)}::uuid[], ${sql.param(counts)}::int[]) as wanted(job, most),
+      lateral (
+        select id from runs where workspace_id = ${workspace.id} and job_id between wanted.job and wanted.job and ${condition}
+        order by job_id desc, id desc limit wanted.most) as run)`;
+    const rows = await tx
+      .select({ ...runColumns, forced: hasForcedTask })
+      .from(runs)
+      .where(and(eq(runs.workspaceId, workspace.id), sql`${runs.id} = any(${ids})`))
+      .orderBy(desc(runs.id));
+    const byJob = groupBy(rows, (row) => row.jobId);
+    return wanted.map(({ jobId, count }) => byJob.get(jobId)?.slice(0, count) ?? []);
+  };
+
+export const recentRunsByJob = recentRunsWhere(sql`true`);
+export const recentRegularRunsByJob = recentRunsWhere(onlyRegular());
 
 /** By run and then by name, for the tasks that have left PENDING. One row comes back for each run. */
 export async function statesOfTasks(tx: Transaction, workspaceId: string, runIds: string[], names: string[]) {

@@ -3,7 +3,7 @@ import { bounded } from '../graphql/input';
 import { Job } from '../jobs/job.type';
 import { Run } from '../runs/run.type';
 import { type Access, ParentAccess, Permit } from '../workspaces/access/access';
-import { forcedByRun, type RecentRun, recentRunsByJob } from './queries';
+import { forcedByRun, type RecentRun, recentRegularRunsByJob, recentRunsByJob } from './queries';
 
 @Resolver(() => Job)
 export class RecentRunsResolver {
@@ -13,8 +13,12 @@ export class RecentRunsResolver {
     @Root() job: Job,
     @ParentAccess() access: Access,
     @Arg('first', () => Int, { defaultValue: 10 }) first: number,
+    @Arg('regular', () => Boolean, { defaultValue: false, description: 'Leaves out tests and backfills.' })
+    regular: boolean,
   ) {
-    return access.loader(recentRunsByJob).load({ jobId: job.id, count: bounded('first', first, 100) });
+    return access
+      .loader(regular ? recentRegularRunsByJob : recentRunsByJob)
+      .load({ jobId: job.id, count: bounded('first', first, 100) });
   }
 }
 

@@ -9,7 +9,7 @@ import { Job } from '../jobs/job.type';
 import { jobInScope, jobsById } from '../jobs/queries';
 import { type Access, ParentAccess, Permit } from '../workspaces/access/access';
 import { Workspace } from '../workspaces/workspace.type';
-import { countTasks, lastRunsByJob, pageOfRuns, runsById } from './queries';
+import { countTasks, failingRunsByJob, lastRunsByJob, pageOfRuns, runsById } from './queries';
 import { Run, RunConnection, RunStateEnum, RunTriggerEnum, TaskStateCount } from './run.type';
 import { createdBetween } from './run-id';
 
@@ -80,8 +80,21 @@ export class RunListResolver {
 @Resolver(() => Job)
 export class LastRunResolver {
   @Permit('watch')
-  @FieldResolver(() => Run, { nullable: true })
+  @FieldResolver(() => Run, {
+    nullable: true,
+    description: 'The run for its latest slot or date. Tests, backfills and skipped slots are left out.',
+  })
   lastRun(@Root() job: Job, @ParentAccess() access: Access) {
     return access.loader(lastRunsByJob).load(job.id);
+  }
+
+  @Permit('watch')
+  @FieldResolver(() => Run, {
+    nullable: true,
+    description:
+      'Null unless the job is failing: this run has had a failure, and neither it nor a later one has succeeded.',
+  })
+  failingRun(@Root() job: Job, @ParentAccess() access: Access) {
+    return access.loader(failingRunsByJob).load(job.id);
   }
 }

@@ -3,6 +3,7 @@ import { and, count, desc, eq, inArray, lt, type SQL, sql } from 'drizzle-orm';
 import { type PageArgs, paged } from '../graphql/paging';
 import { groupsInOrder, inOrder } from '../runtime/by-key';
 import type { Access } from '../workspaces/access/access';
+import { LATEST, latestRunId } from './health';
 import type { Attempt, Run, TaskRun } from './run.type';
 import { RUN_INPUT } from './shapes';
 
@@ -18,6 +19,7 @@ export const runColumns = {
   state: runs.state,
   reason: runs.reason,
   scheduledFor: runs.scheduledFor,
+  countsUntil: runs.countsUntil,
   backfillId: runs.backfillId,
   parentRunId: runs.parentRunId,
   createdAt: runs.createdAt,
@@ -48,20 +50,6 @@ export const pageOfRuns = (access: Access, page: PageArgs, filter: SQL | undefin
       }),
   );
 
-/**
- * The condition for the newest runs of each job. The job is a range, since for an equality the planner may walk all
- * of the workspace's runs in search of a job that seldom runs.
- */
-export const newestOfJobs = (workspaceId: string, jobIds: readonly string[], counts: number[]) =>
-  and(
-    eq(runs.workspaceId, workspaceId),
-    sql`${runs.id} = any(array(
-      select run.id from unnest(${sql.param(jobIds)}::uuid[], ${sql.param(counts)}::int[]) as wanted(job, most),
-      lateral (
-        select id from runs where workspace_id = ${workspaceId} and job_id between wanted.job and wanted.job
-        order by job_id desc, id desc limit wanted.most) as run))`,
-  );
-
 const withIds = (access: Access, ids: readonly string[]) =>
   and(eq(runs.workspaceId, access.workspace.id), inArray(runs.id, ids));
 
@@ -80,23 +68,29 @@ export async function runDetailsById(tx: Transaction, ids: readonly string[], ac
   );
 }
 
-export async function lastRunsByJob(
-  tx: Transaction,
-  jobIds: readonly string[],
-  access: Access,
-): Promise<(Run | null)[]> {
-  const rows = await tx
-    .select(runColumns)
+/** For each of these jobs, its latest run that counts towards its health and meets the condition. */
+export function latestRuns(tx: Transaction, workspaceId: string, jobIds: readonly string[], condition: SQL) {
+  const latest = latestRunId(workspaceId, sql`job`, condition);
+  return tx
+    .select({ ...runColumns, result: runs.result })
     .from(runs)
     .where(
-      newestOfJobs(
-        access.workspace.id,
-        jobIds,
-        jobIds.map(() => 1),
+      and(
+        eq(runs.workspaceId, workspaceId),
+        sql`${runs.id} = any(array(select ${latest} from unnest(${sql.param(jobIds)}::uuid[]) as job))`,
       ),
     );
-  return inOrder(jobIds, rows, (run) => run.jobId);
 }
+
+/** The run that makes each of these jobs failing, for those that are. */
+export const failingRuns = async (tx: Transaction, workspaceId: string, jobIds: readonly string[]) =>
+  (await latestRuns(tx, workspaceId, jobIds, LATEST.result)).filter(({ result }) => result === 'FAILED');
+
+export const lastRunsByJob = async (tx: Transaction, jobIds: readonly string[], { workspace }: Access) =>
+  inOrder(jobIds, await latestRuns(tx, workspace.id, jobIds, LATEST.run), (run) => run.jobId);
+
+export const failingRunsByJob = async (tx: Transaction, jobIds: readonly string[], { workspace }: Access) =>
+  inOrder(jobIds, await failingRuns(tx, workspace.id, jobIds), (run) => run.jobId);
 
 const { name, state, reason, attemptCount, startedAt, endedAt, runId } = tasks;
 const taskColumns = { runId, name, state, reason, attemptCount, startedAt, endedAt };

@@ -19,6 +19,7 @@ export class Run implements RunSnapshot {
   jobId!: string;
   definitionId!: string;
   parentRunId!: string | null;
+  countsUntil!: number | null;
 
   @Permit('watch') @Field(() => ID) id!: string;
   @Field(() => Int, { description: '0 for a test of a draft.' }) jobVersion!: number;

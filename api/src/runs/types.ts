@@ -17,6 +17,8 @@ export interface StartRequest {
   date?: string | null;
   /** Default: those of `date` or `scheduledFor`, else of today. */
   dates?: Pick<RunInput, 'date' | 'previousDate'>;
+  /** For a run that takes its period from a parent or upstream run. */
+  countsUntil?: number | null;
   backfillId?: string;
   parent?: { runId: string } & NonNullable<RunInput['parent']>;
   startedBy?: Actor;

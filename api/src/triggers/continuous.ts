@@ -1,7 +1,7 @@
 import { epochMs } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import type { RunsApp } from '../runs/feature';
-import { onlyRegular } from '../runs/regular';
+import { onlyRegular } from '../runs/health';
 import { startUnattended } from './starts';
 
 const ALARM = 'continuous jobs';

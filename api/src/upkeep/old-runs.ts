@@ -1,7 +1,7 @@
 import { attempts, backfills, incidentEntries, incidents, jobs, logChunks, runKeys, runs, tasks } from '@belfry/db';
 import { and, eq, gt, gte, inArray, isNotNull, isNull, lt, lte, min, ne, not, or, sql } from 'drizzle-orm';
 import { alias } from 'drizzle-orm/pg-core';
-import { onlyRegular } from '../runs/regular';
+import { onlyRegular } from '../runs/health';
 import type { Chore } from './chores';
 import { anyRow, deleteAll, inWorkspace, oldIds, type Sweep } from './expiry';
 
@@ -11,7 +11,7 @@ export const CHUNKS_A_STEP = 200;
 
 const other = alias(runs, 'other');
 
-/** A job that waits for others looks at their latest run, success and slot, however long ago those were. */
+/** A job's health and the jobs after it depend on its latest run, result, success and slot, however long ago those were. */
 async function neededBySchedule(sweep: Sweep) {
   const [waiting] = await sweep.db
     .select({ slot: min(runs.scheduledFor) })
@@ -23,6 +23,8 @@ async function neededBySchedule(sweep: Sweep) {
     sweep,
     ofJob,
     gt(other.id, runs.id),
+    sql`${other.countsUntil} >= least(${runs.createdAt}, ${runs.countsUntil})`,
+    or(isNull(runs.result), isNotNull(other.result)),
     or(ne(runs.state, 'SUCCESS'), eq(other.state, 'SUCCESS')),
   );
   const laterSlot = anyRow(

@@ -59,7 +59,11 @@ export const runs = pgTable(
     waitsFor: text().$type<'upstream' | 'maintenance'>(),
     /** How many tasks are in each state, in the order of `task_state`. */
     taskCounts: integer().array().notNull(),
+    /** FAILED from its first failure until it succeeds. A rerun keeps the result until it has a new one. */
+    result: text().$type<'SUCCESS' | 'FAILED'>(),
     scheduledFor: instant(),
+    /** The end of the slot or day that it is for. Null if it does not count towards its job's health. */
+    countsUntil: instant(),
     backfillId: uuid(),
     parentRunId: uuid(),
     createdAt: instant().notNull(),
@@ -176,6 +180,7 @@ export const backfills = pgTable(
     parallelism: integer().notNull(),
     /** Null until every one of its runs exists. */
     filledAt: instant(),
+    cancelledAt: instant(),
     startedBy: jsonText(ACTOR).notNull(),
     createdAt: instant().notNull(),
   },

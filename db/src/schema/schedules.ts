@@ -2,14 +2,26 @@ import { pgTable, primaryKey, uuid } from 'drizzle-orm/pg-core';
 import { storedShape } from '../shapes';
 import { jsonText, ownRowsOnly, workspaceId } from './columns';
 
-/** What an `after` run inherits from one upstream run. */
+/** A successful run of an upstream job. */
 export interface UpstreamSuccess {
+  id: string | null;
   scheduledFor: number | null;
+  createdAt: number;
+  countsUntil: number | null;
   date: string;
   previousDate: string;
+  /** No slot will replace it, so it can be used after its period too. */
+  openEnded: boolean;
 }
 
-const UPSTREAM_SUCCESSES = storedShape<[string, UpstreamSuccess][]>('upstream successes');
+const UPSTREAM_SUCCESSES = storedShape<[string, UpstreamSuccess][]>(
+  'upstream successes',
+  (old: [string, Pick<UpstreamSuccess, 'scheduledFor' | 'date' | 'previousDate'>][]) =>
+    old.map(([name, success]): [string, UpstreamSuccess] => {
+      const at = success.scheduledFor ?? 0;
+      return [name, { ...success, id: null, createdAt: at, countsUntil: at, openEnded: true }];
+    }),
+);
 
 /** For a job with `after` and no schedule: which of its upstream jobs have succeeded since they last started it. */
 export const upstreamSuccesses = pgTable(

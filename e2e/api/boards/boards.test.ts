@@ -91,7 +91,7 @@ test('every other field of a job, a run or a task is refused to it', async () =>
     readable[type] = readable[type].sort().join(' ');
   }
   expect(readable).toEqual({
-    Job: 'id lastRun name nextFireAt paused recentRuns',
+    Job: 'failingRun id lastRun name nextFireAt paused recentRuns',
     Run: 'createdAt endedAt forced id job scheduledFor startedAt state task taskCounts tasks trigger version',
     TaskRun: 'endedAt id name needs startedAt state',
   });

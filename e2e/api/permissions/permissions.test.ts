@@ -103,7 +103,7 @@ test('below a workspace, only these fields take less or more than a viewer', () 
       "edit Job": "pingUrl startUrl",
       "manage Board": "token link",
       "watch BoardView": "name workspace",
-      "watch Job": "id name paused nextFireAt recentRuns lastRun",
+      "watch Job": "id name paused nextFireAt recentRuns lastRun failingRun",
       "watch JobsChange": "cursor",
       "watch Run": "id version state trigger scheduledFor createdAt startedAt endedAt forced job taskCounts tasks task",
       "watch RunEvent": "cursor run changedTasks",

@@ -15,9 +15,10 @@ interface Task {
 
 async function runIdOf(api: Api, runOrJob: string): Promise<string> {
   if (isUuid(runOrJob)) return runOrJob;
-  const { lastRun } = await api.job<{ lastRun: { id: string } | null }>(runOrJob, 'lastRun { id }');
-  if (!lastRun) throw new Error(`The job "${runOrJob}" has not run yet.`);
-  return lastRun.id;
+  const { recentRuns } = await api.job<{ recentRuns: { id: string }[] }>(runOrJob, 'recentRuns(first: 1) { id }');
+  const [newest] = recentRuns;
+  if (!newest) throw new Error(`The job "${runOrJob}" has not run yet.`);
+  return newest.id;
 }
 
 /** Without a name: the only task, or else the only one that is running or has failed. */

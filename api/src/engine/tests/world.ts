@@ -46,7 +46,13 @@ export class World {
       scripts: {},
       parent,
     };
-    const origin = { trigger: 'MANUAL', scheduledFor: null, backfillId: null, startedBy: null } as const;
+    const origin = {
+      trigger: 'MANUAL',
+      scheduledFor: null,
+      countsUntil: null,
+      backfillId: null,
+      startedBy: null,
+    } as const;
     const run = restoreRun(job, newHead({ ...origin, id, parentRunId, createdAt: this.now, input }), []);
     this.runs.set(id, run);
     return run;

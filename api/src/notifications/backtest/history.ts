@@ -36,7 +36,8 @@ export async function historyOf(access: Access, jobIds: string[] | null, from: n
     readBack<PastRun>(access, (tx, before) =>
       tx.execute<Pick<PastRun, keyof PastRun>>(sql`
           select id, job_id as "jobId", trigger, state, reason, backfill_id as "backfillId",
-            ${epochMs('scheduled_for')} as "scheduledFor", ${epochMs('created_at')} as "createdAt",
+            ${epochMs('scheduled_for')} as "scheduledFor", ${epochMs('counts_until')} as "countsUntil",
+            ${epochMs('created_at')} as "createdAt",
             ${epochMs('started_at')} as "startedAt", ${epochMs('ended_at')} as "endedAt"
           from runs where ${and(eq(runs.workspaceId, workspaceId), ofJobs(runs.jobId), recent, before ? lt(runs.id, before) : undefined)}
           order by id desc limit ${PAGE}`),

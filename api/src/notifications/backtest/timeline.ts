@@ -1,7 +1,7 @@
 import { DAY } from '../../definition/duration';
 import type { Notice } from '../../engine/types';
 import { wasPassedOver } from '../../runs/admission/admission';
-import { isRegular } from '../../runs/regular';
+import { latestOf } from '../../runs/health';
 import { groupBy } from '../../runtime/by-key';
 import { type DeadlineJob, deadlinesOf, mergeLate, missedDeadline, overlong, type Progress } from '../decide/deadline';
 import { type Dependencies, inCausalOrder } from '../decide/desk';
@@ -63,32 +63,34 @@ const asItWas = (run: PastRun, instant: number): PastRun =>
     : run;
 
 function progressAt(deadline: number, runs: PastRun[]): Progress {
+  const created = runs.filter((run) => run.createdAt <= deadline);
   let ofSlot: PastRun | undefined;
-  let newest: PastRun | undefined;
-  for (const run of runs) {
-    if (run.createdAt > deadline) break;
-    newest = run;
+  for (const run of created) {
     const { scheduledFor } = run;
     if (scheduledFor !== null && scheduledFor < deadline && scheduledFor >= (ofSlot?.scheduledFor ?? deadline - DAY))
       ofSlot = run;
   }
-  const success = runs.findLast((run) => run.state === 'SUCCESS' && !wasGoingAt(run, deadline));
+  const latest = latestOf(created.filter((run) => run.state !== 'SKIPPED' || wasGoingAt(run, deadline)));
+  const success = latestOf(created.filter((run) => run.state === 'SUCCESS' && !wasGoingAt(run, deadline)));
   return {
     ofSlot: ofSlot ? asItWas(ofSlot, deadline) : null,
-    newest: newest ? asItWas(newest, deadline) : null,
-    newestSuccess: success?.endedAt ? { ...success, endedAt: success.endedAt } : null,
+    latest: latest ? asItWas(latest, deadline) : null,
+    latestSuccess: success?.endedAt ? { ...success, endedAt: success.endedAt } : null,
   };
 }
 
 function missedDeadlines({ from, until, runs, jobs }: History, rule: Rule, dueBy: string): Past<LateOccurrence>[] {
-  const regular = groupBy(runs.filter(isRegular), (run) => run.jobId);
+  const counted = groupBy(
+    runs.filter((run) => run.countsUntil !== null),
+    (run) => run.jobId,
+  );
   return [...jobs]
     .filter(([jobId]) => ruleCovers(rule, jobId))
     .flatMap(([jobId, job]) =>
       deadlinesOf(dueBy, job.timezone)
         .between(Math.max(from, job.createdAt), job.deletedAt ?? until, 100)
         .flatMap((at) => {
-          const occurrence = missedDeadline(rule, job, at, progressAt(at, regular.get(jobId) ?? []));
+          const occurrence = missedDeadline(rule, job, at, progressAt(at, counted.get(jobId) ?? []));
           return occurrence ? { at, jobId, occurrence } : [];
         }),
     );

@@ -1,5 +1,5 @@
 import { formatDuration } from '../../definition/duration';
-import { isRegular } from '../../runs/regular';
+import { isRegular } from '../../runs/health';
 import { waitingForOf, when } from './rule';
 import { peek, type Step, touch } from './step';
 import { REGULAR, type Track } from './track';

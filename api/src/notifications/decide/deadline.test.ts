@@ -12,11 +12,15 @@ const NIGHTLY: DeadlineJob = {
   createdAt: 0,
   switchedAt: 0,
 };
-const NOTHING: Progress = { ofSlot: null, newest: null, newestSuccess: null };
+const NOTHING: Progress = { ofSlot: null, latest: null, latestSuccess: null };
 const { run } = timeline();
 const missed = (job: Partial<DeadlineJob>, progress: Partial<Progress>, rule = RULE) =>
   missedDeadline(rule, { ...NIGHTLY, ...job }, time('06:00'), { ...NOTHING, ...progress })?.detail;
-const success = (at: string) => ({ ...run({ state: 'SUCCESS', createdAt: time(at) }), endedAt: time(at) });
+const success = (at: string) => ({
+  ...run({ state: 'SUCCESS', createdAt: time(at), countsUntil: time(at) }),
+  id: at < '02' ? '0' : '9',
+  endedAt: time(at),
+});
 
 test('06:00 in Berlin is 04:00Z on 2027-03-28 and 05:00Z on 10-31', () => {
   const due = (day: string) => new Date(deadlinesOf('06:00', 'Europe/Berlin').next(Date.parse(day)) ?? 0).toISOString();
@@ -25,8 +29,8 @@ test('06:00 in Berlin is 04:00Z on 2027-03-28 and 05:00Z on 10-31', () => {
 
 test('the latest slot must have succeeded, itself or through a later run', () => {
   const ofSlot = run({ state: 'FAILED', scheduledFor: time('02:00') });
-  expect(missed({}, { ofSlot, newestSuccess: success('01:00') })).toContain('is FAILED');
-  expect(missed({}, { ofSlot, newestSuccess: success('03:00') })).toBeUndefined();
+  expect(missed({}, { ofSlot, latestSuccess: success('01:00') })).toContain('is FAILED');
+  expect(missed({}, { ofSlot, latestSuccess: success('03:00') })).toBeUndefined();
   expect(missed({}, { ofSlot: { ...ofSlot, state: 'SUCCESS' } })).toBeUndefined();
   expect(missed({ schedule: '0 * * * *' }, { ofSlot: { ...ofSlot, state: 'SUCCESS' } })).toContain(
     '05:00 UTC was never created',
@@ -46,8 +50,8 @@ test('nothing is owed without a slot in the past 24 hours, or for one from befor
 
 test('a job with only `after` needs a success in that time, and a manual one only under its own rule', () => {
   const driven = { schedule: null, after: ['load'] };
-  expect(missed(driven, { newestSuccess: success('-19:00') })).toContain('No run has succeeded');
-  expect(missed(driven, { newestSuccess: success('-17:00') })).toBeUndefined();
+  expect(missed(driven, { latestSuccess: success('-19:00') })).toContain('No run has succeeded');
+  expect(missed(driven, { latestSuccess: success('-17:00') })).toBeUndefined();
   expect(missed({ schedule: null }, {})).toBeUndefined();
   expect(missed({ schedule: null }, {}, { ...RULE, jobId: 'load' })).toContain('No run has succeeded');
 });

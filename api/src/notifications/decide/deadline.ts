@@ -1,7 +1,7 @@
 import { type Schedule, scheduleOf } from '../../definition/cron';
 import { DAY } from '../../definition/duration';
+import { isAtOrAfter, orderOf, type RunOrder } from '../../runs/health';
 import { when } from './rule';
-import { isAtOrAfter } from './track';
 import type { Item, LateOccurrence, Rule, RunFacts } from './types';
 
 export interface DeadlineJob {
@@ -14,12 +14,12 @@ export interface DeadlineJob {
   switchedAt: number;
 }
 
-/** Of a job's regular runs, as they stood at the deadline. */
+/** Of the runs that count towards a job's health, as they stood at the deadline. */
 export interface Progress {
   /** The one with the latest slot in the 24 hours before. */
   ofSlot: RunFacts | null;
-  newest: RunFacts | null;
-  newestSuccess: (RunFacts & { endedAt: number }) | null;
+  latest: RunFacts | null;
+  latestSuccess: (RunFacts & { endedAt: number }) | null;
 }
 
 /** The deadlines of `dueBy`, under the same daylight-saving rule as every schedule. */
@@ -38,26 +38,35 @@ const standing = ({ state, reason }: RunFacts) => `is ${state}${reason ? `: ${re
 
 type Miss = Pick<LateOccurrence, 'run' | 'order' | 'detail'>;
 
-function missedSlot(job: DeadlineJob, deadline: number, { ofSlot, newestSuccess }: Progress): Miss | null {
+const orderAt = (instant: number): RunOrder => ({
+  id: null,
+  scheduledFor: null,
+  createdAt: instant,
+  countsUntil: instant,
+});
+
+function missedSlot(job: DeadlineJob, deadline: number, { ofSlot, latestSuccess }: Progress): Miss | null {
   const slot = slotOwedAt(deadline, job);
   if (slot === null || slot <= job.createdAt) return null;
   // A new schedule or a resume never fires a past slot, so after either, what was owed is the last slot that did fire.
   const excused = job.switchedAt >= slot && job.switchedAt <= deadline && !job.paused;
   const run = ofSlot?.scheduledFor === slot || excused ? ofSlot : null;
   if ((excused && !run) || run?.state === 'SUCCESS') return null;
-  const order = run
-    ? { id: run.id, scheduledFor: run.scheduledFor, createdAt: run.createdAt }
-    : { id: null, scheduledFor: slot, createdAt: slot };
-  if (newestSuccess && isAtOrAfter(newestSuccess, order)) return null;
+  const order = run ? orderOf(run) : { ...orderAt(slot), scheduledFor: slot };
+  if (latestSuccess && isAtOrAfter(latestSuccess, order)) return null;
   const never = `was never created${job.paused ? ', and the job is paused' : ''}.`;
   return { run, order, detail: `The run for ${when(order.scheduledFor ?? slot)} ${run ? standing(run) : never}` };
 }
 
-function missedDay(job: DeadlineJob, deadline: number, { newest, newestSuccess }: Progress): Miss | null {
-  if (job.createdAt >= deadline || (newestSuccess && newestSuccess.endedAt >= deadline - DAY)) return null;
-  const run = newest && newest.id !== newestSuccess?.id ? newest : null;
+function missedDay(job: DeadlineJob, deadline: number, { latest, latestSuccess }: Progress): Miss | null {
+  if (job.createdAt >= deadline) return null;
+  if (latest?.state === 'FAILED')
+    return { run: latest, order: orderOf(latest), detail: `The latest run ${standing(latest)}` };
+  const since = deadline - DAY;
+  if (latestSuccess && Math.min(latestSuccess.endedAt, latestSuccess.countsUntil ?? 0) >= since) return null;
+  const run = latest && latest.id !== latestSuccess?.id ? latest : null;
   const detail = `No run has succeeded in the past 24 hours.${run ? ` The latest ${standing(run)}` : ''}`;
-  return { run, order: { id: null, scheduledFor: null, createdAt: 0 }, detail };
+  return { run, order: orderAt(Math.min(since, run?.createdAt ?? since)), detail };
 }
 
 /** A job that nothing starts by itself has a deadline only under a rule of its own. */
@@ -88,7 +97,7 @@ export const overlong = (rule: Rule, run: RunFacts, startedAt: number): LateOccu
   ruleIds: [rule.id],
   why: 'duration',
   run,
-  order: { id: run.id, scheduledFor: run.scheduledFor, createdAt: run.createdAt },
+  order: orderOf(run),
   detail: `It has been going since ${when(startedAt)}.`,
 });
 

@@ -10,12 +10,13 @@ const BACKFILL = { trigger: 'BACKFILL', backfillId: 'june' } as const;
 const reasons = (t: ReturnType<typeof timeline>) => t.records.map(({ reason }) => reason);
 
 describe('what closes an incident', () => {
-  test('that run or a later one, by slot and else by creation', () => {
+  test('that run or a later one, but not a late run for an earlier slot', () => {
     const t = timeline({});
     const early = t.run({ scheduledFor: time('00:00') });
-    const failed = t.at('02:01').fail({ scheduledFor: time('01:00') });
+    const earlyByHand = t.run();
+    const failed = t.at('02:01').fail({ scheduledFor: time('02:00') });
     t.at('02:02').succeed({ scheduledFor: early.scheduledFor });
-    t.succeed({ createdAt: time('02:00') });
+    t.succeed(earlyByHand);
     expect(t.open()).toHaveLength(1);
     t.repair(failed);
     expect(t.open()).toEqual([]);

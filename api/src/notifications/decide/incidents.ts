@@ -1,19 +1,10 @@
 import { HOUR, MINUTE } from '../../definition/duration';
+import { isAtOrAfter, orderOf, type RunOrder } from '../../runs/health';
 import { announceEnd } from './follow-ups';
 import { routesOf } from './routes';
 import { repeatAfterOf } from './rule';
 import { forget, note, peek, type Step, touch } from './step';
-import {
-  type Incident,
-  isAtOrAfter,
-  isHold,
-  progressOf,
-  REGULAR,
-  setProgress,
-  setState,
-  stateOf,
-  type Track,
-} from './track';
+import { type Incident, isHold, progressOf, REGULAR, setProgress, setState, stateOf, type Track } from './track';
 import type { Cause, Rule, Signal } from './types';
 
 const FLAPS = 3;
@@ -29,6 +20,7 @@ export function belowThreshold(rule: Rule, track: Track, { run }: Cause): string
   const needed = rule.afterFailures ?? 1;
   if (needed === 1 || !run) return null;
   if (!track.streak.includes(run.id)) track.streak = [...track.streak, run.id].slice(-needed);
+  if (!track.streakOrder || isAtOrAfter(run, track.streakOrder)) track.streakOrder = orderOf(run);
   if (track.incident || track.streak.length >= needed) return null;
   return `This is failure ${track.streak.length} in a row, and the rule waits for ${needed}.`;
 }
@@ -138,9 +130,10 @@ export function closeIfCalm(step: Step, rule: Rule, track: Track) {
 
 export function recover(step: Step, rule: Rule, { subject, happened, run }: Extract<Signal, { type: 'recover' }>) {
   const known = peek(step, rule, subject);
-  if (known?.streak.length) touch(step, rule, subject).streak = [];
-  if (!known?.incident || known.incident.recovered) return;
-  if (run && known.incident.order && !isAtOrAfter(run, known.incident.order)) return;
+  const isAfter = (order?: RunOrder | null) => !run || !order || isAtOrAfter(run, order);
+  if (known?.streak.length && isAfter(known.streakOrder))
+    Object.assign(touch(step, rule, subject), { streak: [], streakOrder: undefined });
+  if (!known?.incident || known.incident.recovered || !isAfter(known.incident.order)) return;
   const track = touch(step, rule, subject);
   const { incident } = track;
   if (!incident?.flapping || incident.lastFailureAt + CALM <= step.situation.now)

@@ -1,10 +1,11 @@
 import type { Actor, NotificationType } from '@belfry/db';
 import { formatDuration } from '../../definition/duration';
 import type { Notice } from '../../engine/types';
+import { orderOf, type RunOrder } from '../../runs/health';
 import { watchWaits } from './busy';
 import { peek, type Step, touch } from './step';
 import { holdSubject, REGULAR, subjectOf } from './track';
-import type { Cause, Occurrence, Order, Rule, RunFacts, RunOccurrence, Signal } from './types';
+import type { Cause, Occurrence, Rule, RunFacts, RunOccurrence, Signal } from './types';
 
 type Matcher = (step: Step, rule: Rule, occurrence: Occurrence) => Signal[];
 
@@ -14,14 +15,13 @@ const noticeOf = <T extends Notice['type']>({ notices }: RunOccurrence, type: T)
 export const succeeded = (occurrence: RunOccurrence) =>
   occurrence.run.state === 'SUCCESS' && noticeOf(occurrence, 'ended') !== undefined;
 
-const orderOf = ({ id, scheduledFor, createdAt }: RunFacts): Order => ({ id, scheduledFor, createdAt });
 const samePerson = (one: Actor, other: Actor) => one.kind === other.kind && one.id === other.id;
 
 /** Fires, unless a condition that holds for every type, or one of `exclusions`, gives a reason not to. */
 function fire(
   step: Step,
   rule: Rule,
-  signal: { subject: string; cause: Cause; order?: Order },
+  signal: { subject: string; cause: Cause; order?: RunOrder },
   ...exclusions: (string | false | undefined)[]
 ): Signal {
   const reason = [

@@ -184,6 +184,8 @@ export function timeline(...rules: Partial<Rule>[]) {
     state: 'RUNNING',
     reason: null,
     scheduledFor: null,
+    countsUntil:
+      more?.trigger === 'TEST' || more?.trigger === 'BACKFILL' ? null : (more?.scheduledFor ?? now) + HOUR - 1,
     backfillId: null,
     createdAt: now,
     ...more,

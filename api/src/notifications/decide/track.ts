@@ -1,6 +1,7 @@
 import type { RecordStatus } from '@belfry/db';
+import type { RunOrder } from '../../runs/health';
 import type { Destination } from '../delivery/types';
-import type { Cause, Order, RunFacts, Wait } from './types';
+import type { Cause, RunFacts, Wait } from './types';
 
 /** What one rule remembers of one job, or of one of its backfills or holds. Plain JSON. */
 export interface Track {
@@ -12,6 +13,8 @@ export interface Track {
   actions: Record<string, ActionState>;
   /** The failed runs in a row, while they are too few to open an incident. */
   streak: string[];
+  /** The latest of those. Only a success at or after it ends the streak. */
+  streakOrder?: RunOrder;
   /** When its latest incidents opened. */
   openings: number[];
   /** The runs that it has called late, or the wait that it has called long, so as to say it once. */
@@ -34,7 +37,7 @@ export interface Incident {
   /** The latest failure. */
   cause: Cause;
   /** The furthest of the runs that failed. */
-  order: Order | null;
+  order: RunOrder | null;
   /** By route. */
   progress: Record<string, Progress>;
   told: readonly Told[];
@@ -160,12 +163,4 @@ export function leadingTrack(tracks: readonly Track[], ruleId: string): Track | 
   const own = tracks.filter((track) => track.ruleId === ruleId);
   const regular = own.find((track) => track.subject === REGULAR);
   return regular?.incident ? regular : (own.findLast((track) => track.incident) ?? regular);
-}
-
-/** By slot if both have one, else by creation. */
-export function isAtOrAfter(run: Order, other: Order): boolean {
-  if (run.scheduledFor !== null && other.scheduledFor !== null && run.scheduledFor !== other.scheduledFor)
-    return run.scheduledFor > other.scheduledFor;
-  if (run.createdAt !== other.createdAt) return run.createdAt > other.createdAt;
-  return (run.id ?? '') >= (other.id ?? '');
 }

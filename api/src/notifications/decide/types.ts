@@ -1,6 +1,7 @@
 import type { Actor, incidentEntries, notificationRules, RecordKind, RecordStatus, silences } from '@belfry/db';
 import type { Notice } from '../../engine/types';
 import type { EventData, RunSnapshot } from '../../events/types';
+import type { RunOrder } from '../../runs/health';
 import type { Delivered, Destination, Destinations, Drop } from '../delivery/types';
 import type { Incident, Track } from './track';
 
@@ -23,15 +24,11 @@ export interface JobFacts {
 }
 
 export interface RunFacts
-  extends Pick<RunSnapshot, 'id' | 'trigger' | 'state' | 'reason' | 'scheduledFor' | 'backfillId' | 'createdAt'> {
+  extends Pick<
+    RunSnapshot,
+    'id' | 'trigger' | 'state' | 'reason' | 'scheduledFor' | 'countsUntil' | 'backfillId' | 'createdAt'
+  > {
   startedBy?: Actor | null;
-}
-
-/** Where a run, or a slot that has none, stands among its job's runs. */
-export interface Order {
-  id: string | null;
-  scheduledFor: number | null;
-  createdAt: number;
 }
 
 /** Everything that a decision about one job may look at, apart from the job's own tracks. */
@@ -81,7 +78,7 @@ export interface LateOccurrence {
   ruleIds: string[];
   why: 'deadline' | 'forecast' | 'duration';
   run: RunFacts | null;
-  order: Order;
+  order: RunOrder;
   detail: string;
 }
 
@@ -145,7 +142,7 @@ export interface Cause {
 
 /** What an occurrence means to one rule. */
 export type Signal =
-  | { type: 'fire'; subject: string; cause: Cause; order?: Order }
+  | { type: 'fire'; subject: string; cause: Cause; order?: RunOrder }
   | { type: 'exclude'; cause: Cause; reason: string }
   /** With `run`, only an incident about that run or an earlier one recovers. */
   | { type: 'recover'; subject: string; happened: string; run?: RunFacts };

@@ -29,6 +29,7 @@ export async function whoWouldBeTold(
         state: 'FAILED',
         reason: null,
         scheduledFor: null,
+        countsUntil: now,
         backfillId: null,
         createdAt: now,
       },

@@ -1,7 +1,7 @@
 import { amongIds, jobs, runs, type Transaction, tasks } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import type { JobsApp } from '../../jobs/feature';
-import { onlyRegular } from '../../runs/regular';
+import { LATEST, latestRunId, onlyRegular } from '../../runs/health';
 import { loadDependencies } from '../notifier/desk';
 import { type Course, type Going, predictor, type TaskProgress } from './predict';
 
@@ -24,16 +24,18 @@ async function historyOf(tx: Transaction, workspaceId: string, jobIds: string[])
     owed: boolean | null;
     medians: [string, number][] | null;
   }>(sql`
-    select job as "jobId", cardinality(good.ids) as successes, good.owed, (
+    select job as "jobId", cardinality(good.ids) as successes, (
+        select state <> 'SUCCESS' from runs
+        where workspace_id = ${workspaceId} and id = ${latestRunId(workspaceId, sql`job`, LATEST.run)}
+      ) as owed, (
         select json_agg(json_build_array(name, median)) from (
           select name, percentile_cont(0.5) within group (order by coalesce(date_part('epoch', ended_at - started_at), 0) * 1000) as median
           from tasks where workspace_id = ${workspaceId} and run_id = any(good.ids) group by name) each_task
       ) as medians
     from unnest(${sql.param(jobIds)}::uuid[]) as job, lateral (
-      select coalesce((array_agg(id order by id desc) filter (where state = 'SUCCESS'))[1:${sql.raw(String(RUNS_USED))}], '{}') as ids,
-        (array_agg(state order by id desc))[1] <> 'SUCCESS' as owed
+      select coalesce((array_agg(id order by id desc) filter (where state = 'SUCCESS'))[1:${sql.raw(String(RUNS_USED))}], '{}') as ids
       from (select id, state from runs where workspace_id = ${workspaceId} and job_id = job and trigger <> 'TEST'
-        order by id desc limit ${RUNS_SEARCHED}) recent
+        and state in ('SUCCESS', 'FAILED') order by id desc limit ${RUNS_SEARCHED}) recent
     ) good`);
   return new Map(rows.map((row) => [row.jobId, row]));
 }

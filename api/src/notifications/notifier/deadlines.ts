@@ -2,7 +2,7 @@ import { amongIds, jobs, notificationRules, runs, type Transaction } from '@belf
 import { and, eq, isNotNull, isNull, lte, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
 import { selectRows } from '../../runs/commit/table-sql';
-import { onlyRegular } from '../../runs/regular';
+import { LATEST, latestRunId } from '../../runs/health';
 import { deadlinesOf, mergeLate, missedDeadline, type Progress } from '../decide/deadline';
 import { ruleCovers } from '../decide/rule';
 import type { DeliveryApp } from '../delivery/feature';
@@ -12,23 +12,19 @@ import { notify } from './notify';
 
 export const DEADLINES = 'deadlines';
 
-/** How far back among a job's runs a success is looked for. */
-const RUNS_SEARCHED = 2000;
-
 async function progressOf(
   tx: Transaction,
   workspaceId: string,
   asked: { jobId: string; deadline: number }[],
 ): Promise<Progress[]> {
-  const ofJob = sql`workspace_id = ${workspaceId} and job_id = asked."jobId" and ${onlyRegular()}`;
+  const latest = (condition: SQL) => latestRunId(workspaceId, sql`asked."jobId"`, condition);
   const ids = await tx.execute<Record<keyof Progress, string | null>>(sql`
     select
-      (select id from runs where ${ofJob}
+      (select id from runs where workspace_id = ${workspaceId} and job_id = asked."jobId" and counts_until is not null
         and scheduled_for >= to_timestamp((deadline - ${DAY}::float8) / 1000) and scheduled_for < to_timestamp(deadline / 1000)
         order by scheduled_for desc, id desc limit 1) as "ofSlot",
-      (select id from runs where ${ofJob} order by id desc limit 1) as newest,
-      (select id from (select id, state from runs where ${ofJob} order by id desc limit ${RUNS_SEARCHED}) recent
-        where state = 'SUCCESS' limit 1) as "newestSuccess"
+      ${latest(LATEST.run)} as latest,
+      ${latest(LATEST.success)} as "latestSuccess"
     from rows from (json_to_recordset(${JSON.stringify(asked)}::text::json) as ("jobId" uuid, deadline float8))
       with ordinality as asked ("jobId", deadline, nth)
     order by nth`);
@@ -38,12 +34,12 @@ async function progressOf(
     .from(runs)
     .where(and(eq(runs.workspaceId, workspaceId), amongIds(runs.id, wanted)));
   const byId = new Map<string | null, (typeof rows)[number]>(rows.map((run) => [run.id, run]));
-  return ids.map(({ ofSlot, newest, newestSuccess }) => {
-    const success = byId.get(newestSuccess);
+  return ids.map(({ ofSlot, latest, latestSuccess }) => {
+    const success = byId.get(latestSuccess);
     return {
       ofSlot: byId.get(ofSlot) ?? null,
-      newest: byId.get(newest) ?? null,
-      newestSuccess: success?.endedAt ? { ...success, endedAt: success.endedAt } : null,
+      latest: byId.get(latest) ?? null,
+      latestSuccess: success?.endedAt ? { ...success, endedAt: success.endedAt } : null,
     };
   });
 }

@@ -42,6 +42,7 @@ export const runFactColumns = {
   state: runs.state,
   reason: runs.reason,
   scheduledFor: runs.scheduledFor,
+  countsUntil: runs.countsUntil,
   backfillId: runs.backfillId,
   createdAt: runs.createdAt,
   startedBy: runs.startedBy,

@@ -64,13 +64,14 @@ async function occurrencesOf(app: DeliveryApp, tx: Transaction, workspaceId: str
   const startedBy = new Map(starters.map((run) => [run.id, run.startedBy]));
   return new Map<LoggedEvent, RunOccurrence>(
     events.map((event) => {
-      const { id, trigger, state, reason, scheduledFor, backfillId, createdAt } = event.data.run;
+      const { id, trigger, state, reason, scheduledFor, countsUntil, backfillId, createdAt } = event.data.run;
       const run = {
         id,
         trigger,
         state,
         reason: reason && short(reason),
         scheduledFor,
+        countsUntil,
         backfillId,
         createdAt,
         startedBy: startedBy.get(id),

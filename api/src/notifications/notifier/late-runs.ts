@@ -1,6 +1,7 @@
 import { amongIds, jobs, runs, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull, isNull, type SQL, sql } from 'drizzle-orm';
-import { onlyRegular } from '../../runs/regular';
+import { DAY } from '../../definition/duration';
+import { isAtOrAfter } from '../../runs/health';
 import { expectedLate, overlong } from '../decide/deadline';
 import { ruleCovers } from '../decide/rule';
 import type { Item, LateOccurrence, Rule } from '../decide/types';
@@ -26,7 +27,7 @@ function unfinishedUnder(tx: Transaction, workspaceId: string, rules: Rule[], be
         eq(runs.workspaceId, workspaceId),
         isNull(runs.endedAt),
         named.length === rules.length ? amongIds(runs.jobId, named) : undefined,
-        begun ? isNotNull(runs.startedAt) : onlyRegular(),
+        begun ? isNotNull(runs.startedAt) : isNotNull(runs.countsUntil),
       ),
     );
 }
@@ -54,8 +55,10 @@ export async function findExpectedLate(
 ) {
   const rules = all.filter(({ enabled, warnEarly }) => enabled && warnEarly);
   const going = rules.length > 0 ? await unfinishedUnder(tx, workspaceId, rules, false) : [];
-  // A deadline is about a job's newest run with a slot, or its newest without one.
-  const candidates = going.filter(({ run }) => run.trigger !== 'PARENT').sort((a, b) => (a.run.id < b.run.id ? -1 : 1));
+  // A deadline is about a job's latest run with a slot, or its latest without one, and looks back a day.
+  const candidates = going
+    .filter(({ run }) => run.trigger !== 'PARENT' && (run.countsUntil ?? 0) > now - DAY)
+    .sort((a, b) => (isAtOrAfter(a.run, b.run) ? 1 : -1));
   const newest = [...new Map(candidates.map((row) => [`${row.jobId} ${row.run.scheduledFor === null}`, row])).values()];
   if (newest.length === 0) return [];
   const [forecasts, found] = await Promise.all([

@@ -1,7 +1,7 @@
 import { amongIds, runs, type Transaction, tasks, tracks } from '@belfry/db';
 import { and, eq, isNotNull, isNull, lte, min, sql } from 'drizzle-orm';
 import { MINUTE } from '../../definition/duration';
-import { onlyRegular } from '../../runs/regular';
+import { onlyRegular } from '../../runs/health';
 import { ruleCovers, waitingForOf } from '../decide/rule';
 import type { Rule, Wait } from '../decide/types';
 import { runFactColumns } from './desk';

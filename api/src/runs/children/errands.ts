@@ -11,7 +11,7 @@ import { scopeOf } from '../../engine/scope';
 import type { RunHead } from '../../engine/types';
 import { Refusal } from '../../runtime/errors';
 import type { RunsApp } from '../feature';
-import { isRegular } from '../regular';
+import { isRegular } from '../health';
 import { childKey, childrenAt, type Family } from './child-keys';
 
 const BATCH = 250;
@@ -65,6 +65,7 @@ export function errandRunner(app: RunsApp) {
       key: childKey(errand, index),
       params: withSharedBudget(() => renderJson(definition.params, { ...scope, item })) as JsonObject,
       scheduledFor: head.scheduledFor,
+      countsUntil: head.countsUntil,
       dates: head.input,
       parent: { runId, task, generation: children.generation, index, depth: (head.input.parent?.depth ?? 0) + 1 },
       startedBy: head.startedBy ?? undefined,

@@ -3,6 +3,7 @@ import { runParams } from '../../definition/params';
 import { newHead, restoreRun } from '../../engine/run';
 import type { RunInput } from '../../engine/types';
 import type { CurrentJob } from '../../jobs/feature';
+import { countsUntilOf } from '../health';
 import type { Start } from './requests';
 import { baseWeight, type StoredRun } from './stored-run';
 
@@ -24,6 +25,7 @@ export function newRun({ runId, createdAt, start }: Start, current: CurrentJob):
     id: runId,
     trigger: start.trigger,
     scheduledFor,
+    countsUntil: countsUntilOf(job.definition, start, createdAt),
     backfillId: start.backfillId ?? null,
     parentRunId: start.parent?.runId ?? null,
     createdAt,

@@ -3,6 +3,7 @@ import type { Json, TaskDefinition } from '../../definition/types';
 import { definitionOf } from '../../engine/run';
 import type { RunHead, Task } from '../../engine/types';
 import type { Secrets, Vault } from '../../workspaces/feature';
+import { resultOf } from '../health';
 import { RUN_INPUT, RUN_MEMORY, TASK_MEMORY } from '../shapes';
 import type { StoredRun } from './stored-run';
 
@@ -64,7 +65,9 @@ export function encodeRun(stored: StoredRun, whole: boolean, secrets: Secrets, v
     reason: storableReason(head.reason, secrets),
     waitsFor: head.waitsFor ?? undefined,
     taskCounts: counts,
+    result: resultOf(head),
     scheduledFor: head.scheduledFor ?? undefined,
+    countsUntil: head.countsUntil ?? undefined,
     backfillId: head.backfillId ?? undefined,
     parentRunId: head.parentRunId ?? undefined,
     createdAt: head.createdAt,
@@ -114,7 +117,7 @@ export function encodeTask(stored: StoredRun, task: Task, secrets: Secrets, vaul
 export function decodeHead(row: RunRow, vault: Vault): RunHead {
   const [input, memory] = row.sealed ? JSON.parse(vault.open(row.sealed)) : [row.input, row.memory];
   const { id, trigger, state, reason, waitsFor, scheduledFor, backfillId, parentRunId } = row;
-  const { createdAt, startedAt, endedAt, wakeAt, startedBy } = row;
+  const { createdAt, startedAt, endedAt, wakeAt, startedBy, countsUntil } = row;
   return {
     id,
     trigger,
@@ -122,6 +125,7 @@ export function decodeHead(row: RunRow, vault: Vault): RunHead {
     reason,
     waitsFor,
     scheduledFor,
+    countsUntil,
     backfillId,
     parentRunId,
     createdAt,

@@ -70,6 +70,7 @@ const STATEMENTS: Record<Part, SQL> = {
     runs,
     'runs',
     `on conflict (workspace_id, id) do update set ${RUN_CHANGES}, input = coalesce(excluded.input, old.input),
+       result = coalesce(excluded.result, old.result),
        pruned_version = coalesce(excluded.pruned_version, old.pruned_version),
        version = excluded.version * ${onlyIf('old.version = excluded.version - 1')}
      returning ${onlyIf('(xmax = 0) = (version = 1)')} = 1 as ok`,

@@ -23,6 +23,7 @@ export function snapshotOf({ run: { head, job }, jobId }: StoredRun, version: nu
     state: head.state,
     reason: head.reason,
     scheduledFor: head.scheduledFor,
+    countsUntil: head.countsUntil,
     backfillId: head.backfillId,
     parentRunId: head.parentRunId,
     createdAt: head.createdAt,

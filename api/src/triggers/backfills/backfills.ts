@@ -95,6 +95,7 @@ export async function startBackfill(
       lastDate: to,
       parallelism,
       filledAt: null,
+      cancelledAt: null,
       startedBy: access.actor,
       createdAt: app.clock.now(),
     };

@@ -1,49 +1,53 @@
-import { jobs, runs, type Transaction, type UpstreamSuccess, upstreamSuccesses } from '@belfry/db';
+import { amongNames, jobs, runs, type Transaction, type UpstreamSuccess, upstreamSuccesses } from '@belfry/db';
 import { and, eq, inArray, sql } from 'drizzle-orm';
 import type { LoggedEvent } from '../../events/types';
+import type { CurrentJob } from '../../jobs/cache';
 import { liveJobsOf, waitingFor } from '../../jobs/queries';
 import type { RunsApp } from '../../runs/feature';
-import { isRegular } from '../../runs/regular';
+import { isRegular, orderOf, type RunOrder } from '../../runs/health';
+import { failingRuns } from '../../runs/queries';
 import { RUN_INPUT } from '../../runs/shapes';
 import type { StartRequest } from '../../runs/types';
 import { startUnattended } from '../starts';
+import { matchSuccesses, periodOf, withoutUsed, withSuccess } from './match';
 
-type Success = LoggedEvent<'run'>;
+type Success = LoggedEvent<'run'> & { job: CurrentJob };
 type Downstream = Pick<typeof jobs.$inferSelect, 'id' | 'after' | 'paused' | 'createdAt' | 'switchedAt'>;
 
-/** The run takes the newest of the upstream runs' slots, or if none has one, the dates of the last to succeed. */
-const inherited = (successes: UpstreamSuccess[]) =>
-  successes.reduce((best, one) => ((one.scheduledFor ?? 0) >= (best.scheduledFor ?? 0) ? one : best));
-
 async function readSuccesses(tx: Transaction, workspaceId: string, events: Success[]) {
+  const ids = events.map((event) => event.data.run.id);
   const rows = await tx
-    .select({ id: runs.id, scheduledFor: runs.scheduledFor, input: runs.input })
+    .select({ id: runs.id, input: runs.input })
     .from(runs)
-    .where(
-      and(
-        eq(runs.workspaceId, workspaceId),
-        inArray(
-          runs.id,
-          events.map((event) => event.data.run.id),
-        ),
-      ),
-    );
-  return new Map<string, UpstreamSuccess>(
-    rows.map(({ id, scheduledFor, input }) => {
-      const { date, previousDate } = RUN_INPUT.decode(input);
-      return [id, { scheduledFor, date, previousDate }];
-    }),
-  );
+    .where(and(eq(runs.workspaceId, workspaceId), inArray(runs.id, ids)));
+  const inputs = new Map(rows.map(({ id, input }) => [id, RUN_INPUT.decode(input)]));
+  return events.flatMap(({ job, at, position, data: { run } }) => {
+    const input = inputs.get(run.id);
+    if (!input) return [];
+    const hasSlots = run.scheduledFor !== null || job.latest.definition.schedule !== undefined;
+    const openEnded = !hasSlots && at <= (run.countsUntil ?? 0);
+    const success: UpstreamSuccess = { ...orderOf(run), date: input.date, previousDate: input.previousDate, openEnded };
+    return { name: job.name, at, position, success };
+  });
 }
 
-/** Notes each success for the unscheduled jobs after it, and returns the runs of those that now have all theirs. */
-async function collect(
-  tx: Transaction,
-  workspaceId: string,
-  downstream: Downstream[],
-  events: (Success & { name: string })[],
-) {
-  const facts = await readSuccesses(tx, workspaceId, events);
+/** The failed run of each failing upstream job, by name. Only a job with several upstream jobs needs them. */
+async function readFailures(tx: Transaction, workspaceId: string, downstream: Downstream[]) {
+  const names = downstream.flatMap(({ after }) => (after.length > 1 ? after : []));
+  if (names.length === 0) return new Map<string, RunOrder>();
+  const upstream = await tx
+    .select({ id: jobs.id, name: jobs.name })
+    .from(jobs)
+    .where(and(liveJobsOf(workspaceId), amongNames(jobs.name, names)));
+  const nameOf = new Map(upstream.map(({ id, name }) => [id, name]));
+  const failed = await failingRuns(tx, workspaceId, [...nameOf.keys()]);
+  return new Map<string, RunOrder>(failed.map((run) => [nameOf.get(run.jobId) ?? '', run]));
+}
+
+/** Stores each success for the unscheduled jobs after it, and returns the runs of those that now have all they need. */
+async function collect(tx: Transaction, workspaceId: string, downstream: Downstream[], events: Success[]) {
+  const successes = await readSuccesses(tx, workspaceId, events);
+  const failures = await readFailures(tx, workspaceId, downstream);
   const stored = await tx
     .select()
     .from(upstreamSuccesses)
@@ -60,18 +64,17 @@ async function collect(
   const starts: StartRequest[] = [];
 
   const rows = downstream.map((job) => {
-    const seen = new Map(storedOf.get(job.id)?.filter(([name]) => job.after.includes(name)));
-    for (const { name, at, position, data } of events) {
-      const success = facts.get(data.run.id);
-      if (!success || !job.after.includes(name) || at < job.createdAt) continue;
-      seen.delete(name);
-      seen.set(name, success);
-      if (seen.size < job.after.length || job.paused || at < job.switchedAt) continue;
-      const { scheduledFor, ...dates } = inherited([...seen.values()]);
-      starts.push({ workspaceId, jobId: job.id, trigger: 'UPSTREAM', key: `after:${position}`, scheduledFor, dates });
-      seen.clear();
+    let unused = storedOf.get(job.id)?.filter(([name]) => job.after.includes(name)) ?? [];
+    for (const { name, at, position, success } of successes) {
+      if (!job.after.includes(name) || at < job.createdAt) continue;
+      unused = withSuccess(unused, name, success);
+      if (job.paused || at < job.switchedAt) continue;
+      const used = matchSuccesses(job.after, unused, success, failures);
+      if (!used) continue;
+      starts.push({ workspaceId, jobId: job.id, trigger: 'UPSTREAM', key: `after:${position}`, ...periodOf(used) });
+      unused = withoutUsed(unused, used);
     }
-    return { workspaceId, jobId: job.id, successes: [...seen] };
+    return { workspaceId, jobId: job.id, successes: unused };
   });
   await tx
     .insert(upstreamSuccesses)
@@ -99,7 +102,7 @@ export function followEvents(app: RunsApp, wake: { waiting(workspaceId: string):
 
     const successes = ended.flatMap((event) => {
       const job = jobOf.get(event.data.run.jobId);
-      return job && event.data.run.state === 'SUCCESS' ? { ...event, name: job.name } : [];
+      return job && event.data.run.state === 'SUCCESS' ? { ...event, job } : [];
     });
     const { id, after, paused, schedule, createdAt, switchedAt } = jobs;
     const downstream =
@@ -108,7 +111,7 @@ export function followEvents(app: RunsApp, wake: { waiting(workspaceId: string):
         : await tx
             .select({ id, after, paused, schedule, createdAt, switchedAt })
             .from(jobs)
-            .where(and(liveJobsOf(workspaceId), waitingFor([...new Set(successes.map(({ name }) => name))])));
+            .where(and(liveJobsOf(workspaceId), waitingFor([...new Set(successes.map(({ job }) => job.name))])));
     const unscheduled = downstream.filter((job) => job.schedule === null);
     if (unscheduled.length > 0) {
       const starts = await collect(tx, workspaceId, unscheduled, successes);

@@ -3,7 +3,7 @@ import { and, eq, gt, inArray, lte, sql } from 'drizzle-orm';
 import { scheduleOf } from '../../definition/cron';
 import type { Command } from '../../engine/types';
 import { windowOver } from '../../runs/admission/windows';
-import { onlyRegular } from '../../runs/regular';
+import { LATEST, latestRunId } from '../../runs/health';
 
 type Scheduled = Pick<typeof jobs.$inferSelect, 'workspaceId' | 'name' | 'tags' | 'after'>;
 
@@ -30,7 +30,7 @@ export const waitForUpstream = (names: string[]): Command => ({
   reason: `Waiting for ${names.map((name) => `"${name}"`).join(', ')} to succeed.`,
 });
 
-type Upstream = { workspace: string; job: string; slot: number | null };
+type Upstream = { workspace: string; job: string; slot: number | null; asOf: number };
 
 /** Undefined if its schedule cannot be read, or has had no slot: nothing can then satisfy a run. */
 function slotOf({ schedule, timezone }: { schedule: string | null; timezone: string }, slot: number) {
@@ -41,14 +41,18 @@ function slotOf({ schedule, timezone }: { schedule: string | null; timezone: str
   }
 }
 
-/** Of each, whether the latest run for that slot, or of all if there is no slot, has succeeded. */
+/**
+ * Those whose latest run for that slot has succeeded. A job without a schedule is judged by its latest run of all,
+ * which must not be for an inherited slot that was over by `asOf`.
+ */
 async function haveSucceeded(db: Queryable, wanted: string[]): Promise<Set<string>> {
-  const counts = sql`workspace_id = w.workspace and job_id = w.job and ${onlyRegular()} and state <> 'SKIPPED'`;
+  const counts = sql`workspace_id = w.workspace and job_id = w.job and counts_until is not null and ${LATEST.run}`;
   const rows = await db.execute<{ key: string }>(sql`
     select key from unnest(${sql.param(wanted)}::text[]) as key,
-      json_to_record(key::json) as w (workspace uuid, job uuid, slot float8)
+      json_to_record(key::json) as w (workspace uuid, job uuid, slot float8, "asOf" float8)
     where 'SUCCESS' = case when slot is null
-      then (select state from runs where ${counts} order by id desc limit 1)
+      then (select state from runs where workspace_id = w.workspace and id = ${latestRunId(sql`w.workspace`, sql`w.job`, LATEST.run)}
+        and (scheduled_for is null or counts_until >= to_timestamp(w."asOf" / 1000)))
       else (select state from (select id, state from runs where ${counts} and scheduled_for = to_timestamp(slot / 1000) offset 0) r
         order by id desc limit 1) end`);
   return new Set(rows.map((row) => row.key));
@@ -82,7 +86,12 @@ export async function unmetUpstream(db: Queryable, slots: { job: Scheduled; slot
       if (!upstream || itsSlot === undefined) return { name, key: '' };
       return {
         name,
-        key: JSON.stringify({ workspace: job.workspaceId, job: upstream.id, slot: itsSlot } satisfies Upstream),
+        key: JSON.stringify({
+          workspace: job.workspaceId,
+          job: upstream.id,
+          slot: itsSlot,
+          asOf: itsSlot ?? slot,
+        } satisfies Upstream),
       };
     }),
   );

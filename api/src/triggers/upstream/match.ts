@@ -1,0 +1,67 @@
+import type { UpstreamSuccess } from '@belfry/db';
+import { countsFor, isAtOrAfter, isOnTime, type RunOrder } from '../../runs/health';
+
+// A job with `after` and no schedule runs when it has one unused success of each upstream job, all for the same period.
+
+/** An upstream job's name, and a success that has not started a run yet. */
+export type Unused = [name: string, success: UpstreamSuccess];
+
+const KEPT_FOR_EACH_UPSTREAM = 50;
+
+const startOf = (success: UpstreamSuccess) => success.scheduledFor ?? countsFor(success) ?? 0;
+
+/** Whether a success can be used by a run for the period that starts with `latest`. */
+function covers(success: UpstreamSuccess, latest: UpstreamSuccess): boolean {
+  const isForGivenDate = success.scheduledFor === null && !isOnTime(success);
+  if (isForGivenDate) return success.date === latest.date;
+  const start = startOf(latest);
+  return startOf(success) <= start && (success.openEnded || start <= (success.countsUntil ?? 0));
+}
+
+/** Whether the upstream job has failed since its success, in a run for that period or an earlier one. */
+const hasFailedSince = (success: UpstreamSuccess, failure: RunOrder | undefined, latest: UpstreamSuccess) =>
+  failure !== undefined && isAtOrAfter(failure, success) && (countsFor(failure) ?? 0) <= (latest.countsUntil ?? 0);
+
+/**
+ * The latest set of successes that includes `added` and can start a run, in the order of `unused`.
+ * `failures` has the failed run of each upstream job that is failing.
+ */
+export function matchSuccesses(
+  after: readonly string[],
+  unused: Unused[],
+  added: UpstreamSuccess,
+  failures: ReadonlyMap<string, RunOrder>,
+): UpstreamSuccess[] | undefined {
+  if (after.length === 1) return [added];
+  const latestFirst = unused.toReversed().sort(([, one], [, other]) => startOf(other) - startOf(one));
+  for (const [, latest] of latestFirst.filter(([, one]) => covers(added, one))) {
+    const usable = latestFirst.filter(
+      ([name, one]) => covers(one, latest) && !hasFailedSince(one, failures.get(name), latest),
+    );
+    const chosen = after.map((upstream) => usable.find(([name]) => name === upstream)?.[1]);
+    if (chosen.includes(added) && !chosen.includes(undefined))
+      return unused.map(([, one]) => one).filter((one) => chosen.includes(one));
+  }
+  return undefined;
+}
+
+/** A run uses up its successes and all those for earlier periods. */
+export function withoutUsed(unused: Unused[], used: UpstreamSuccess[]): Unused[] {
+  const start = Math.max(...used.map(startOf));
+  return unused.filter(([, one]) => startOf(one) > start);
+}
+
+export function withSuccess(unused: Unused[], name: string, success: UpstreamSuccess): Unused[] {
+  const own = unused.filter(([other]) => other === name);
+  const oldest = own.length >= KEPT_FOR_EACH_UPSTREAM ? own[0] : undefined;
+  return [...unused.filter((one) => one !== oldest), [name, success]];
+}
+
+/** The run takes the newest of the upstream runs' slots or, if none has one, the dates of the last to succeed. */
+export function periodOf(used: UpstreamSuccess[]) {
+  const { scheduledFor, date, previousDate } = used.reduce((best, one) =>
+    (one.scheduledFor ?? 0) >= (best.scheduledFor ?? 0) ? one : best,
+  );
+  const { countsUntil } = used.reduce((best, one) => (startOf(one) >= startOf(best) ? one : best));
+  return { scheduledFor, dates: { date, previousDate }, countsUntil };
+}
