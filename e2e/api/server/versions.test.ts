@@ -18,6 +18,7 @@ const SAVES: [string, number, (who: string) => object][] = [
   ['saveNotificationRule', 0, (who) => ({ input: ruleInput({ actions: [{ name: 'main', channel: who }] }) })],
   ['saveTopic', 0, (who) => ({ name: 'topic', channels: [who] })],
   ['saveChannel', 0, (who) => ({ input: hook(who) })],
+  ['saveQueue', 0, (who) => ({ name: 'queue', limit: who === 'a' ? 1 : 2 })],
   ['saveScript', 0, (who) => ({ name: 'script', source: `#!/bin/sh\necho ${who} ${Math.random()}` })],
   ['updateBoard', 1, (who) => ({ id: board.id, name: 'board', tags: [who] })],
   ['updateWorkspace', 1, (who) => ({ name: who })],

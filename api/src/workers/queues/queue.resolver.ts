@@ -5,8 +5,10 @@ import { z } from 'zod';
 import { name as queueName } from '../../definition/fields';
 import { checked } from '../../graphql/input';
 import { Stream } from '../../graphql/stream';
+import { ExpectedVersion } from '../../graphql/versions';
 import { usualServer } from '../../runs/dispatch/queue-rules';
 import { limitExceeded, notFound } from '../../runtime/errors';
+import { checkReplacedVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import type { WorkersApp } from '../feature';
@@ -70,17 +72,20 @@ export class QueueResolver {
     @Arg('name', () => String) given: string,
     @Arg('limit', () => Int, { nullable: true }) limit?: number | null,
     @Arg('servedBy', () => ServedBy, { nullable: true }) servedBy?: Queue['servedBy'] | null,
+    @ExpectedVersion() expectedVersion?: number | null,
   ): Promise<Queue | undefined> {
     const { name } = checked(queueInput, { name: given, limit });
     const workspaceId = access.workspace.id;
     await access.change({ action: 'saveQueue', target: `queue:${name}` }, async (tx) => {
-      await tx
+      const [saved] = await tx
         .insert(queues)
         .values({ workspaceId, name, limit, servedBy: servedBy ?? usualServer(name) })
         .onConflictDoUpdate({
           target: [queues.workspaceId, queues.name],
-          set: { name, limit, servedBy: servedBy ?? undefined },
-        });
+          set: { name, limit, servedBy: servedBy ?? undefined, version: sql`${queues.version} + 1` },
+        })
+        .returning();
+      checkReplacedVersion(`The queue "${name}"`, saved, expectedVersion);
       if ((await tx.$count(queues, eq(queues.workspaceId, workspaceId))) > MOST_QUEUES) {
         throw limitExceeded(`A workspace may set up at most ${MOST_QUEUES} queues.`);
       }
@@ -102,7 +107,10 @@ export class QueueResolver {
       // Without its row, the queue would pass to the built-in worker, and their commands would run on the server.
       const keepsWorkers = usualServer(name) === 'BUILT_IN' && (await tx.$count(workers, itsWorkers)) > 0;
       const forgotten = await (keepsWorkers
-        ? tx.update(queues).set({ limit: null }).where(thisQueue)
+        ? tx
+            .update(queues)
+            .set({ limit: null, version: sql`${queues.version} + 1` })
+            .where(thisQueue)
         : tx.delete(queues).where(thisQueue));
       if (forgotten.count === 0) throw notFound('queue', name);
     });

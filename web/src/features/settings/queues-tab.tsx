@@ -27,6 +27,7 @@ import { Card, PageBody } from '@/ui/page';
 import { Callout, Loaded } from '@/ui/states';
 import { Table } from '@/ui/table';
 import { Time } from '@/ui/time';
+import { useVersionedSave } from '@/ui/use-versioned-save';
 import { ACTIONS, Copyable } from './parts';
 import { useQueueChanges } from './use-queue-changes';
 
@@ -34,14 +35,14 @@ const Queues = graphql(`
   query Queues($workspace: String!) {
     workspace(slug: $workspace) {
       eventCursor
-      queues { name servedBy limit running waiting workers missingWorker command }
+      queues { name servedBy limit version running waiting workers missingWorker command }
       workers { id name state queues slots running seenAt }
     }
   }
 `);
 const Save = graphql(`
-  mutation SaveQueue($workspace: String!, $name: String!, $limit: Int, $servedBy: ServedBy) {
-    saveQueue(workspace: $workspace, name: $name, limit: $limit, servedBy: $servedBy) { name }
+  mutation SaveQueue($workspace: String!, $name: String!, $limit: Int, $servedBy: ServedBy, $expectedVersion: Int) {
+    saveQueue(workspace: $workspace, name: $name, limit: $limit, servedBy: $servedBy, expectedVersion: $expectedVersion) { name version }
   }
 `);
 const Delete = graphql(`
@@ -49,7 +50,7 @@ const Delete = graphql(`
 `);
 
 type Found = ResultOf<typeof Queues>['workspace'];
-type Queue = Pick<Found['queues'][number], 'name' | 'servedBy' | 'limit'>;
+type Queue = Pick<Found['queues'][number], 'name' | 'servedBy' | 'limit'> & { version?: number };
 
 const NEW_QUEUE: Queue = { name: '', servedBy: 'OUTSIDE', limit: null };
 const SERVERS = [
@@ -67,13 +68,17 @@ const LOOKS: Record<Found['workers'][number]['state'], { tone: Tone; icon: Lucid
 function QueueDialog({ queue, onClose }: { queue: Queue; onClose(): void }) {
   const { workspace } = useWorkspace();
   const [servedBy, setServedBy] = useState(queue.servedBy);
+  const versioned = useVersionedSave('queue', queue.version);
   return (
     <FormDialog
       title={queue.name ? `Queue “${queue.name}”` : 'New queue'}
       action="Save queue"
       onClose={onClose}
       onSubmit={({ name = queue.name, limit }) =>
-        mutate(Save, { workspace, name: name.trim(), servedBy, limit: limit ? Number(limit) : null })
+        versioned(async (expectedVersion) => {
+          const settings = { servedBy, limit: limit ? Number(limit) : null };
+          return (await mutate(Save, { workspace, name: name.trim(), ...settings, expectedVersion })).saveQueue;
+        })
       }
     >
       {!queue.name && (
