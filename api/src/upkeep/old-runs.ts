@@ -1,11 +1,13 @@
 import { attempts, backfills, incidentEntries, incidents, jobs, logChunks, runKeys, runs, tasks } from '@belfry/db';
-import { and, eq, gt, gte, inArray, isNotNull, isNull, lt, lte, min, ne, not, or, sql } from 'drizzle-orm';
+import { and, eq, gt, gte, inArray, isNotNull, isNull, lt, lte, min, ne, not, or, type SQL, sql } from 'drizzle-orm';
 import { alias } from 'drizzle-orm/pg-core';
+import { NIL } from 'uuid';
 import { onlyRegular } from '../runs/health';
 import type { Chore } from './chores';
 import { anyRow, deleteAll, inWorkspace, oldIds, type Sweep } from './expiry';
 
 const TASKS_A_STEP = 5000;
+const RUNS_A_PAGE = 500;
 /** A chunk holds up to 256 KB. */
 export const CHUNKS_A_STEP = 200;
 
@@ -84,7 +86,6 @@ function inSteps(expired: { id: string; taskCounts: number[] }[]): string[][] {
 
 /** A run and its tasks go in one transaction, so that a repair finds all of it or none. */
 async function* deleteRuns(sweep: Sweep, ids: string[]): Chore {
-  yield* deleteAll(sweep.db, logChunks, inWorkspace(logChunks, sweep, inArray(logChunks.runId, ids)), CHUNKS_A_STEP);
   await sweep.db.transaction(async (tx) => {
     const stillOld = await tx
       .select({ id: runs.id })
@@ -101,6 +102,29 @@ async function* deleteRuns(sweep: Sweep, ids: string[]): Chore {
   yield;
 }
 
+/**
+ * Deletes the logs of runs that are gone. They are too large for their run's transaction, and must not go before it,
+ * since the run may be repaired at the last moment. This steps through their index a run at a time, oldest first.
+ */
+async function* deleteOrphanedLogs(sweep: Sweep): Chore {
+  const { db, workspaceId, cutoff } = sweep;
+  const nextRun = (after: SQL) =>
+    sql`(select run_id from log_chunks where workspace_id = ${workspaceId} and run_id > ${after} order by run_id limit 1)`;
+  for (let after: string | undefined = NIL; after; ) {
+    const page: { id: string; old: boolean | null }[] = await db.execute(sql`
+      with recursive logged (id) as (
+        select ${nextRun(sql`${after}`)} union all select ${nextRun(sql`logged.id`)} from logged where id is not null
+      )
+      select id, (select ${lt(runs.createdAt, cutoff)} from ${runs} where workspace_id = ${workspaceId} and id = logged.id) as old
+      from logged where id is not null limit ${RUNS_A_PAGE}`);
+    const gone = page.filter(({ old }) => old === null).map(({ id }) => id);
+    yield* deleteAll(db, logChunks, inWorkspace(logChunks, sweep, inArray(logChunks.runId, gone)), CHUNKS_A_STEP);
+    const last = page[RUNS_A_PAGE - 1];
+    after = last?.old === false ? undefined : last?.id;
+    yield;
+  }
+}
+
 /** Deletes the runs that ended before the cutoff and that nothing needs, with their tasks, attempts, logs and keys. */
 export async function* deleteOldRuns(sweep: Sweep): Chore {
   const needed = or(await neededBySchedule(sweep), neededByRun(sweep), neededByIncident(sweep));
@@ -112,4 +136,5 @@ export async function* deleteOldRuns(sweep: Sweep): Chore {
     for (const step of inSteps(expired)) yield* deleteRuns(sweep, step);
     yield;
   }
+  yield* deleteOrphanedLogs(sweep);
 }

@@ -3,6 +3,7 @@ import { eq, getTableName } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { expect, test } from 'vitest';
 import { deleteOldEvents } from '../../../api/src/upkeep/old-events';
+import { deleteOldRuns } from '../../../api/src/upkeep/old-runs';
 import { allTables, type TenantTable } from '../../../api/src/upkeep/tables';
 import { closedAtEnd } from '../../doubles/double';
 import { webhookDouble } from '../../doubles/webhook';
@@ -67,6 +68,34 @@ test('a run goes after 90 days with its tasks, attempts, log and key', async () 
   await expect(
     workspace.gql(`mutation { rerun(workspace: "${workspace.slug}", run: "${old}") { id } }`),
   ).rejects.toMatchObject({ code: 'NOT_FOUND' });
+});
+
+test('a run that is rerun at any step of its removal is whole or gone, and so is its log', async () => {
+  const workspace = await belfry.workspace();
+  await workspace.saveJob(exiting('load'));
+  const outcomes = new Set();
+  for (let steps = 0, done = false; !done; steps++) {
+    const old = await ran(workspace, 'load');
+    await ran(workspace, 'load');
+    await belfry.jumpTo(belfry.clock.now() + 2000);
+    const removal = deleteOldRuns({ db, workspaceId: workspace.id, cutoff: belfry.clock.now() - 1000 });
+    for (let step = 0; step < steps; step++) done = (await removal.next()).done ?? false;
+    const { errors } = await workspace.raw(`mutation { rerun(workspace: "${workspace.slug}", run: "${old}") { id } }`);
+    if (!errors) await workspace.waitForRun(old, 'SUCCESS');
+    for await (const _ of removal);
+    outcomes.add(
+      `${errors?.[0].extensions.code} ${await db.$count(schema.logChunks, eq(schema.logChunks.runId, old))}`,
+    );
+  }
+  expect(outcomes).toEqual(new Set(['undefined 2', 'NOT_FOUND 0']));
+});
+
+test('logs that a crash left behind their runs are found', async () => {
+  const { id: workspaceId } = await belfry.workspace();
+  const chunk = { workspaceId, task: 'only', attempt: 1, start: 0, size: 1, consumed: 1, text: 'a' };
+  await db.insert(schema.logChunks).values(Array.from({ length: 1200 }, () => ({ ...chunk, runId: v7() })));
+  for await (const _ of deleteOldRuns({ db, workspaceId, cutoff: belfry.clock.now() }));
+  expect(await db.$count(schema.logChunks, eq(schema.logChunks.workspaceId, workspaceId))).toBe(0);
 });
 
 test("what is unfinished stays with its child, and so do a job's latest run, its latest success and an open incident's runs", async () => {
