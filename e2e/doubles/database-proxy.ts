@@ -31,10 +31,12 @@ function spelledOut(data: Buffer, { prepared }: Link) {
   return sent + [...sent.matchAll(BIND)].map(([, name = '']) => prepared.get(name));
 }
 
+const socketOf = (url: URL) => `${url.searchParams.get('host')}/.s.PGSQL.${url.port}`;
+
 /** Stands between a server and the throwaway cluster, and breaks connections in the ways that networks do. */
 export async function databaseProxy(databaseUrl: string) {
   const url = new URL(databaseUrl);
-  const path = `${url.searchParams.get('host')}/.s.PGSQL.${url.port}`;
+  let path = socketOf(url);
   const links = new Set<Link>();
   let trap: { text: string; lose: Loss; sprung: () => void } | undefined;
   let refusing = false;
@@ -97,6 +99,10 @@ export async function databaseProxy(databaseUrl: string) {
     /** Has connections stay open and carry nothing more. Returns how many. */
     silence: (which: 'all' | 'listening' = 'all') =>
       chosen(which).map((link) => Object.assign(link, { silent: true })).length,
+    /** New connections go to this cluster. */
+    leadTo(databaseUrl: string) {
+      path = socketOf(new URL(databaseUrl));
+    },
     /** While on, new connections are closed at once. */
     refuse(on: boolean) {
       refusing = on;

@@ -10,7 +10,6 @@ import { runResolvers, withRuns } from '../runs/feature';
 import type { Runtime } from '../runtime/runtime';
 import { scheduleResolvers, withSchedules } from '../triggers/feature';
 import { upkeepResolvers, withUpkeep } from '../upkeep/feature';
-import { keepWatchdogFed } from '../upkeep/watchdog';
 import { withWorkers, workerResolvers } from '../workers/feature';
 import { withWorkspaces, workspaceResolvers } from '../workspaces/feature';
 
@@ -18,9 +17,7 @@ import { withWorkspaces, workspaceResolvers } from '../workspaces/feature';
 export function withFeatures(runtime: Runtime) {
   const tenants = withWorkspaces(withEvents(withOutbound(runtime)));
   const scheduler = withSchedules(withWorkers(withControls(withRuns(withJobs(tenants)))));
-  const app = withUpkeep(withOverview(withNotifications(withDelivery(scheduler))));
-  keepWatchdogFed(app);
-  return app;
+  return withUpkeep(withOverview(withNotifications(withDelivery(scheduler))));
 }
 
 export const resolvers = [

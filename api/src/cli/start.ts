@@ -22,13 +22,20 @@ export async function start(flags: Flags): Promise<void> {
   setFlagsFromString('--heap-growing-percent=75');
   const config = readConfig(flags);
   const log = createLog(config.logLevel, destination(process.stderr.fd));
-  process.on('unhandledRejection', (err) => log.error({ err }, 'Background work failed'));
+  let onUnhandled = (err: unknown) => log.error({ err }, 'Nothing caught an error');
+  process.on('unhandledRejection', (error) => onUnhandled(error));
   // PostgreSQL starts while the server's code loads.
   const [storage, { startBelfry }] = await Promise.all([openStorage(config), import('./app')]);
   try {
     const { databaseUrl, secretKey } = storage;
     const { app, stop } = await startBelfry({ databaseUrl, log, settings: { ...config.settings, secretKey } });
     const signalled = stopSignal();
+    onUnhandled = (error) =>
+      app.supervisor.tellAdmins({
+        about: 'background work',
+        message: "Nothing caught an error. The server's log has it.",
+        error,
+      });
     collectDefaultMetrics({ register: app.metrics, eventLoopMonitoringPrecision: 100 });
     const link = await app.setupLink();
     const welcome = link ? `\nOpen this link to create the administrator:\n\n  ${link}\n` : '';

@@ -1,34 +1,47 @@
 import { eventCounters, eventCursors, type Transaction } from '@belfry/db';
 import { and, eq, sql } from 'drizzle-orm';
 import pLimit from 'p-limit';
+import { isTransient } from '../runtime/errors';
 import { type Paced, paced } from '../runtime/pace';
 import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
+import { handleOneByOne } from './one-by-one';
 import { EVENT_PAGE, eventsAfter } from './read';
 import type { LoggedEvent } from './types';
 
-/** What it returns is called after the commit. */
-export type Handler = (
-  tx: Transaction,
-  workspaceId: string,
-  events: LoggedEvent[],
-) => Promise<(() => void) | undefined>;
+export interface Consumer {
+  /** The key of its stored cursors. */
+  name: string;
+  /** Completes "Belfry has trouble with …". */
+  about: string;
+  /** What it returns is called after the commit. */
+  handle(tx: Transaction, workspaceId: string, events: LoggedEvent[]): Promise<(() => void) | undefined>;
+}
+
+/** How far one transaction got. */
+export interface Progress {
+  /** The cursor's new position. */
+  position: number;
+  /** Whether more events may wait. */
+  more: boolean;
+  afterCommit: ((() => void) | undefined)[];
+}
 
 const REST_MS = 100;
 /** A handler may need a second connection, so consumers must never hold the whole pool. */
 const WORKSPACES_AT_ONCE = 2;
 
-export function createConsumer(app: Runtime, name: string, handle: Handler) {
+export function createConsumer(app: Runtime, consumer: Consumer) {
+  const { name, about } = consumer;
   const { db } = app.database;
   const readers = new Map<string, Paced>();
-  const inTurn = pLimit(WORKSPACES_AT_ONCE);
+  const limit = pLimit(WORKSPACES_AT_ONCE);
   let stopped = false;
 
-  /** The cursor's row lock keeps other servers out. Returns whether more events wait. */
-  async function consumePage(workspaceId: string): Promise<boolean> {
-    if (stopped) return false;
-    const { events, afterCommit } = await db.transaction(async (tx) => {
-      const [cursor] = await tx
+  /** Runs `handle` and moves the cursor in one transaction. The cursor's row lock keeps other servers out. */
+  const advanceCursor = (workspaceId: string, handle: (tx: Transaction, after: number) => Promise<Progress>) =>
+    db.transaction(async (tx) => {
+      const [cursor = { position: 0 }] = await tx
         .insert(eventCursors)
         .values({ workspaceId, consumer: name, position: 0 })
         .onConflictDoUpdate({
@@ -36,29 +49,41 @@ export function createConsumer(app: Runtime, name: string, handle: Handler) {
           set: { position: sql`${eventCursors.position}` },
         })
         .returning({ position: eventCursors.position });
-      const events = await eventsAfter(tx, workspaceId, cursor?.position ?? 0, 'notable');
-      const last = events.at(-1);
-      if (!last) return { events };
-      await tx
-        .update(eventCursors)
-        .set({ position: last.position })
-        .where(and(eq(eventCursors.workspaceId, workspaceId), eq(eventCursors.consumer, name)));
-      return { events, afterCommit: await handle(tx, workspaceId, events) };
+      const progress = await handle(tx, cursor.position);
+      if (progress.position > cursor.position) {
+        await tx
+          .update(eventCursors)
+          .set({ position: progress.position })
+          .where(and(eq(eventCursors.workspaceId, workspaceId), eq(eventCursors.consumer, name)));
+      }
+      return progress;
     });
-    afterCommit?.();
-    return events.length === EVENT_PAGE;
+
+  async function handlePage(tx: Transaction, workspaceId: string, after: number): Promise<Progress> {
+    const events = await eventsAfter(tx, workspaceId, after, 'notable');
+    return {
+      position: events.at(-1)?.position ?? after,
+      more: events.length === EVENT_PAGE,
+      afterCommit: events.length > 0 ? [await consumer.handle(tx, workspaceId, events)] : [],
+    };
+  }
+
+  async function consume(workspaceId: string) {
+    if (stopped) return;
+    const progress = await advanceCursor(workspaceId, (tx, after) => handlePage(tx, workspaceId, after)).catch(
+      (error) => {
+        if (isTransient(error)) throw error;
+        return advanceCursor(workspaceId, (tx, after) => handleOneByOne(app, consumer, tx, workspaceId, after));
+      },
+    );
+    if (progress.more) wake(workspaceId, true);
+    for (const action of progress.afterCommit) action?.();
   }
 
   function wake(workspaceId: string, urgent: boolean) {
     const reader =
       readers.get(workspaceId) ??
-      paced(REST_MS, async () => {
-        try {
-          if (await inTurn(consumePage, workspaceId)) wake(workspaceId, true);
-        } catch (error) {
-          app.log.error({ err: error, workspaceId }, `The ${name} consumer failed, and will try again`);
-        }
-      });
+      paced(REST_MS, () => app.supervisor.watch(about, workspaceId).run(() => limit(consume, workspaceId)));
     readers.set(workspaceId, reader);
     reader.poke(urgent);
   }
@@ -77,7 +102,7 @@ export function createConsumer(app: Runtime, name: string, handle: Handler) {
 
   const quiet = () => Promise.all([...readers.values()].map((reader) => reader.quiet()));
 
-  poll(app, name, 1000, wakeThoseBehind);
+  poll(app, about, 1000, wakeThoseBehind);
   app.lifecycle.onSettle(async () => {
     await wakeThoseBehind();
     await quiet();

@@ -3,7 +3,7 @@ import { sql } from 'drizzle-orm';
 import type { OutboundApp } from '../outbound/feature';
 import { endAbandonedTransactions } from './abandoned';
 import { appendingEvents, encodeEvents } from './append';
-import { createConsumer, type Handler } from './consumer';
+import { type Consumer, createConsumer } from './consumer';
 import { createFeeds } from './feed';
 import { createSignals, type Signals } from './signals';
 import type { NewEvent } from './types';
@@ -16,7 +16,7 @@ export interface Events {
   /** The events of one kind after the cursor (default: now), in order. Followers that keep up get the same objects. */
   follow: ReturnType<typeof createFeeds>['follow'];
   /** Hands over each workspace's notable events in order, in the transaction that advances the consumer's cursor. */
-  consume(name: string, handle: Handler): void;
+  consume(name: string, about: string, handle: Consumer['handle']): void;
   consumerNames(): string[];
 }
 
@@ -43,7 +43,7 @@ export function withEvents(app: OutboundApp): EventsApp {
       if (notable) for (const consumer of consumers.values()) consumer.wake(workspaceId, notable === true);
     },
     follow: feeds.follow,
-    consume: (name, handle) => void consumers.set(name, createConsumer(app, name, handle)),
+    consume: (name, about, handle) => void consumers.set(name, createConsumer(app, { name, about, handle })),
     consumerNames: () => [...consumers.keys()],
   };
   return { ...app, signals, events };

@@ -28,8 +28,9 @@ export function createFeeds(app: Runtime) {
   const feeds = new Map<string, Feed>();
 
   function open(workspaceId: string, position: number): Feed {
+    const watch = app.supervisor.watch('live updates', workspaceId);
     async function read() {
-      const events = await eventsAfter(db, workspaceId, feed.position).catch(() => []);
+      const events = (await watch.run(() => eventsAfter(db, workspaceId, feed.position))) ?? [];
       const last = events.at(-1);
       if (!last) return;
       const unbroken = events[0]?.position === feed.position + 1;

@@ -14,7 +14,13 @@ export async function latestPosition(db: Queryable, workspaceId: string): Promis
   return row?.position ?? 0;
 }
 
-export async function eventsAfter(db: Queryable, workspaceId: string, position: number, only?: 'notable') {
+export async function eventsAfter(
+  db: Queryable,
+  workspaceId: string,
+  position: number,
+  only?: 'notable',
+  most = EVENT_PAGE,
+) {
   const rows = await db
     .select({
       workspaceId: events.workspaceId,
@@ -26,6 +32,15 @@ export async function eventsAfter(db: Queryable, workspaceId: string, position: 
     .from(events)
     .where(and(eq(events.workspaceId, workspaceId), gt(events.position, position), only && sql`${events.notable}`))
     .orderBy(events.position)
-    .limit(EVENT_PAGE);
+    .limit(most);
   return rows.map((row) => ({ ...row, data: EVENT_DATA[row.kind as EventKind].decode(row.data) }) as LoggedEvent);
 }
+
+/** The places of a page of notable events, without their data, which may be unreadable. */
+export const notableAfter = (db: Queryable, workspaceId: string, position: number) =>
+  db
+    .select({ position: events.position, at: events.at })
+    .from(events)
+    .where(and(eq(events.workspaceId, workspaceId), gt(events.position, position), sql`${events.notable}`))
+    .orderBy(events.position)
+    .limit(EVENT_PAGE);

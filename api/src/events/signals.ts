@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import { isOutage } from '../runtime/errors';
 import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
+import { PERSIST_MS } from '../runtime/supervisor';
 import { ownConnection } from './own-connection';
 
 /** Wakes servers. Signals can be lost, so they only ever prompt a read. */
@@ -18,6 +20,7 @@ const CHANNEL = 'belfry';
 const GATHER_MS = 15;
 const ECHO_MS = 2000;
 const ECHOES_TO_BE_SURE = 3;
+const MISSED_ECHOES_TO_REPORT = PERSIST_MS / ECHO_MS;
 /** PostgreSQL refuses a payload of 8,000 bytes. */
 const PAYLOAD_BYTES = 7500;
 
@@ -42,9 +45,19 @@ export function createSignals(app: Runtime): Signals {
   /** Every server speaks up as it starts and at each echo. One that hears no other for a while has nobody to tell. */
   let heardOthers = false;
   let echoes = 0;
+  let missedEchoes = 0;
+
+  /** Polls cover for signals, so their trouble slows a server without making it unready. */
+  const report = (message: string, error?: unknown) => app.supervisor.tellAdmins({ about: 'signals', message, error });
 
   function deliver(topic: string, key: string | null) {
-    for (const listener of listeners.get(topic) ?? []) listener(key);
+    for (const listener of listeners.get(topic) ?? []) {
+      try {
+        listener(key);
+      } catch (error) {
+        report(`Acting on the signal "${topic}" failed, so some changes take effect a few seconds late.`, error);
+      }
+    }
   }
 
   function receive(payload: string) {
@@ -59,9 +72,13 @@ export function createSignals(app: Runtime): Signals {
     flushDue = false;
     const payloads = inPayloads(gathered).map((signals) => `["${self}"${signals && `,${signals}`}]`);
     gathered.clear();
-    await Promise.all(payloads.map((payload) => sql`select pg_notify(${CHANNEL}, ${payload})`)).catch((error) =>
-      app.log.debug({ err: error }, 'Signals were not sent'),
-    );
+    try {
+      await Promise.all(payloads.map((payload) => sql`select pg_notify(${CHANNEL}, ${payload})`));
+    } catch (error) {
+      // An outage is reported as such, and explains the missing echoes.
+      if (isOutage(error)) missedEchoes = 0;
+      app.log.debug({ err: error }, 'Signals were not sent');
+    }
   }
 
   function flushSoon() {
@@ -86,8 +103,11 @@ export function createSignals(app: Runtime): Signals {
       listen().catch((error) => app.log.debug({ err: error }, 'Listening for signals failed'));
     }
     echoes = heardSelf ? echoes + 1 : 0;
+    missedEchoes = heardSelf ? 0 : missedEchoes + 1;
     heardSelf = false;
     flushSoon();
+    if (missedEchoes === MISSED_ECHOES_TO_REPORT)
+      report('LISTEN hears nothing, so servers learn of changes late. A pooler in transaction mode causes this.');
   });
   app.lifecycle.onStop(async () => {
     if (gathered.size > 0) await flush();

@@ -27,7 +27,9 @@ export interface NotificationsApp extends DeliveryApp {}
 
 export function withNotifications(app: DeliveryApp): NotificationsApp {
   app.workspaces.onCreate((tx, workspace) => addDefaultRules(tx, workspace.id, app.clock.now()));
-  app.events.consume('notifier', (tx, workspaceId, events) => consumeEvents(app, tx, workspaceId, events));
+  app.events.consume('notifier', 'deciding whom to notify', (tx, workspaceId, events) =>
+    consumeEvents(app, tx, workspaceId, events),
+  );
   app.alarms.register(REMINDERS, MINUTE / 6, (now) => sendWhatIsDue(app, now));
   app.alarms.register(DEADLINES, MINUTE / 2, (now) => checkDeadlines(app, now));
   app.alarms.register(SURVEY, SURVEY_MS, (now) => survey(app, now));

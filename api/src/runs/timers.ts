@@ -1,5 +1,5 @@
 import { type Queryable, runs } from '@belfry/db';
-import { isNotNull } from 'drizzle-orm';
+import { and, isNotNull, notInArray } from 'drizzle-orm';
 import type { Tick } from '../runtime/runtime';
 import type { RunRef } from './commit/cache';
 import type { Outcome } from './types';
@@ -7,21 +7,29 @@ import type { Outcome } from './types';
 const PAGE = 1000;
 const RETRY_MS = 1000;
 
-/** Wakes the runs whose timers are due: retries, timeouts and waits. */
+/** Wakes the runs whose timers are due: retries, timeouts and waits. The commit loop reports those that fail. */
 export const runTimers =
   (db: Queryable, wake: (run: RunRef) => Promise<Outcome>): Tick =>
   async (now) => {
+    /** Workspaces of which no due run could be woken. They are left out, so that they cannot fill every page. */
+    const stuck: string[] = [];
     while (true) {
       const earliest = await db
         .select({ workspaceId: runs.workspaceId, runId: runs.id, wakeAt: runs.wakeAt })
         .from(runs)
-        .where(isNotNull(runs.wakeAt))
+        .where(and(isNotNull(runs.wakeAt), stuck.length > 0 ? notInArray(runs.workspaceId, stuck) : undefined))
         .orderBy(runs.wakeAt)
         .limit(PAGE);
       const due = earliest.filter(({ wakeAt }) => wakeAt !== null && wakeAt <= now);
-      if (due.length === 0) return earliest[0]?.wakeAt ?? null;
+      if (due.length === 0) {
+        const next = earliest[0]?.wakeAt ?? null;
+        return stuck.length > 0 ? Math.min(next ?? Infinity, now + RETRY_MS) : next;
+      }
       const results = await Promise.allSettled(due.map(wake));
-      if (results.some((result) => result.status === 'fulfilled' && result.value.changed)) continue;
-      return Math.min(earliest[due.length]?.wakeAt ?? Number.POSITIVE_INFINITY, now + RETRY_MS);
+      const woken = results.flatMap((result) =>
+        result.status === 'fulfilled' && result.value.changed ? result.value.run : [],
+      );
+      const moving = new Set(woken.map((run) => run.workspaceId));
+      stuck.push(...new Set(due.map((run) => run.workspaceId).filter((id) => !moving.has(id))));
     }
   };

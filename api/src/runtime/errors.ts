@@ -42,10 +42,20 @@ export const isRefusal = (error: unknown, code: ErrorCode): error is Refusal =>
 export const issuesOf = (error: unknown): Issue[] =>
   (error instanceof Refusal && error.extensions.issues) || [{ path: '', message: messageOf(error) }];
 
-/** The SQLSTATEs of a lost connection, a shutdown, a read-only server and a full disk or memory; then the driver's and the system's codes. */
-const OUTAGE =
-  /^(08|57P0|25006|53|CONNECT|QUEUE_TIMEOUT|QUERY_TIMEOUT|ECONN|EPIPE|ETIMEDOUT|ENOENT|EHOSTUNREACH|ENOTFOUND|EAI_AGAIN)/;
+/** The SQLSTATE, or the driver's or the system's code, of an error or of what caused it. */
+export function codeOf(error: unknown): string {
+  if (!(error instanceof Error)) return '';
+  return 'code' in error ? String(error.code) : codeOf(error.cause);
+}
 
-/** Whether the database is away or cannot write, so that the same work may well succeed later. */
-export const isOutage = (error: unknown): boolean =>
-  error instanceof Error && (('code' in error && OUTAGE.test(String(error.code))) || isOutage(error.cause));
+/** A lost connection, a shutdown, a read-only server, a full disk, no free connection; then the driver's and the system's codes. */
+const OUTAGE =
+  /^(08|57P0|25006|53100|53300|CONNECT|QUEUE_TIMEOUT|QUERY_TIMEOUT|ECONN|EPIPE|ETIMEDOUT|ENOENT|EHOSTUNREACH|ENOTFOUND|EAI_AGAIN)/;
+/** A deadlock, a lock that was not granted in time, and a statement or transaction that was cut short. */
+const CONTENTION = /^(40|55P03|57014|25P03)/;
+
+/** Whether the database is away or cannot write. */
+export const isOutage = (error: unknown) => OUTAGE.test(codeOf(error));
+
+/** Whether the fault lies outside the work, so that the same work may well succeed later. */
+export const isTransient = (error: unknown) => isOutage(error) || CONTENTION.test(codeOf(error));

@@ -1,9 +1,10 @@
 /**
  * Runs `work` when poked: never twice at once, again if it was poked meanwhile, and at most once in `restMs` unless a
- * poke is urgent. So an idle system reacts at once and a busy one works in batches. `work` must not reject.
+ * poke is urgent. So an idle system reacts at once and a busy one works in batches. `work` must not reject:
+ * run it under a watch of the supervisor.
  */
-export function paced(restMs: number, work: () => Promise<void>) {
-  let running: Promise<void> | null = null;
+export function paced(restMs: number, work: () => Promise<unknown>) {
+  let running: Promise<unknown> | null = null;
   let wanted: 'no' | 'soon' | 'now' = 'no';
   let rest: NodeJS.Timeout | null = null;
 

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Clock } from './clock';
 import { isOutage } from './errors';
@@ -25,8 +26,9 @@ export interface Watch {
 export interface Supervisor {
   /**
    * `name` completes "Belfry has trouble with …". Failures are logged, at most once a minute. If they go on, the admins
-   * are told, and the server stops being ready until a pass succeeds. Work for one workspace gives its `workspaceId`:
-   * its admins are then the ones told, and the server stays ready, since it still serves the others.
+   * are told, and the server stops being ready until a pass succeeds, so the work must be tried again by itself.
+   * Work for one workspace gives its `workspaceId`: its admins are then the ones told, and the server stays ready, since
+   * it still serves the others.
    */
   watch(name: string, workspaceId?: string): Watch;
   /** Logs the trouble and reports it by inbox and e-mail. It returns at once, and works while the database is away. */
@@ -37,8 +39,15 @@ export interface Supervisor {
   problems(): string[];
 }
 
-/** Work counts as broken once it has failed this many times in a row, over at least this long. */
-const BROKEN_AFTER = { failures: 3, ms: 30_000 };
+/** The name under which the database itself is watched. */
+export const DATABASE = 'its database';
+
+/** How long failing work is tried before it counts as broken. */
+export const PERSIST_MS = 30_000;
+
+export const hasFailedForLong = ({ failures, since }: { failures: number; since: number }, now: number) =>
+  failures >= 3 && Math.abs(now - since) >= PERSIST_MS;
+
 /** Longer than the timeouts of several statements in a row. */
 const STUCK_AFTER_MS = 120_000;
 const LOG_EVERY_MS = 60_000;
@@ -49,10 +58,11 @@ interface Streak {
   workspaceId?: string;
   since: number;
   failures: number;
-  loggedAt: number | null;
   broken: boolean;
   reported: boolean;
 }
+
+const keyOf = (name: string, workspaceId = '') => `${workspaceId} ${name}`;
 
 export function createSupervisor({ clock, log }: { clock: Pick<Clock, 'now'>; log: Logger }): Supervisor {
   const streaks = new Map<string, Streak>();
@@ -60,30 +70,41 @@ export function createSupervisor({ clock, log }: { clock: Pick<Clock, 'now'>; lo
   const passes = new Set<{ name: string; began: number }>();
   let deliver: (trouble: Trouble) => void = () => {};
 
+  const loggedAt = new LRUCache<string, number>({ max: 10_000 });
+
+  /** Calls `write` unless it was called for the same key within the last minute. */
+  function rarely(key: string, write: () => void) {
+    const now = clock.now();
+    if (Math.abs(now - (loggedAt.get(key) ?? Infinity)) < LOG_EVERY_MS) return;
+    loggedAt.set(key, now);
+    write();
+  }
+
   function tellAdmins(trouble: Trouble) {
     const { about, message, workspaceId, error } = trouble;
-    log.error({ err: error, about, workspaceId }, message);
-    deliver(trouble);
+    rarely(keyOf(about, workspaceId) + message, () => {
+      log.error({ err: error, about, workspaceId }, message);
+      deliver(trouble);
+    });
   }
 
   function watch(name: string, workspaceId?: string): Watch {
-    const key = `${workspaceId} ${name}`;
+    const key = keyOf(name, workspaceId);
 
     function failed(error: unknown) {
       const now = clock.now();
-      const fresh = { name, workspaceId, since: now, failures: 0, loggedAt: null, broken: false, reported: false };
-      const streak: Streak = streaks.get(key) ?? fresh;
+      const streak = streaks.get(key) ?? { name, workspaceId, since: now, failures: 0, broken: false, reported: false };
       streaks.set(key, streak);
       const failures = ++streak.failures;
-      if (streak.loggedAt === null || Math.abs(now - streak.loggedAt) >= LOG_EVERY_MS) {
-        streak.loggedAt = now;
-        log.warn({ err: error, work: name, workspaceId, failures }, 'Background work failed, and will be tried again');
-      }
-      streak.broken ||= failures >= BROKEN_AFTER.failures && Math.abs(now - streak.since) >= BROKEN_AFTER.ms;
-      // An outage breaks everything at once, and is reported once, by the check of the database.
-      if (!streak.broken || streak.reported || isOutage(error)) return;
+      rarely(key, () =>
+        log.warn({ err: error, work: name, workspaceId, failures }, 'Background work failed, and will be tried again'),
+      );
+      streak.broken ||= hasFailedForLong(streak, now);
+      // An outage breaks everything at once, and is reported once, under the database's name.
+      const followsOutage = name !== DATABASE && isOutage(error) && streaks.has(keyOf(DATABASE));
+      if (!streak.broken || streak.reported || followsOutage) return;
       streak.reported = true;
-      const message = `It has failed ${failures} times in a row, and is still being tried. The server's log has the cause.`;
+      const message = `It failed ${failures} times in a row. Belfry keeps trying, and the server's log has the cause.`;
       tellAdmins({ about: name, message, workspaceId, error });
     }
 

@@ -1,32 +1,20 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { sql } from 'drizzle-orm';
 import { Router } from 'express';
-import type { WorkspacesApp } from '../workspaces/feature';
-
-const PATIENCE_MS = 3000;
+import type { UpkeepApp } from '../upkeep/feature';
 
 /** What a supervisor, a load balancer and Prometheus ask. */
-export function healthRoutes(app: WorkspacesApp): Router {
+export function healthRoutes(app: UpkeepApp): Router {
   let stopping = false;
   app.lifecycle.onDrain(() => {
     stopping = true;
   });
-  const databaseAnswers = () =>
-    Promise.race([
-      app.database.db.execute(sql`select`).then(
-        () => true,
-        () => false,
-      ),
-      sleep(PATIENCE_MS, false, { ref: false }),
-    ]);
 
   return Router()
     .get('/healthz', (_request, response) => void response.type('text').send('ok\n'))
     .get('/readyz', async (_request, response) => {
+      const problems = stopping ? ['Belfry is stopping.'] : await app.readiness();
       response.type('text');
-      if (stopping) response.status(503).send('Belfry is stopping.\n');
-      else if (await databaseAnswers()) response.send('ok\n');
-      else response.status(503).send('The database does not answer.\n');
+      if (problems.length === 0) response.send('ok\n');
+      else response.status(503).send(`${problems.join('\n')}\n`);
     })
     .get('/metrics', async (request, response) => {
       const { actor, administrator } = await app.identify(request);

@@ -4,7 +4,7 @@ import express, { type ErrorRequestHandler } from 'express';
 import type { GraphQLSchema } from 'graphql';
 import { messageOf } from '../runtime/errors';
 import type { Settings } from '../runtime/settings';
-import type { WorkspacesApp } from '../workspaces/feature';
+import type { UpkeepApp } from '../upkeep/feature';
 import { startApollo } from './apollo';
 import { graphqlEndpoint } from './endpoint';
 import { isUnavailable, publicErrors } from './errors';
@@ -49,7 +49,7 @@ export async function close(server: Server): Promise<void> {
   clearTimeout(cutOff);
 }
 
-function createSite(app: WorkspacesApp) {
+function createSite(app: UpkeepApp) {
   const onError: ErrorRequestHandler = (error, _request, response, next) => {
     if (response.headersSent) return next(error);
     response.type('text');
@@ -72,7 +72,7 @@ const wantsGraphiql = ({ method, headers }: IncomingMessage) =>
   method === 'GET' && headers.accept?.startsWith('text/html');
 
 /** Has the server answer for the API, its sockets, the features' routes and the dashboard, until shutdown. */
-export async function serve(server: Server, app: WorkspacesApp, schema: GraphQLSchema): Promise<void> {
+export async function serve(server: Server, app: UpkeepApp, schema: GraphQLSchema): Promise<void> {
   const prepare = operationsOf(schema, app.log);
   const apollo = await startApollo(app, schema, prepare);
   const graphql = graphqlEndpoint(app, apollo);

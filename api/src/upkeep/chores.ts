@@ -1,3 +1,4 @@
+import { isOutage } from '../runtime/errors';
 import type { Runtime } from '../runtime/runtime';
 
 /** Long work that yields after each small step. */
@@ -11,7 +12,7 @@ const REST_MS = 200;
  * work nor a small workspace waits for a large one. `find` names the chores that should be under way.
  */
 export function doChores(
-  { alarms, clock, log }: Runtime,
+  { alarms, clock, supervisor }: Runtime,
   name: string,
   sweepMs: number,
   find: (now: number) => Promise<[key: string, start: () => Chore][]>,
@@ -27,7 +28,8 @@ export function doChores(
       try {
         if (!(await chore.next()).done) underWay.set(key, chore);
       } catch (error) {
-        log.error({ err: error, key }, `A step of ${name} failed, and will be tried again later`);
+        const message = `A step failed (${key}), and will be tried again later. The server's log has the cause.`;
+        if (!isOutage(error)) supervisor.tellAdmins({ about: name, message, error });
       }
     }
     return null;

@@ -7,10 +7,10 @@ import { keyOf } from '../notifications/delivery/claim';
 import { networkErrorText } from '../outbound/network';
 import type { RunsApp } from '../runs/feature';
 import { Refusal } from '../runtime/errors';
+import type { Readiness } from './readiness';
 
-const ALARM = 'watchdog';
 const EVERY_MS = 60_000;
-/** Every other alarm has had its first tick by then. */
+/** Work that was overdue when the server started has been done by then. */
 const FIRST_AFTER_MS = 10_000;
 /** Work that has been due for this long without moving counts as stuck. */
 const LATE_MS = 90_000;
@@ -24,9 +24,7 @@ function checksOf(app: RunsApp): Check[] {
   let waitingBefore = new Map<string, number>();
 
   const alarmsTick: Check = async (late) => {
-    const behind = app.alarms
-      .lastSucceeded()
-      .filter(({ name, sweepMs, at }) => name !== ALARM && sweepMs <= EVERY_MS && (at ?? 0) < late);
+    const behind = app.alarms.lastSucceeded().filter(({ sweepMs, at }) => sweepMs <= EVERY_MS && (at ?? 0) < late);
     return behind.length > 0 && `This work has not succeeded lately: ${behind.map(({ name }) => name).join(', ')}.`;
   };
 
@@ -76,12 +74,14 @@ function checksOf(app: RunsApp): Check[] {
   return [alarmsTick, commitsAnswer, timersFire, eventsAreRead, messagesLeave];
 }
 
-/** Pings an outside monitor every minute while all is well. The monitor raises the alarm when the pings stop. */
-export function keepWatchdogFed(app: RunsApp): void {
+/** Each server pings an outside monitor every minute while all is well. The monitor raises the alarm when the pings stop. */
+export function pingWatchdog(app: RunsApp, readiness: Readiness): void {
+  const { clock, lifecycle, log } = app;
   const { watchdogUrl } = app.settings;
   if (!watchdogUrl) return;
   const checks = checksOf(app);
-  let due: number | undefined;
+  let round: Promise<void> | undefined;
+  let cancelNext = () => {};
 
   async function ping(url: string) {
     const { dispatcher } = app.outbound(true);
@@ -90,20 +90,32 @@ export function keepWatchdogFed(app: RunsApp): void {
     if (statusCode >= 300) throw new Error(`It answered ${statusCode}.`);
   }
 
-  app.alarms.register(ALARM, EVERY_MS, async (now) => {
-    due ??= now + FIRST_AFTER_MS;
-    if (now < due) return due;
-    due = now + EVERY_MS;
+  async function findProblems(): Promise<string[]> {
+    const late = clock.now() - LATE_MS;
+    const unready = await readiness();
+    if (unready.length > 0) return unready;
     const found = await Promise.race([
-      Promise.all(checks.map((check) => check(now - LATE_MS))).catch(() => ['The database cannot be read.']),
+      Promise.all(checks.map((check) => check(late))).catch(() => ['The database cannot be read.']),
       sleep(PATIENCE_MS, ['The database or the commit loop does not answer.'], { ref: false }),
     ]);
-    const problems = found.filter(Boolean);
-    if (problems.length > 0) app.log.warn({ problems }, 'The watchdog was not pinged');
-    else
-      await ping(watchdogUrl).catch((error) =>
-        app.log.warn({ reason: networkErrorText(error) }, 'The watchdog could not be reached'),
-      );
-    return due;
-  });
+    return found.flatMap((problem) => problem || []);
+  }
+
+  async function pingIfWell(url: string) {
+    const problems = await findProblems();
+    if (problems.length > 0) return log.warn({ problems }, 'The watchdog was not pinged');
+    await ping(url).catch((error) =>
+      log.warn({ reason: networkErrorText(error) }, 'The watchdog could not be reached'),
+    );
+  }
+
+  const pingIn = (ms: number) => {
+    cancelNext = clock.at(clock.now() + ms, () => {
+      pingIn(EVERY_MS);
+      round = pingIfWell(watchdogUrl);
+    });
+  };
+  lifecycle.onStart(() => pingIn(FIRST_AFTER_MS));
+  lifecycle.onSettle(() => round);
+  lifecycle.onStop(() => cancelNext());
 }

@@ -8,7 +8,7 @@ import { beatInterval, DRAIN_MS, LAST_WORDS_MS } from './timing';
 
 /** The worker inside every server. */
 export function startBuiltInWorker(app: RosterApp) {
-  const { settings, lifecycle, leases } = app;
+  const { settings, lifecycle, leases, supervisor } = app;
   const id = v7();
   const registration = {
     workspaceId: NIL,
@@ -53,13 +53,17 @@ export function startBuiltInWorker(app: RosterApp) {
 
   let cutOff: NodeJS.Timeout | undefined;
   let beats: NodeJS.Timeout | undefined;
-  const failed = (error: unknown) => app.log.debug({ err: error }, 'A heartbeat failed');
+  const heartbeat = supervisor.watch('its heartbeat');
 
-  const checks = paced(0, async () => {
-    await Promise.all([leases.expire(), roster.reconcile()].map((check) => check.catch(failed)));
-  });
+  const checks = paced(0, () =>
+    Promise.all([
+      supervisor.watch('finding lost workers').run(leases.expire),
+      supervisor.watch('checking on running tasks').run(roster.reconcile),
+    ]),
+  );
   async function beat() {
-    await leases.renewOwn(id);
+    // After a failover to a replica that was behind, this server's row may be missing.
+    if (!(await leases.renewOwn(id))) await leases.renew(registration, 'ONLINE');
     cutOff?.refresh();
     checks.poke();
   }
@@ -80,7 +84,7 @@ export function startBuiltInWorker(app: RosterApp) {
     await leases.renew(registration, 'ONLINE');
     await leases.renewOwn(id);
     cutOff = setTimeout(runner.stopThoseWithRetries, settings.leaseMs).unref();
-    beats = setInterval(() => beat().catch(failed), beatInterval(settings.leaseMs)).unref();
+    beats = setInterval(() => heartbeat.run(beat), beatInterval(settings.leaseMs)).unref();
     roster.attach();
   });
   lifecycle.onDrain(drain);

@@ -92,13 +92,18 @@ export function createLeases(app: RunsApp) {
         .from(tasks)
         .where(and(onAWorker, eq(tasks.workerId, id), serves ? eq(tasks.workspaceId, serves.workspaceId) : undefined)),
 
-    /** The built-in worker's heartbeat. A gap between two shows that this server or the database was down. */
-    async renewOwn(id: string) {
+    /**
+     * The built-in worker's heartbeat. A gap between two shows that this server or the database was down.
+     * Returns false if the worker is not registered.
+     */
+    async renewOwn(id: string): Promise<boolean> {
       const [row] = await connection`update workers set state = 'ONLINE', seen_at = now() where id = ${id}
         returning extract(epoch from seen_at) * 1000 as at`;
-      const now = Number(row?.at);
+      if (!row) return false;
+      const now = Number(row.at);
       if (now - contact.last > 2.5 * beatInterval(app.settings.leaseMs)) contact.since = now;
       contact.last = now;
+      return true;
     },
 
     /** Marks silent workers as lost, and then fails the attempts of every worker without a lease. */

@@ -1,24 +1,33 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Refusal } from '../runtime/errors';
+import { isTransient, Refusal } from '../runtime/errors';
 import type { Runtime } from '../runtime/runtime';
+import { hasFailedForLong } from '../runtime/supervisor';
 
-export type Persist = <T>(work: () => Promise<T>) => Promise<T>;
+/** With `mayGiveUp`, it throws once the work has failed for a while though the database is well. */
+export type Persist = <T>(work: () => Promise<T>, options?: { mayGiveUp: boolean }) => Promise<T>;
 
-/** Repeats work for as long as the database is away. It gives up only on a Refusal, or once the server has stopped. */
-export function persistence({ lifecycle, log }: Runtime): Persist {
+/** Repeats work on a task's behalf until it succeeds. It throws on a Refusal, and once the server has stopped. */
+export function persistence({ lifecycle, clock, log, supervisor }: Runtime): Persist {
   let stopped = false;
   lifecycle.onStop(() => {
     stopped = true;
   });
-  return async (work) => {
+  return async (work, options) => {
+    let faults: { since: number; failures: number } | undefined;
     for (let pause = 50; ; pause = Math.min(pause * 2, 1000)) {
       try {
         return await work();
       } catch (error) {
         if (stopped || error instanceof Refusal) throw error;
-        // The cause alone, since the message of a failed query quotes its values.
-        const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
-        if (pause === 50) log.warn({ err: cause }, "A worker's write failed, and will be repeated");
+        if (pause === 50) log.warn({ err: error }, "A worker's write failed, and will be repeated");
+        if (isTransient(error)) faults = undefined;
+        else faults = { since: faults?.since ?? clock.now(), failures: (faults?.failures ?? 0) + 1 };
+        if (faults && hasFailedForLong(faults, clock.now())) {
+          if (options?.mayGiveUp) throw error;
+          const message =
+            "A task cannot be prepared, or its result stored. Belfry keeps trying, and the server's log has the cause.";
+          supervisor.tellAdmins({ about: 'running a task', message, error });
+        }
       }
       await sleep(pause);
     }

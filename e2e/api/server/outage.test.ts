@@ -38,7 +38,7 @@ test('without its database it stays up and says so, and work goes on once that i
   const { tasks } = await tenant.waitForRun(run, 'SUCCESS');
   expect(tasks.map(({ attemptCount }) => attemptCount)).toEqual([1, 1]);
   expect((await tenant.read('runs { nodes { id } }')).runs.nodes).toEqual([{ id: run }]);
-  expect(belfry.output.stderr).not.toContain('Background work failed');
+  expect(belfry.output.stderr).not.toContain('Nothing caught an error');
 });
 
 test('after kill -9 every accepted run is there, none stays running, and schedules go on', async () => {

@@ -102,7 +102,9 @@ export async function checkDeadlines(app: DeliveryApp, now: number): Promise<num
       .orderBy(notificationRules.checkAt);
   const due = await earliest(lte(notificationRules.checkAt, now));
   const workspaceIds = due.map(({ workspaceId }) => workspaceId);
-  const { failed } = await forEachWorkspace(app, workspaceIds, (tx, id) => checkWorkspace(app, tx, id, now));
+  const { failed } = await forEachWorkspace(app, 'checking deadlines', workspaceIds, (tx, id) =>
+    checkWorkspace(app, tx, id, now),
+  );
   const [next] = await earliest(isNotNull(notificationRules.checkAt)).limit(1);
   return nextTick(app, next?.checkAt, failed);
 }

@@ -13,24 +13,24 @@ export interface Found<O extends Item['occurrence'] = Item['occurrence']> {
 
 /**
  * Runs one tick's work in a transaction for each workspace, so that one's trouble holds up no other. Returns the
- * earliest instant that any asked for, or a moment from now if one failed.
+ * earliest instant that any asked for, or a moment from now if one failed. `about` names the work to its admins.
  */
 export async function forEachWorkspace(
   app: Runtime,
+  about: string,
   workspaceIds: Iterable<string>,
   work: (tx: Transaction, workspaceId: string) => Promise<{ next?: number; afterCommit?(): void }>,
 ): Promise<{ next: number; failed: boolean }> {
   let next = Infinity;
   let failed = false;
   for (const workspaceId of new Set(workspaceIds)) {
-    try {
-      const done = await app.database.db.transaction((tx) => work(tx, workspaceId));
-      done.afterCommit?.();
-      next = Math.min(next, done.next ?? Infinity);
-    } catch (error) {
-      app.log.error({ err: error, workspaceId }, 'Due notifications failed, and will be tried again');
-      failed = true;
-    }
+    const done = await app.supervisor.watch(about, workspaceId).run(async () => {
+      const result = await app.database.db.transaction((tx) => work(tx, workspaceId));
+      result.afterCommit?.();
+      return result;
+    });
+    failed ||= !done;
+    next = Math.min(next, done?.next ?? Infinity);
   }
   return { next, failed };
 }

@@ -20,6 +20,7 @@ export async function sendWhatIsDue(app: DeliveryApp, now: number): Promise<numb
   const due = await earliest(lte(tracks.wakeAt, now), AT_ONCE);
   const { failed } = await forEachWorkspace(
     app,
+    'sending reminders',
     due.map(({ workspaceId }) => workspaceId),
     async (tx, workspaceId) => {
       await lockNotifier(tx, workspaceId);

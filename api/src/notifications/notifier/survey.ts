@@ -87,7 +87,9 @@ export async function survey(app: DeliveryApp, now: number): Promise<number | nu
       .where(sql`enabled and type in ('BUSY', 'UNCOMPLETED')`),
   ]);
   const ids = candidates.map(({ id }) => id);
-  const { next, failed } = await forEachWorkspace(app, ids, (tx, id) => surveyWorkspace(app, tx, id, now));
+  const { next, failed } = await forEachWorkspace(app, 'noticing late and waiting runs', ids, (tx, id) =>
+    surveyWorkspace(app, tx, id, now),
+  );
   // Whatever begins now must be seen before it has lasted too long.
   const soon = shortest?.limit && shortest.limit < SURVEY_MS ? now + shortest.limit : Infinity;
   return nextTick(app, Math.max(Math.min(next, soon), now + REST_MS), failed);

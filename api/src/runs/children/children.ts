@@ -1,9 +1,10 @@
+import { reportRun } from '../commit/perform';
 import type { RunsApp } from '../feature';
 import { type Errand, errandOf, errandRunner } from './errands';
 
 /** Does what `job` tasks owe their children, one errand at a time for each task. */
 export function tendChildren(app: RunsApp) {
-  const { runs, lifecycle, log } = app;
+  const { runs, lifecycle } = app;
   const runErrand = errandRunner(app);
   const underWay = new Map<string, Promise<void>>();
   const askedMeanwhile = new Set<string>();
@@ -22,7 +23,8 @@ export function tendChildren(app: RunsApp) {
         errand = await runs.inspect(workspaceId, runId, (run) => errandOf(workspaceId, run, task));
       }
     } catch (error) {
-      log.warn({ err: error, runId }, "A task's child runs could not be seen to; its timer will ask again");
+      // The task's timer asks again.
+      reportRun(app, { workspaceId, runId }, error);
     }
     askedMeanwhile.delete(key);
     underWay.delete(key);

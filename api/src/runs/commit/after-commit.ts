@@ -41,6 +41,17 @@ function give(answer: Answer, { workspaces }: Round) {
 
 /** Makes a committed round count: caches its runs, starts its effects and answers its requests. */
 export function afterCommit({ app, cache, dispatcher }: Parts, round: Round, followers: Followers) {
+  /** The round is durable, so what fails here must not keep the rest from happening. */
+  function guarded(step: () => void) {
+    try {
+      step();
+    } catch (error) {
+      const message =
+        "A change to a run was stored, but something that should follow it failed. The server's log has the cause.";
+      app.supervisor.tellAdmins({ about: 'runs', message, error });
+    }
+  }
+
   function carryOut({ workspaceId, run }: StoredRun, effect: Effect) {
     const { task } = effect;
     if (effect.type === 'tendChildren') return followers.tendChildren(workspaceId, run, task);
@@ -66,14 +77,9 @@ export function afterCommit({ app, cache, dispatcher }: Parts, round: Round, fol
     const { workspaceId, jobId } = stored;
     const { head } = stored.run;
     stored.version++;
-    for (const effect of touched.effects) {
-      try {
-        carryOut(stored, effect);
-      } catch (error) {
-        app.log.error({ err: error, runId: head.id }, `The effect ${effect.type} failed`);
-      }
-    }
-    if (head.wakeAt !== null && head.wakeAt !== before?.wakeAt) app.alarms.wake(RUN_TIMERS, head.wakeAt);
+    for (const effect of touched.effects) guarded(() => carryOut(stored, effect));
+    const { wakeAt } = head;
+    if (wakeAt !== null && wakeAt !== before?.wakeAt) guarded(() => app.alarms.wake(RUN_TIMERS, wakeAt));
     if (movesTheLine(touched, round.decided.has(head.id))) followers.passTurn({ workspaceId, jobId });
     const urgent = urgency.get(workspaceId) === true || notices.some((notice) => notice.type !== 'ended');
     const notable = isNotableRun(head, notices);
@@ -82,8 +88,8 @@ export function afterCommit({ app, cache, dispatcher }: Parts, round: Round, fol
   for (const stored of round.loaded.values()) if (!(stored instanceof Error)) cache.keep(stored);
 
   function tell() {
-    for (const answer of round.answers) give(answer, round);
-    for (const [workspaceId, notable] of urgency) app.events.announce(workspaceId, notable);
+    for (const answer of round.answers) guarded(() => give(answer, round));
+    for (const [workspaceId, notable] of urgency) guarded(() => app.events.announce(workspaceId, notable));
   }
   // A task's request goes out in the next turn of the event loop, and should not wait behind the answers.
   // That is still before the next round can change a run.

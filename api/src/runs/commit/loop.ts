@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { PostgresError } from 'postgres';
-import { messageOf } from '../../runtime/errors';
+import { isTransient, messageOf } from '../../runtime/errors';
 import { runMetrics } from '../metrics';
 import { afterCommit, type Followers } from './after-commit';
+import { reportRun } from './perform';
 import { playRound, Stale } from './play';
 import { createInbox, type JobRef, type Request } from './requests';
 import { newRound, type Parts, type Round, type Work } from './round';
@@ -11,13 +12,15 @@ import { SOMETHING_CHANGED, settleCommit } from './statement';
 
 const LARGEST_BATCH = 500;
 const MOST_TRIES = 6;
+const RETRY_MS = 1000;
 const DEADLOCK = '40P01';
 
 function causeOf(error: unknown): 'conflict' | 'data' | 'outage' {
   if (error instanceof Stale) return 'conflict';
   if (error instanceof PostgresError) {
     if (SOMETHING_CHANGED.includes(error.code) || error.code === DEADLOCK) return 'conflict';
-    return /^(22|23|42|54)/.test(error.code) ? 'data' : 'outage';
+    // Only an ERROR is sure to have undone its statement. After a FATAL or a PANIC, the commit may have been made.
+    return error.severity === 'ERROR' && !isTransient(error) ? 'data' : 'outage';
   }
   // Every error of the driver or the network has a code.
   return error instanceof Error && ('code' in error || error.cause) ? 'outage' : 'data';
@@ -28,6 +31,7 @@ export function createLoop(parts: Parts, followers: Omit<Followers, 'passTurn'>)
   const { app, connection, dispatcher } = parts;
   const serverId = randomUUID();
   const count = runMetrics(app.metrics);
+  const watch = app.supervisor.watch('the commit loop');
   const inbox = createInbox();
   const turns = new Map<string, JobRef>();
   let batch = 0;
@@ -66,10 +70,11 @@ export function createLoop(parts: Parts, followers: Omit<Followers, 'passTurn'>)
   }
 
   function refuse(request: Request, error: unknown) {
-    app.log.error({ err: error, runId: request.runId }, 'A change to a run could not be stored');
     if (request.kind !== 'command' || request.command.type !== 'report' || request.command.result.output == null) {
+      reportRun(app, request, error);
       return request.reject(error);
     }
+    app.log.warn({ err: error, runId: request.runId }, "A task's output could not be stored");
     const result = { ok: false, reason: `Its output could not be stored: ${messageOf(error)}` } as const;
     submit({ ...request, command: { ...request.command, result } });
   }
@@ -125,7 +130,14 @@ export function createLoop(parts: Parts, followers: Omit<Followers, 'passTurn'>)
       wanted = false;
       const due = [...turns.values()].slice(0, LARGEST_BATCH);
       for (const { jobId } of due) turns.delete(jobId);
-      await commit({ requests: inbox.take(LARGEST_BATCH), turns: due, dispatch: !stopped });
+      const requests = inbox.take(LARGEST_BATCH);
+      await watch.run(() =>
+        commit({ requests, turns: due, dispatch: !stopped }).catch((error) => {
+          for (const request of requests) request.reject(error);
+          void setTimeout(RETRY_MS, null, { ref: false }).then(() => stopped || kick());
+          throw error;
+        }),
+      );
     } while (!inbox.isEmpty || (!stopped && (wanted || turns.size > 0)));
     running = null;
   }

@@ -1,6 +1,8 @@
 import { ACTOR } from '@belfry/db';
 import { v7 } from 'uuid';
 import type { Command } from '../../engine/types';
+import { isTransient, Refusal } from '../../runtime/errors';
+import type { Runtime } from '../../runtime/runtime';
 import type { Claim } from '../dispatch/dispatcher';
 import type { Audit } from '../types';
 import type { RunRef } from './cache';
@@ -10,6 +12,13 @@ import { storable } from './rows';
 import type { StartPlan } from './starts';
 
 // The part of a round that happens in memory. Nothing here waits, and what fails takes nothing else with it.
+
+/** Tells the admins of a run that cannot be read, changed or stored, unless the cause is a refusal or will pass. */
+export function reportRun({ supervisor }: Runtime, { workspaceId, runId }: RunRef, error: unknown) {
+  if (error instanceof Refusal || isTransient(error)) return;
+  const message = `A change to run ${runId} failed, so the run may be stuck. The server's log has the cause.`;
+  supervisor.tellAdmins({ about: 'a run', message, workspaceId, error });
+}
 
 function carryOut({ batch, writes }: Round, request: Request, plan: StartPlan | undefined) {
   const { workspaceId } = request;
@@ -34,7 +43,7 @@ function auditOf(request: Request, runId: string): Audit | undefined {
 }
 
 /** Applies one request, and notes its answer and its audit entry. */
-export function performRequest(round: Round, request: Request, plan: StartPlan | undefined) {
+export function performRequest({ app }: Parts, round: Round, request: Request, plan: StartPlan | undefined) {
   const { workspaceId } = request;
   if (round.tally.hasHadShare(workspaceId)) return void round.postponed.requests.push(request);
   try {
@@ -55,6 +64,7 @@ export function performRequest(round: Round, request: Request, plan: StartPlan |
       reason,
     });
   } catch (error) {
+    reportRun(app, request, error);
     round.answers.push({ request, error });
   }
 }
@@ -67,7 +77,8 @@ export function giveTurn({ app }: Parts, round: Round, { workspaceId, runId, com
     if (tally.hasHadShare(workspaceId)) round.postponed.turns.push({ workspaceId, jobId: stored.jobId });
     else tally.count(workspaceId, () => batch.command(stored, command));
   } catch (error) {
-    app.log.debug({ err: error, runId }, 'A run changed before its turn');
+    // A refusal means that the run changed before its turn.
+    reportRun(app, { workspaceId, runId }, error);
   }
 }
 
@@ -80,7 +91,7 @@ export function startTasks({ app }: Parts, round: Round, claims: Claim[]) {
       const step = stored && round.batch.command(stored, { type: 'start', task, workerId: claim.worker.id });
       if (step?.effects.some((effect) => effect.type === 'execute')) round.started.set(runId + task, claim);
     } catch (error) {
-      app.log.error({ err: error, runId }, 'A task could not be started');
+      reportRun(app, { workspaceId: claim.lane.workspaceId, runId }, error);
     }
   }
 }

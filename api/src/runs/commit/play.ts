@@ -116,7 +116,7 @@ export async function playRound(parts: Parts, round: Round, work: Work, lock: bo
     await noteEndedRuns(app.jobs, loaded, batch.ended);
 
     for (const request of work.requests) {
-      performRequest(round, request, request.kind === 'start' ? plans.get(request) : undefined);
+      performRequest(parts, round, request, request.kind === 'start' ? plans.get(request) : undefined);
     }
     for (const decision of decisions) giveTurn(parts, round, decision);
     startTasks(parts, round, round.claims);

@@ -91,7 +91,7 @@ async function collect(tx: Transaction, workspaceId: string, downstream: Downstr
  * under the key of the event, so a crash repeats them harmlessly. With no such jobs, it costs one index read a batch.
  */
 export function followEvents(app: RunsApp, wake: { waiting(workspaceId: string): void; continuous(): void }) {
-  app.events.consume('schedules', async (tx, workspaceId, events) => {
+  app.events.consume('schedules', 'starting downstream jobs', async (tx, workspaceId, events) => {
     const changed = events.filter((event) => event.kind === 'job');
     const ended = events
       .filter((event) => event.kind === 'run')

@@ -1,6 +1,7 @@
 import { logChunks } from '@belfry/db';
 import { Counter } from 'prom-client';
 import type { AttemptRef } from '../../runs/types';
+import { isTransient } from '../../runtime/errors';
 import { paced } from '../../runtime/pace';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import type { Mask } from '../../workspaces/secrets/masking';
@@ -36,33 +37,77 @@ interface Opening {
   resumed?: boolean;
 }
 
+/** The store's side of one writer. */
+interface Source {
+  attempt: AttemptRef;
+  /** Its unstored rows: the same ones again, and any new, until `stored` is called. */
+  rows(): Promise<Row[]>;
+  stored(): void;
+  /** Drops what is unstored, and all that follows. */
+  giveUp(): void;
+  /** Called once what has been written so far is stored, or given up. */
+  waiters: (() => void)[];
+}
+
 export type LogStore = ReturnType<typeof createLogStore>;
 
 /** Writes the logs of all attempts in shared statements. */
 export function createLogStore(app: WorkspacesApp, persist: Persist) {
   const { db } = app.database;
   const bytes = new Counter({ name: 'belfry_log_bytes_total', help: 'Bytes of log stored.', registers: [app.metrics] });
-  /** Each gives its writer's unstored rows, the same ones again until they are stored. */
-  let wanting = new Set<{ rows(): Promise<Row[]>; stored(): void }>();
-  let waiting: (() => void)[] = [];
+  const wanting = new Set<Source>();
+  /** Those that failed, and are being tried by themselves so as to hold up no other. */
+  const alone = new Set<Source>();
+
+  async function store(sources: Source[]) {
+    const rows: Row[] = [];
+    for (const source of sources) rows.push(...(await source.rows()));
+    for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) {
+      await db
+        .insert(logChunks)
+        .values(rows.slice(from, from + ROWS_AT_ONCE))
+        .onConflictDoNothing();
+    }
+    for (const source of sources) source.stored();
+    bytes.inc(rows.reduce((sum, row) => sum + row.size, 0));
+    for (const runId of new Set(rows.map((row) => row.runId))) app.signals.send(LOG_GREW, runId);
+  }
+
+  /** Gives up on a log that cannot be stored, since its task cannot end before it. */
+  async function storeAlone(source: Source, waiters: (() => void)[]) {
+    const { workspaceId, runId, task } = source.attempt;
+    alone.add(source);
+    await persist(() => store([source]), { mayGiveUp: true }).catch((error) => {
+      source.giveUp();
+      const message = `The rest of the log of the task "${task}" in run ${runId} could not be stored, and was dropped.`;
+      app.supervisor.tellAdmins({ about: 'storing logs', message, workspaceId, error });
+    });
+    alone.delete(source);
+    for (const waiter of waiters) waiter();
+    if (wanting.has(source)) rounds.poke(true);
+  }
+
+  /** Resolves with whether the round was stored. It waits out an outage, which is no fault of any one log. */
+  const storeTogether = (sources: Source[]) =>
+    persist(() =>
+      store(sources).then(
+        () => true,
+        (error) => isTransient(error) && Promise.reject(error),
+      ),
+    ).catch(() => false);
 
   const rounds = paced(GATHER_MS, async () => {
-    const [writers, waiters] = [[...wanting], waiting];
-    [wanting, waiting] = [new Set(), []];
-    await persist(async () => {
-      const rows: Row[] = [];
-      for (const writer of writers) rows.push(...(await writer.rows()));
-      for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) {
-        await db
-          .insert(logChunks)
-          .values(rows.slice(from, from + ROWS_AT_ONCE))
-          .onConflictDoNothing();
-      }
-      for (const writer of writers) writer.stored();
-      bytes.inc(rows.reduce((sum, row) => sum + row.size, 0));
-      for (const runId of new Set(rows.map((row) => row.runId))) app.signals.send(LOG_GREW, runId);
-    }).catch(() => app.log.warn('The server stopped before some logs could be stored'));
-    for (const waiter of waiters) waiter();
+    const waitersOf = new Map<Source, (() => void)[]>();
+    for (const source of wanting) {
+      if (alone.has(source)) continue;
+      wanting.delete(source);
+      waitersOf.set(source, source.waiters.splice(0));
+    }
+    const stored = await storeTogether([...waitersOf.keys()]);
+    for (const [source, waiters] of waitersOf) {
+      if (stored) for (const waiter of waiters) waiter();
+      else void storeAlone(source, waiters);
+    }
   });
 
   function open({ workspaceId, runId, task, attempt }: AttemptRef, { given, resumed }: Opening = {}): LogWriter {
@@ -75,6 +120,7 @@ export function createLogStore(app: WorkspacesApp, persist: Persist) {
     let storedUpTo = 0;
     let ended = false;
     let abandoned = false;
+    let givenUp = false;
 
     const begin = (mask: Mask, { size, consumed }: { size: number; consumed: number }) => ({
       mask,
@@ -101,29 +147,40 @@ export function createLogStore(app: WorkspacesApp, persist: Persist) {
       return unstored;
     }
 
-    const entry = {
+    const source: Source = {
+      attempt: key,
       rows,
       stored() {
         unstored = [];
         storedUpTo = state?.settled ?? 0;
       },
+      giveUp() {
+        givenUp = true;
+        incoming = '';
+        unstored = [];
+        wanting.delete(source);
+        for (const waiter of source.waiters.splice(0)) waiter();
+      },
+      waiters: [],
     };
     const durable = () =>
       new Promise<void>((resolve) => {
-        wanting.add(entry);
-        waiting.push(resolve);
+        if (givenUp) return resolve();
+        wanting.add(source);
+        source.waiters.push(resolve);
         rounds.poke(true);
       });
 
     return {
       write(text, from = received) {
-        incoming += text;
         received = from + text.length;
+        if (givenUp) return undefined;
+        incoming += text;
         if (incoming.length >= BACKLOG) return durable();
-        wanting.add(entry);
+        wanting.add(source);
         rounds.poke();
       },
-      flush: () => durable().then(() => storedUpTo),
+      flush: () => durable().then(() => (givenUp ? received : storedUpTo)),
       end() {
         ended = true;
         return durable();

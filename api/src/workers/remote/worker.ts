@@ -37,7 +37,8 @@ export function startOutsideWorker({ url, token, say, ...profile }: Options) {
     const progress = backlog.take();
     await current.link
       .ask<Receipt[]>(OPERATIONS.report, { worker: id, progress })
-      .then((receipts) => backlog.confirm(progress, receipts), current.fail);
+      .then((receipts) => backlog.confirm(progress, receipts))
+      .catch(current.fail);
     if (backlog.hasNews()) reports.poke(true);
   });
 

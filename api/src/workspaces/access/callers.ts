@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { isDeepStrictEqual } from 'node:util';
 import type { Actor } from '@belfry/db';
-import { Refusal } from '../../runtime/errors';
+import { isTransient, Refusal } from '../../runtime/errors';
 import { paced } from '../../runtime/pace';
 import type { Context, Standing } from './access';
 import { contextFactory, type TenantsApp } from './context';
@@ -35,8 +35,7 @@ export function identifier(app: TenantsApp, readCredential: (headers: IncomingHt
   const senderOf = senderReader(app.settings);
   const watches = new Set<() => Promise<void>>();
   const recheck = () => {
-    // While the database is away nothing can be revoked, and workers must keep their sockets.
-    for (const check of watches) check().catch(() => {});
+    for (const check of watches) void check();
   };
   const soon = paced(REST_MS, async () => recheck());
   app.signals.on(ACCESS_CHANGED, () => queueMicrotask(() => soon.poke(false)));
@@ -68,7 +67,11 @@ export function identifier(app: TenantsApp, readCredential: (headers: IncomingHt
       context: () => contextFor(standing, standing ? current : async () => first, () => senderOf(request)),
       watch(lost) {
         const check = async () => {
-          await current();
+          // While the database is away nothing can be revoked, and workers must keep their sockets.
+          // After any other failure, the caller has to show their credential again.
+          await current().catch((error) => {
+            ended ||= !isTransient(error);
+          });
           if (ended && watches.delete(check)) lost();
         };
         if (standing) watches.add(check);

@@ -1,0 +1,79 @@
+import type { Transaction } from '@belfry/db';
+import { isTransient } from '../runtime/errors';
+import type { Runtime } from '../runtime/runtime';
+import { PERSIST_MS } from '../runtime/supervisor';
+import type { Consumer, Progress } from './consumer';
+import { eventsAfter, notableAfter } from './read';
+import type { LoggedEvent } from './types';
+
+/** How many events one transaction handles. It may hold the workspace's event counter meanwhile. */
+const MOST_HANDLED = 20;
+
+interface Failure {
+  position: number;
+  /** Missing if it could not even be read. */
+  event?: LoggedEvent;
+  error: unknown;
+}
+
+function subjectOf({ event, position }: Failure): string {
+  if (event?.kind === 'run') return `run ${event.data.run.id}, which became ${event.data.run.state}`;
+  return event?.kind === 'job'
+    ? `a change to the job "${event.data.name}"`
+    : `something unreadable (number ${position})`;
+}
+
+/**
+ * Gets a consumer past the events that made it fail on a whole page. An event is set aside only when it is old enough
+ * to have been tried for a while, and still fails after a later one has succeeded. So a fault that is brief, or that
+ * affects every event, loses none. Throws if it could not move the cursor at all.
+ */
+export async function handleOneByOne(
+  { clock, supervisor }: Runtime,
+  { about, handle }: Consumer,
+  tx: Transaction,
+  workspaceId: string,
+  after: number,
+): Promise<Progress> {
+  const progress: Progress = { position: after, more: true, afterCommit: [] };
+
+  async function tryAlone(position: number): Promise<Failure | null> {
+    let event: LoggedEvent | undefined;
+    try {
+      const afterCommit = await tx.transaction(async (savepoint) => {
+        const events = await eventsAfter(savepoint, workspaceId, position - 1, 'notable', 1);
+        event = events[0];
+        return handle(savepoint, workspaceId, events);
+      });
+      progress.afterCommit.push(afterCommit);
+      return null;
+    } catch (error) {
+      if (isTransient(error)) throw error;
+      return { position, event, error };
+    }
+  }
+
+  function setAside(failure: Failure) {
+    const message = `An event could not be handled, and was set aside. It was about ${subjectOf(failure)}. Whatever should have followed from it has not happened.`;
+    progress.afterCommit.push(() => supervisor.tellAdmins({ about, message, workspaceId, error: failure.error }));
+  }
+
+  const failures: Failure[] = [];
+  let handled = 0;
+  for (const { position, at } of await notableAfter(tx, workspaceId, after)) {
+    const failure = await tryAlone(position);
+    if (failure) {
+      failures.push(failure);
+      if (Math.abs(clock.now() - at) < PERSIST_MS) break;
+      continue;
+    }
+    for (const earlier of failures.splice(0)) {
+      const again = await tryAlone(earlier.position);
+      if (again) setAside(again);
+    }
+    progress.position = position;
+    if (++handled === MOST_HANDLED) break;
+  }
+  if (failures[0] && handled === 0) throw failures[0].error;
+  return progress;
+}
