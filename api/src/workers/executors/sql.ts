@@ -1,31 +1,22 @@
-import { LARGEST_OUTPUT } from '../../engine/results';
+import { wellFormed } from '../../definition/expressions/templates';
 import type { AttemptResult } from '../../engine/types';
 import { networkErrorText } from '../../outbound/network';
 import { failure, type SqlWork } from '../orders';
 import type { Executor } from './executor';
+import { runQuery } from './sql/run-query';
 import type { Session } from './sql/session';
 import { parseTarget } from './sql/target';
-import { openSocket, TOO_MANY_ROWS, Wire } from './sql/wire';
+import { openSocket, Wire } from './sql/wire';
 
 const DIALECTS = { postgres: () => import('./sql/postgres'), mysql: () => import('./sql/mysql') };
 const STOPPED = 'The query was stopped.';
 
-/** Row by row, since long column names can make the JSON far larger than what the server sent. */
-function outputOf({ rows, rowCount }: Awaited<ReturnType<Session['query']>>): AttemptResult {
-  let size = `{"rows":[],"rowCount":${rowCount}}`.length;
-  const plain = [];
-  for (const row of rows) {
-    const json = JSON.stringify(row);
-    size += Buffer.byteLength(json) + 1;
-    if (size > LARGEST_OUTPUT) return failure(TOO_MANY_ROWS);
-    plain.push(JSON.parse(json));
-  }
-  return { ok: true, output: { rows: plain, rowCount } };
-}
-
 /** Each attempt has a connection of its own, so nothing that one sets or leaves open reaches another. */
-export const executeSql: Executor<SqlWork> = ({ connection, query, params }, { network, log, finish }) => {
-  const target = parseTarget(connection);
+export const executeSql: Executor<SqlWork> = (work, { network, log, finish }) => {
+  const target = parseTarget(work.connection);
+  for (const [index, param] of work.params.entries()) {
+    for (const item of [param].flat()) if (typeof item === 'string') wellFormed(item, `sql.params[${index}]`);
+  }
   const wires: Wire[] = [];
   let session: Session | undefined;
   let cancelling: Promise<void> | undefined;
@@ -45,9 +36,9 @@ export const executeSql: Executor<SqlWork> = ({ connection, query, params }, { n
       if (target.tls !== 'prefer' || !dialect.lacksTls(error)) throw error;
       return dialect.open({ ...target, tls: 'off' }, openWire, log);
     });
-    const result = outputOf(await session.query(query, params));
+    const result = await runQuery(dialect, session, work, { log, isStopping: () => over || cancelling !== undefined });
     // A courtesy, which keeps a warning out of the database's log.
-    session.end().catch(() => {});
+    if (result.ok) session.end().catch(() => {});
     return result;
   }
 

@@ -1,26 +1,19 @@
 import type { Duplex } from 'node:stream';
-import mysql, { type FieldPacket, type ResultSetHeader, type TypeCast } from 'mysql2';
-import { parseExactly } from '../../../definition/numbers';
-import { type Dialect, numberIfExact } from './session';
+import mysql, { type FieldPacket, type ResultSetHeader, type RowDataPacket } from 'mysql2';
+import type { Json } from '../../../definition/types';
+import { bind, readValues } from './mysql-values';
+import type { Dialect } from './session';
 import { containErrors } from './wire';
 
-const EXACT_TYPES = ['LONGLONG', 'DECIMAL', 'NEWDECIMAL'];
+/** A comment that starts with `/*!` is code. */
+const NOT_CODE =
+  /(?:#|--(?=\s))[^\n]*|\/\*(?!M?!).*?(?:\*\/|$)|'[^'\\]*(?:\\.[^'\\]*)*'?|"[^"\\]*(?:\\.[^"\\]*)*"?|`[^`]*`?/gs;
+const STATUS_IN_TRANSACTION = 1;
 
-const typeCast: TypeCast = (field, next) => {
-  const value = next();
-  if (Buffer.isBuffer(value)) return `\\x${value.toString('hex')}`;
-  if (typeof value !== 'string') return value;
-  if (field.type === 'JSON' || field.extendedFormat === 'json') return parseExactly(value);
-  return EXACT_TYPES.includes(field.type) ? numberIfExact(value) : value;
-};
-
-type Answer = unknown[] | ResultSetHeader;
-
-/** Several statements give a list of answers, and a list of column lists in place of one. */
-function lastAnswer([answer, columns]: [Answer, (FieldPacket | FieldPacket[] | undefined)[] | undefined]) {
-  const several = Array.isArray(answer) && (columns?.[0] === undefined || Array.isArray(columns[0]));
-  const last = several ? (answer.at(-1) as Answer) : answer;
-  return Array.isArray(last) ? { rows: last, rowCount: last.length } : { rows: [], rowCount: last.affectedRows };
+/** MariaDB takes a comment after the last semicolon for one more statement, whose empty result would be the output. */
+function withoutEnding(text: string): string {
+  const code = dialect.codeOf(text).trimEnd();
+  return code.endsWith(';') ? text.slice(0, code.length) : text;
 }
 
 /** The driver says nothing when it switches to a TLS stream, and its types leave both out. */
@@ -35,11 +28,16 @@ function containTlsErrors(connection: object) {
 
 export const dialect: Dialect = {
   lacksTls: (error) => error instanceof Error && 'code' in error && error.code === 'HANDSHAKE_NO_SSL_SUPPORT',
+  codeOf: (text) => text.replace(NOT_CODE, (part) => ' '.repeat(part.length)),
+  // Each of several statements commits by itself, and a MyISAM or Aria table cannot roll a change back.
+  fitsInTransaction: ([verb = '', ...more]) =>
+    more.length === 0 && ['select', 'with', 'values', 'table'].includes(verb),
 
-  async open({ host, port, user, password, database, tls }, openWire) {
+  async open({ host, port, user, password, database, tls }, openWire, log) {
     async function connect() {
+      const wire = await openWire();
       const connection = mysql.createConnection({
-        stream: await openWire(),
+        stream: wire,
         host,
         port,
         user,
@@ -53,29 +51,51 @@ export const dialect: Dialect = {
         supportBigNumbers: true,
         // Otherwise it compiles code from the column names that the server sends.
         disableEval: true,
-        typeCast,
       });
-      // The query that is under way fails with the same error.
+      // What is under way fails with the same error.
       connection.on('error', () => {});
       containTlsErrors(connection);
       const promised = connection.promise();
       await promised.connect();
-      return promised;
+      return { wire, connection, promised };
     }
-    const connection = await connect();
+    const { wire, connection, promised } = await connect();
 
     return {
-      async query(text, params) {
-        // `query` would paste the values into the text, where `execute` sends them apart from it.
-        const values = params.map((value) => (value && typeof value === 'object' ? JSON.stringify(value) : value));
-        return lastAnswer(await (values.length > 0 ? connection.execute(text, values) : connection.query(text)));
+      async query(text, params, listener) {
+        const prepared = params.length > 0;
+        const options = { rowsAsArray: true, typeCast: readValues(prepared) };
+        await new Promise((resolve, reject) => {
+          // `query` would paste the values into the text, where `execute` sends them apart from it.
+          const command = prepared
+            ? connection.execute({ ...options, ...bind(text, dialect.codeOf(text), params) })
+            : connection.query({ ...options, sql: withoutEnding(text) });
+          connection.once('error', reject);
+          command.on('error', reject).on('end', () => resolve(undefined));
+          command.on('fields', (fields?: FieldPacket[]) => {
+            wire.keep();
+            listener.start(fields?.map(({ name }) => name));
+          });
+          command.on('result', (result: RowDataPacket | ResultSetHeader) => {
+            if (!Array.isArray(result)) return listener.changed(result.affectedRows);
+            wire.release();
+            listener.row((): Json[] => result);
+          });
+        });
+        const [warnings] = await promised.query<RowDataPacket[]>('show warnings');
+        for (const { Level, Message } of warnings) log(`${Level}: ${Message}\n`);
+      },
+      control: (command) => promised.query(command),
+      async inTransaction() {
+        const [{ serverStatus }] = await promised.query<ResultSetHeader>('do 0');
+        return (serverStatus & STATUS_IN_TRANSACTION) !== 0;
       },
       async cancel() {
-        const second = await connect();
+        const { promised: second } = await connect();
         await second.query('kill ?', [connection.threadId]);
         await second.end();
       },
-      end: () => connection.end(),
+      end: () => promised.end(),
     };
   },
 };

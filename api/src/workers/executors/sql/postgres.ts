@@ -1,26 +1,92 @@
 import { once } from 'node:events';
 import pg from 'pg';
-import { parseExactly } from '../../../definition/numbers';
+import type { Json } from '../../../definition/types';
 import { messageOf } from '../../../runtime/errors';
-import { type Dialect, numberIfExact } from './session';
-import { containErrors } from './wire';
+import { listParam, readerOf } from './postgres-values';
+import type { Dialect, ResultListener } from './session';
+import { containErrors, type Wire } from './wire';
 
 const CANCEL_REQUEST = 80_877_102;
-const { INT8, NUMERIC, DATE, TIMESTAMP, INTERVAL, BYTEA, TEXT, JSON: JSON_TYPE, JSONB } = pg.types.builtins;
-/** The driver would read these in the machine's time zone, or make objects of them that JSON does not have. */
-const KEPT_AS_TEXT: number[] = [DATE, TIMESTAMP, INTERVAL, BYTEA];
-const ARRAYS_KEPT_AS_TEXT = [1182, 1115, 1187, 1001];
-const TEXT_ARRAY: number = 1009;
+const NOT_CODE =
+  /--[^\n\r]*|\/\*.*?(?:\*\/|$)|\be'[^'\\]*(?:(?:\\.|'')[^'\\]*)*'?|'[^']*'?|"[^"]*"?|(?<![\w$])\$([a-z_]\w*)?\$.*?(?:\$\1\$|$)/gis;
+const DATA_VERBS = ['select', 'with', 'values', 'table', 'insert', 'update', 'delete', 'merge', 'copy'];
+const TRANSACTION_VERBS = ['begin', 'start', 'commit', 'end', 'rollback', 'abort', 'prepare'];
 
-function getTypeParser(type: number) {
-  if (type === INT8 || type === NUMERIC) return numberIfExact;
-  if (type === JSON_TYPE || type === JSONB) return parseExactly;
-  if (KEPT_AS_TEXT.includes(type)) return pg.types.getTypeParser(TEXT);
-  return pg.types.getTypeParser(ARRAYS_KEPT_AS_TEXT.includes(type) ? TEXT_ARRAY : type);
+/** Asks the server what type it takes each of a statement's parameters to be. */
+async function parameterTypes(client: pg.Client, text: string) {
+  let oids: number[] = [];
+  client.connection.once('parameterDescription', ({ dataTypeIDs }) => {
+    oids = dataTypeIDs;
+  });
+  await new Promise((resolve, reject) =>
+    client.query({
+      submit(connection: pg.Connection) {
+        connection.parse({ text, name: '', types: [] }, true);
+        connection.describe({ type: 'S', name: '' }, true);
+        connection.sync();
+      },
+      handleRowDescription() {},
+      handleError: reject,
+      handleReadyForQuery: resolve,
+    }),
+  );
+  const { rows } = await client.query<{ oid: number }>(
+    "select oid from pg_catalog.pg_type where typcategory = 'A' and oid = any($1)",
+    [oids],
+  );
+  return oids.map((oid) => ({ oid, isArray: rows.some((row) => row.oid === oid) }));
+}
+
+async function bind(client: pg.Client, text: string, params: Json[]): Promise<Json[]> {
+  if (!params.some(Array.isArray)) return params;
+  for (const [, number] of dialect.codeOf(text).matchAll(/\bin\s*\(\s*\$(\d+)\s*\)/gi)) {
+    if (!Array.isArray(params[Number(number) - 1])) continue;
+    throw new Error(`$${number} is a list. Write "= any($${number})" for "in", or "<> all($${number})" for "not in".`);
+  }
+  const types = await parameterTypes(client, text);
+  return params.map((param, index) => (Array.isArray(param) && types[index] ? listParam(param, types[index]) : param));
+}
+
+/** Passes on each result as it arrives, where the driver would gather them all first. */
+function stream(client: pg.Client, wire: Wire, text: string, values: Json[], listener: ResultListener) {
+  /** One for each column, while a result has rows. */
+  let readers: ReturnType<typeof readerOf>[] | undefined;
+  return new Promise((resolve, reject) => {
+    const handlers = {
+      handleRowDescription({ fields }: { fields: pg.FieldDef[] }) {
+        readers = fields.map(({ dataTypeID }) => readerOf(dataTypeID));
+        listener.start(fields.map(({ name }) => name));
+      },
+      handleDataRow({ fields }: { fields: (string | null)[] }) {
+        wire.release();
+        listener.row(() => fields.map((field, index) => (field === null ? null : (readers?.[index]?.(field) ?? null))));
+      },
+      handleCopyData() {
+        wire.release();
+        if (!readers) listener.start([]);
+        readers = [];
+        listener.unreadable('COPY TO STDOUT gives no rows. Use SELECT.');
+      },
+      /** The tag ends in a count if the statement has one, as in `INSERT 0 3`. */
+      handleCommandComplete({ text: tag }: { text: string }) {
+        if (!readers) listener.start();
+        readers = undefined;
+        const count = / (\d+)$/.exec(tag)?.[1];
+        if (count) listener.changed(Number(count));
+      },
+      handleError: reject,
+      handleReadyForQuery: resolve,
+    };
+    client.query(Object.assign(new pg.Query(text, values), handlers));
+  });
 }
 
 export const dialect: Dialect = {
   lacksTls: (error) => messageOf(error) === 'The server does not support SSL connections',
+  codeOf: (text) => text.replace(NOT_CODE, (part) => ' '.repeat(part.length)),
+  // Several statements share one transaction anyway. A single one, such as VACUUM or CALL, may need to be outside any.
+  fitsInTransaction: (verbs) =>
+    verbs.length > 1 ? !verbs.some((verb) => TRANSACTION_VERBS.includes(verb)) : DATA_VERBS.includes(verbs[0] ?? ''),
 
   async open({ host, port, user, password, database, options, tls }, openWire, log) {
     const wire = await openWire();
@@ -38,7 +104,7 @@ export const dialect: Dialect = {
       sslnegotiation: 'postgres' as const,
       ssl: tls !== 'off' && { rejectUnauthorized: tls === 'verify' },
     };
-    const client = new pg.Client({ ...settings, stream: () => wire, types: { getTypeParser } });
+    const client = new pg.Client({ ...settings, stream: () => wire });
     const key = Buffer.alloc(16);
     key.writeInt32BE(key.length);
     key.writeInt32BE(CANCEL_REQUEST, 4);
@@ -49,14 +115,18 @@ export const dialect: Dialect = {
     client.connection.on('sslconnect', () => containErrors(client.connection.stream));
     // The query that is under way fails with the same error.
     client.on('error', () => {});
-    client.on('notice', ({ severity, message }) => log(`${severity}: ${message}\n`));
+    client.on('notice', ({ severity, message }) => {
+      wire.release();
+      wire.holdUntil(log(`${severity}: ${message}\n`));
+    });
     await client.connect();
 
     return {
-      async query(text, params) {
-        const last = [await client.query(text, params)].flat().at(-1);
-        return { rows: last?.rows ?? [], rowCount: last?.rowCount ?? last?.rows.length ?? 0 };
+      async query(text, params, listener) {
+        await stream(client, wire, text, await bind(client, text, params), listener);
       },
+      control: (command) => client.query(command),
+      inTransaction: async () => client.getTransactionStatus() !== 'I',
       async cancel() {
         const second = await openWire();
         second.write(key);

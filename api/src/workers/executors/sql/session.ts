@@ -1,25 +1,36 @@
 import type { Json } from '../../../definition/types';
+import type { Surroundings } from '../executor';
 import type { Target } from './target';
 import type { Wire } from './wire';
 
+/** Is told of a query's results as they arrive. A statement has one result, and a procedure may have more. */
+export interface ResultListener {
+  /** Begins a result. One that has no rows has no columns. */
+  start(columns?: string[]): void;
+  /** `read` converts the row's values, and is not called for a row that is dropped. */
+  row(read: () => Json[]): void;
+  /** How many rows the statement changed. */
+  changed(count: number): void;
+  /** The result cannot be given as rows. */
+  unreadable(reason: string): void;
+}
+
 /** One connection to a database. */
 export interface Session {
-  /** The result of the last statement. */
-  query(text: string, params: Json[]): Promise<{ rows: unknown[]; rowCount: number }>;
+  query(text: string, params: Json[], listener: ResultListener): Promise<void>;
+  control(command: 'begin' | 'commit'): Promise<unknown>;
+  inTransaction(): Promise<boolean>;
   /** Tells the server, over a second connection, to abort the query. Hanging up does not. */
   cancel(): Promise<void>;
   end(): Promise<void>;
 }
 
 export interface Dialect {
-  open(target: Target, openWire: () => Promise<Wire>, log: (text: string) => void): Promise<Session>;
+  open(target: Target, openWire: () => Promise<Wire>, log: Surroundings['log']): Promise<Session>;
   /** Whether `open` failed because the server has no TLS. */
   lacksTls(error: unknown): boolean;
-}
-
-/** Big integers and decimals arrive as text, and stay text only if a number would change them. */
-export function numberIfExact(text: string): number | string {
-  const number = Number(text);
-  const plain = text.includes('.') ? text.replace(/\.?0*$/, '') : text;
-  return String(number) === plain && Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : text;
+  /** The query with spaces in place of its strings, quoted names and comments. */
+  codeOf(text: string): string;
+  /** Whether statements that begin with these words do the same inside a transaction, and can be rolled back. */
+  fitsInTransaction(verbs: string[]): boolean;
 }

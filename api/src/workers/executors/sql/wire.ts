@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { Duplex } from 'node:stream';
-import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../../engine/results';
+import { LARGEST_OUTPUT } from '../../../engine/results';
 import { type Network, RefusedAddress } from '../../../outbound/network';
 import type { Target } from './target';
 
-/** Rows take more room on the wire than in JSON, but not this much more. */
+/** A row takes more room on the wire than in JSON, but not this much more. */
 const MOST_BYTES = 4 * LARGEST_OUTPUT;
 
-export const TOO_MANY_ROWS = `${OUTPUT_TOO_LARGE} Select fewer rows or columns.`;
+export const ROW_TOO_LARGE = 'A row is far over the limit of 1 MB for an output, so the connection was closed.';
 
 /** Drivers parse in a stream's listeners, and throw at what they do not understand. That must end only the stream. */
 export function containErrors(stream: Duplex) {
@@ -23,16 +23,42 @@ export function containErrors(stream: Duplex) {
   };
 }
 
-/** A connection as a driver sees it. It ends the conversation before the answer, even one huge value, can fill memory. */
+/** A connection as a driver sees it. It is closed before what the driver holds, even one huge value, can fill memory. */
 export class Wire extends Duplex {
+  /** Bytes received since the last `release` or `keep`. */
+  private pending = 0;
+  private lastChunk = 0;
+  private kept = 0;
+
   constructor(private readonly socket: Socket) {
     super();
     containErrors(this);
     socket.on('data', (chunk) => {
-      if (socket.bytesRead <= MOST_BYTES) this.push(chunk);
-      else this.destroy(new Error(TOO_MANY_ROWS));
+      this.pending += chunk.length;
+      this.lastChunk = chunk.length;
+      if (this.kept + this.pending <= MOST_BYTES) this.push(chunk);
+      else this.destroy(new Error(ROW_TOO_LARGE));
     });
     socket.on('error', (error) => this.destroy(error)).on('close', () => this.destroy());
+  }
+
+  /** The driver has handed over a row or a notice, and holds its bytes no longer. */
+  release() {
+    this.pending = 0;
+  }
+
+  /** The driver has read something that it holds until the query ends. */
+  keep() {
+    this.kept += Math.max(this.pending, this.lastChunk);
+    this.pending = 0;
+    this.lastChunk = 0;
+  }
+
+  /** Reads nothing more until the promise, if there is one, resolves. */
+  holdUntil(ready?: Promise<void>) {
+    if (!ready || this.socket.isPaused()) return;
+    this.socket.pause();
+    void ready.then(() => this.socket.resume());
   }
 
   /** With `setNoDelay`, what `pg` calls on a socket that it believes to be new. */

@@ -1,0 +1,52 @@
+import type { AttemptResult } from '../../../engine/types';
+import { messageOf } from '../../../runtime/errors';
+import { failure, type SqlWork } from '../../orders';
+import type { Surroundings } from '../executor';
+import { outputOf, Results } from './results';
+import type { Dialect, Session } from './session';
+import { ROW_TOO_LARGE } from './wire';
+
+const NOT_COMMITTED = 'The query left its transaction open, so that was rolled back. End it with "commit".';
+
+const rolledBack = (problem: string) => failure(`${problem} The query was rolled back.`);
+
+/**
+ * Runs a query so that the task's state says whether it took effect. The caller hangs up afterwards, which rolls back
+ * whatever is not committed.
+ *
+ * Where it changes nothing else, the query runs in a transaction that is committed only if its rows fit in an output.
+ * Any other query commits by itself, so it succeeds whatever its rows: a failure would have a retry repeat its changes.
+ */
+export async function runQuery(
+  dialect: Dialect,
+  session: Session,
+  { query, params }: SqlWork,
+  { log, isStopping }: { log: Surroundings['log']; isStopping(): boolean },
+): Promise<AttemptResult> {
+  const statements = dialect.codeOf(query).toLowerCase().split(';');
+  const verbs = statements.flatMap((statement) => /[a-z]+/.exec(statement)?.[0] ?? []);
+
+  if (!dialect.fitsInTransaction(verbs)) {
+    const results = new Results(() => {});
+    await session.query(query, params, results).catch((error) => {
+      throw messageOf(error) === ROW_TOO_LARGE ? new Error(`${ROW_TOO_LARGE} Its changes may be committed.`) : error;
+    });
+    if (await session.inTransaction()) return failure(NOT_COMMITTED);
+    const result = results.last(verbs);
+    if (result.problem) log(`The query succeeded, but its rows cannot be read. ${result.problem}\n`);
+    return { ok: true, output: outputOf(result) };
+  }
+
+  await session.control('begin');
+  const result = await new Promise<AttemptResult>((resolve, reject) => {
+    // Among several statements, the rows with the problem may not be the ones that the output needs.
+    const results = new Results((problem) => verbs.length === 1 && resolve(rolledBack(problem)));
+    session.query(query, params, results).then(() => {
+      const last = results.last(verbs);
+      resolve(last.problem ? rolledBack(last.problem) : { ok: true, output: outputOf(last) });
+    }, reject);
+  });
+  if (isStopping()) return rolledBack('It was stopped.');
+  if (result.ok) await session.control('commit');
+  return result;
+}
