@@ -1,4 +1,5 @@
 import { existsSync, realpathSync, writeFileSync } from 'node:fs';
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { testBelfry } from '../../harness/belfry';
 import { scratchFolder } from '../../harness/process';
@@ -43,12 +44,29 @@ describe('a shell task', () => {
     [{ shell: 'true', cwd: '/no/such/folder' }, '/no/such/folder does not exist'],
     [{ shell: '#!/no/such/program\n' }, '/no/such/program was not found'],
     [{ shell: 'echo oops > "$BELFRY_OUTPUT"' }, 'is not JSON'],
+    [{ shell: 'printf \'"Z\\xfcrich"\' > "$BELFRY_OUTPUT"' }, 'is not UTF-8'],
     [{ shell: 'mkfifo "$BELFRY_OUTPUT"' }, 'not a plain file'],
     [{ shell: 'head -c 2000000 /dev/zero > "$BELFRY_OUTPUT"' }, 'limit of 1 MB'],
     [{ shell: '{ printf "[%.0s" {1..9000}; printf "]%.0s" {1..9000}; } > "$BELFRY_OUTPUT"' }, 'nested more than 100'],
     [{ shell: 'true', env: { KEY: '${{ secrets.NEVER_SET }}' } }, 'NEVER_SET'],
   ])('fails clearly for %j', async (task, reason) => {
     expect(await runTask(ws, task)).toMatchObject({ state: 'FAILED', reason: expect.stringContaining(reason) });
+  });
+
+  test('gives back any value that its env is given', async () => {
+    const values = fc.sample(fc.oneof(fc.string({ unit: 'grapheme' }), fc.double({ min: 0, max: 1, noNaN: true })), {
+      seed: 1,
+      numRuns: 200,
+    });
+    const task = { shell: 'printf %s "$V" > "$BELFRY_OUTPUT"', env: { V: '${{ params.values }}' } };
+    expect((await runTask(ws, task, { params: { values } })).output).toEqual(values);
+  });
+
+  test('may leave a daemon that has a session of its own', async () => {
+    const shell = `setsid sh -c 'echo $$ > "$BELFRY_OUTPUT"; exec sleep 60' &> /dev/null & until [ -s "$BELFRY_OUTPUT" ]; do :; done`;
+    const { output: pid } = await runTask(ws, { shell });
+    expect(isAlive(pid)).toBe(true);
+    process.kill(pid);
   });
 
   test('is given the latest value of a secret', async () => {
@@ -102,6 +120,20 @@ describe('stopping', () => {
     writeFileSync(`${cwd}/go`, '');
     await until(() => !isAlive(child));
     expect(existsSync(`${cwd}/late`)).toBe(false);
+  });
+
+  const sleeper = `sh -c 'sleep 0.1; echo "pid $$"; exec sleep 600 > /dev/null 2>&1'`;
+  test.each([
+    `setsid ${sleeper}; sleep 600`,
+    `(setsid ${sleeper} &); sleep 600`,
+    `env -i setsid ${sleeper} & wait`,
+    `trap '' TERM; env -i setsid ${sleeper} & trap - TERM; wait`,
+  ])('a cancel reaches a process that left the session: %s', async (shell) => {
+    const run = await startTasks(ws, { only: { shell } });
+    const pid = await printedPid(ws, run);
+    await cancel(ws, run);
+    expect((await endOf(ws, run)).state).toBe('CANCELLED');
+    await until(() => !isAlive(pid));
   });
 
   test('a task that tidies up and exits with 0 is still cancelled', async () => {

@@ -1,6 +1,7 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { parseExactly } from '../../definition/numbers';
+import { wellFormed } from '../../definition/expressions/templates';
 import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { messageOf } from '../../runtime/errors';
@@ -10,6 +11,7 @@ import type { Spawner } from '../processes/spawner';
 import type { Executor } from './executor';
 
 const INHERITED = /^(PATH|HOME|LANG|LANGUAGE|LC_[A-Z]+)$/;
+const OUTPUT_FAULTS = { tooLarge: OUTPUT_TOO_LARGE, notUtf8: 'What was written to $BELFRY_OUTPUT is not UTF-8 text.' };
 
 function isProgram(path: string) {
   try {
@@ -28,10 +30,10 @@ function findShell(): string[] {
   return bash ? [bash, '-eo', 'pipefail'] : ['/bin/sh', '-e'];
 }
 
-function resultOf({ problem, code, signal, output, outputTooLarge }: Ending): AttemptResult {
+function resultOf({ problem, code, signal, output, outputFault }: Ending): AttemptResult {
   if (problem) return failure(problem);
   const exit = signal ? `The process was killed by ${signal}.` : code !== 0 && `The process exited with code ${code}.`;
-  if (outputTooLarge) return failure(exit || OUTPUT_TOO_LARGE);
+  if (outputFault) return failure(exit || OUTPUT_FAULTS[outputFault]);
   try {
     const value = output?.trim() ? parseExactly(output.trim()) : null;
     return exit ? { ok: false, reason: exit, output: value } : { ok: true, output: value };
@@ -48,8 +50,10 @@ export function processExecutor(spawner: Spawner): Executor<ProcessWork> {
   const shell = findShell();
 
   return ({ source, env, cwd }, { log, finish }) => {
-    const withNul = Object.keys(env).find((name) => env[name]?.includes('\0'));
-    if (withNul) throw new Error(`env.${withNul} holds a NUL character, which a process cannot be given.`);
+    for (const [name, value] of Object.entries(env)) {
+      if (value.includes('\0')) throw new Error(`env.${name} holds a NUL character, which a process cannot be given.`);
+      wellFormed(value, `env.${name}`);
+    }
     const interpreter = /^#![ \t]*(\S.*)/.exec(source)?.[1]?.trim().split(/\s+/);
     return spawner.spawn(
       { command: interpreter ?? shell, source, env: { ...inherited, ...env }, cwd, largestOutput: LARGEST_OUTPUT },

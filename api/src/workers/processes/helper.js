@@ -1,58 +1,33 @@
 // @ts-check
 // Starts tasks' processes on a worker's behalf. Forking a small process is many times faster than forking a large one,
-// and this one outlives its parent just long enough to kill what it started. It is plain JavaScript with no imports of
-// ours, so that the same file runs from source and from the build.
+// and this one outlives its parent just long enough to kill what it started. It is plain JavaScript, so that the same
+// file runs from source and from the build.
+import { isUtf8 } from 'node:buffer';
 import { execFileSync, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
+import { processTree } from './tree.js';
 
 /** How long a finished task's leftovers may go on writing, as `tee` does, before they are killed. */
 const LINGER = 300;
 /** How much of a log may be on its way to the parent. */
 const WINDOW = 256 * 1024;
-const LARGEST_PIPE = 1024 * 1024;
+/** How often to look whether the leftovers have closed the log. */
+const POLL = 20;
+/** As large as a pipe can be. */
+const readBuffer = Buffer.allocUnsafe(1024 * 1024);
 
 let folder = String(process.argv[2]);
-/** @type {Map<number, {pid: number, stop(force: boolean): void, resume(): void}>} */
+/** @type {Map<number, {tree: ReturnType<typeof processTree>, stop(force: boolean): void, resume(): void}>} */
 const running = new Map();
 /** Named pipes that nothing holds open. Node's own pipes are sockets, on which `echo > /dev/stderr` fails. @type {string[]} */
 const sparePipes = [];
 
 /** @param {import('./messages').FromHelper} message */
 const send = (message) => process.send?.(message, () => {});
-
-/** @param {number} group @param {NodeJS.Signals} signal */
-function signalGroup(group, signal) {
-  try {
-    process.kill(-group, signal);
-  } catch {
-    // It is gone already.
-  }
-}
-
-/** Programs such as `timeout` leave the task's process group, but stay in its session. @param {number} session */
-function groupsOf(session) {
-  const groups = new Set([session]);
-  if (process.platform !== 'linux') return groups;
-  for (const pid of fs.readdirSync('/proc').filter(Number)) {
-    try {
-      const stat = fs.readFileSync(`/proc/${pid}/stat`, 'latin1');
-      const [, , group, itsSession] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-      if (Number(itsSession) === session) groups.add(Number(group));
-    } catch {
-      // It ended in the meantime.
-    }
-  }
-  return groups;
-}
-
-/** @param {number} session @param {NodeJS.Signals} signal */
-function signalSession(session, signal) {
-  for (const group of groupsOf(session)) signalGroup(group, signal);
-}
 
 /** @param {number} id */
 function openPipe(id) {
@@ -63,11 +38,11 @@ function openPipe(id) {
   return { path, reading, writing: fs.openSync(path, fs.constants.O_WRONLY) };
 }
 
-/** @param {number} descriptor */
-function leftInPipe(descriptor) {
-  const buffer = Buffer.allocUnsafe(LARGEST_PIPE);
+/** What is in a pipe, or null if it is empty and nobody can write to it any more. @param {number} descriptor */
+function readPipe(descriptor) {
   try {
-    return buffer.subarray(0, fs.readSync(descriptor, buffer));
+    const length = fs.readSync(descriptor, readBuffer);
+    return length === 0 ? null : readBuffer.subarray(0, length);
   } catch {
     return Buffer.alloc(0);
   }
@@ -79,9 +54,11 @@ function takeOutput(path, largest) {
     const file = fs.statSync(path, { throwIfNoEntry: false });
     if (!file) return {};
     const fits = file.isFile() && file.size <= largest;
-    const output = fits ? fs.readFileSync(path, 'utf8') : undefined;
+    const bytes = fits ? fs.readFileSync(path) : undefined;
     fs.rmSync(path, { recursive: true });
-    return file.isFile() ? { output, outputTooLarge: !fits } : { problem: '$BELFRY_OUTPUT is not a plain file.' };
+    if (!file.isFile()) return { problem: '$BELFRY_OUTPUT is not a plain file.' };
+    if (!bytes) return { outputFault: 'tooLarge' };
+    return isUtf8(bytes) ? { output: bytes.toString() } : { outputFault: 'notUtf8' };
   } catch (error) {
     return { problem: `$BELFRY_OUTPUT could not be read: ${error}` };
   }
@@ -112,18 +89,25 @@ function start(id, program) {
   let exit;
   /** @type {NodeJS.Timeout | undefined} */
   let linger;
+  /** @type {NodeJS.Timeout | undefined} */
+  let poll;
+  /** Whether any process still has the log open. */
+  let held = true;
   let finished = false;
 
   function finish() {
     if (finished || !exit) return;
     finished = true;
     clearTimeout(linger);
-    const pid = running.get(id)?.pid;
+    clearInterval(poll);
+    const tree = running.get(id)?.tree;
     running.delete(id);
-    const held = !log.readableEnded;
-    if (pid) (held || stopping ? signalSession : signalGroup)(pid, 'SIGKILL');
+    // A task that ends by itself may leave a daemon on purpose, as `pg_ctl start` does.
+    if (stopping) tree?.signalAll('SIGKILL');
+    else if (held) tree?.killSession();
+    else tree?.killGroup();
     while (held && log.read() !== null);
-    const text = log.destroyed ? decoder.end() : decoder.end(leftInPipe(pipe.reading));
+    const text = decoder.end((held && !log.destroyed && readPipe(pipe.reading)) || Buffer.alloc(0));
     log.destroy();
     if (held) fs.rmSync(pipe.path, { force: true });
     else sparePipes.push(pipe.path);
@@ -132,21 +116,38 @@ function start(id, program) {
     send({ id, type: 'ended', ending: { ...takeOutput(outputPath, program.largestOutput), ...exit } });
   }
 
-  /** @param {import('./messages').Ending} ending */
-  function exited(ending) {
-    exit = ending;
-    if (log.readableEnded || forced || ending.problem) finish();
-    // The children of a task that was asked to stop get the same time to tidy up as it does.
-    else if (!stopping) linger = setTimeout(finish, LINGER);
-  }
-
-  log.on('end', finish).on('error', finish);
-  log.on('data', (chunk) => {
+  /** @param {Buffer} chunk */
+  function forward(chunk) {
     unconfirmed += chunk.length;
     const waiting = unconfirmed >= WINDOW && !finished;
     if (waiting) log.pause();
     send({ id, type: 'log', text: decoder.write(chunk), waiting });
-  });
+  }
+
+  function logClosed() {
+    held = false;
+    finish();
+  }
+
+  /** On macOS the socket never reports the end of a named pipe, but a read does. */
+  function pollLog() {
+    if (log.destroyed || log.isPaused() || log.readableLength > 0) return;
+    const chunk = readPipe(pipe.reading);
+    if (!chunk) logClosed();
+    else if (chunk.length > 0) forward(chunk);
+  }
+
+  /** @param {import('./messages').Ending} ending */
+  function exited(ending) {
+    exit = ending;
+    if (!held || forced || ending.problem) return finish();
+    // The children of a task that was asked to stop get the same time to tidy up as it does.
+    if (!stopping) linger = setTimeout(finish, LINGER);
+    poll = setInterval(pollLog, POLL);
+    pollLog();
+  }
+
+  log.on('data', forward).on('end', logClosed).on('error', finish);
 
   try {
     fs.writeFileSync(sourcePath, program.source);
@@ -160,12 +161,14 @@ function start(id, program) {
     child.on('exit', (code, signal) => exited({ code, signal }));
     const { pid } = child;
     if (!pid) return;
+    const variable = `BELFRY_OUTPUT=${outputPath}`;
+    const tree = processTree(pid, variable);
     running.set(id, {
-      pid,
+      tree,
       stop(force) {
         stopping = true;
         forced ||= force;
-        signalSession(pid, force ? 'SIGKILL' : 'SIGTERM');
+        tree.signalAll(force ? 'SIGKILL' : 'SIGTERM');
         if (force) finish();
       },
       resume() {
@@ -173,7 +176,7 @@ function start(id, program) {
         log.resume();
       },
     });
-    send({ id, type: 'started', pid });
+    send({ id, type: 'started', pid, variable });
   } catch (error) {
     exited({ problem: whyNotStarted(program, /** @type {Error} */ (error)) });
   } finally {
@@ -196,6 +199,6 @@ process.on('message', (/** @type {import('./messages').ToHelper} */ message) => 
 process.on('SIGTERM', () => {});
 process.on('disconnect', () => process.exit());
 process.on('exit', () => {
-  for (const { pid } of running.values()) signalSession(pid, 'SIGKILL');
+  for (const { tree } of running.values()) tree.signalAll('SIGKILL');
   fs.rmSync(folder, { recursive: true, force: true });
 });

@@ -14,7 +14,8 @@ export interface Ending {
   signal?: string | null;
   /** What it wrote to `$BELFRY_OUTPUT`. */
   output?: string;
-  outputTooLarge?: boolean;
+  /** Why there is no `output`, although it wrote one. */
+  outputFault?: 'tooLarge' | 'notUtf8';
 }
 
 export type ToHelper = { id: number } & (
@@ -24,8 +25,9 @@ export type ToHelper = { id: number } & (
   | { type: 'resume' }
 );
 
-export type FromHelper = { id: number } & (
-  | { type: 'started'; pid: number }
+export type FromHelper = { id: number } & /** With what `processTree` needs, in case the helper is killed. */
+(
+  | { type: 'started'; pid: number; variable: string }
   | { type: 'log'; text: string; waiting: boolean }
   | { type: 'ended'; ending: Ending }
 );

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Stop, Surroundings } from '../executors/executor';
 import type { Ending, FromHelper, Program, ToHelper } from './messages';
+import { processTree } from './tree.js';
 
 const HELPER = new URL('./helper.js', import.meta.url);
 /** An idle worker gives the helper's memory back. */
@@ -20,14 +21,6 @@ export interface Spawner {
   close(): void;
 }
 
-function killGroup(pid: number) {
-  try {
-    process.kill(-pid, 'SIGKILL');
-  } catch {
-    // It is gone already.
-  }
-}
-
 function startHelper(): Spawner & { process: ChildProcess } {
   const folder = mkdtempSync(join(tmpdir(), 'belfry-tasks-'));
   // In a session of its own, so that neither Ctrl-C nor killing the worker's group keeps it from cleaning up.
@@ -37,7 +30,7 @@ function startHelper(): Spawner & { process: ChildProcess } {
     env: { PATH: process.env.PATH, TMPDIR: tmpdir() },
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
   });
-  const running = new Map<number, Listener & { pid?: number }>();
+  const running = new Map<number, Listener & { tree?: ReturnType<typeof processTree> }>();
   let lastId = 0;
 
   const send = (message: ToHelper) => helper.send(message, () => {});
@@ -48,7 +41,7 @@ function startHelper(): Spawner & { process: ChildProcess } {
     const { id } = message;
     const listener = running.get(id);
     if (!listener) return;
-    if (message.type === 'started') listener.pid = message.pid;
+    if (message.type === 'started') listener.tree = processTree(message.pid, message.variable);
     else if (message.type === 'log') {
       await listener.log(message.text);
       if (message.waiting) send({ id, type: 'resume' });
@@ -62,8 +55,8 @@ function startHelper(): Spawner & { process: ChildProcess } {
   function gone() {
     const orphans = [...running.values()];
     running.clear();
-    for (const { pid, ended } of orphans) {
-      if (pid) killGroup(pid);
+    for (const { tree, ended } of orphans) {
+      tree?.signalAll('SIGKILL');
       ended({ problem: "The worker's helper process ended, so the task was killed." });
     }
     rmSync(folder, { recursive: true, force: true });
