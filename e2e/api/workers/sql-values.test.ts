@@ -32,7 +32,7 @@ const [pg, maria] = [database(postgres), database(mysql)];
 
 const failed = (words: string) => ({ state: 'FAILED', reason: expect.stringContaining(words) });
 const sample = <T>(values: fc.Arbitrary<T>) => fc.sample(values, { seed: 1, numRuns: 60 });
-const awkward = fc.string({ unit: fc.constantFrom(...'"\'\\{},?$; \néN🔔', 'NULL') });
+const awkward = fc.string({ unit: fc.constantFrom(...'"\'\\{},?; \néN🔔', '$1', 'NULL') });
 const fraction = fc.double({ min: -1e15, max: 1e15, noNaN: true }).map((number) => number + 0);
 const safe = fc.oneof(fraction, fc.maxSafeInteger());
 const decimal = fc.stringMatching(/^-?[1-9]\d{0,6}\.\d{18}[1-9]$/);

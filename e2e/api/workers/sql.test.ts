@@ -112,6 +112,11 @@ test("nothing of the server's environment or files takes part", async () => {
   expect((await ask(mysql, 'select * from f')).output.rowCount).toBe(0);
 });
 
+test('a database may be named by a parameter, as in libpq', async () => {
+  const { output } = await ask(`${postgres.url}?dbname=postgres`, 'select current_database() as name');
+  expect(output.rows).toEqual([{ name: 'postgres' }]);
+});
+
 test('a password comes from a secret, and a wrong one is not shown', async () => {
   await ask(mysql, "create user ana@localhost identified by 'p@ss-marker'");
   const login = async (password: string) => {
@@ -164,7 +169,11 @@ describe('over TLS', () => {
     for (const url of urls) {
       expect((await ask(`${url}?sslmode=require`, 'select 1 as n')).output.rows).toEqual([{ n: 1 }]);
       expect((await ask(url, "select repeat('x', 10000000)")).reason).toContain('limit of 1 MB');
-      expect((await ask(`${url}?sslmode=verify-full`, 'select 1')).reason).toContain('self-signed');
+      for (const verifying of ['sslmode=verify-full', 'sslrootcert=system', 'sslMode=VERIFY_IDENTITY']) {
+        expect((await ask(`${url}?${verifying}`, 'select 1')).reason).toContain('self-signed');
+      }
+      const weak = await ask(`${url}?sslrootcert=system&sslmode=require`, 'select 1');
+      expect(weak.reason).toContain('needs sslmode to be verify-full');
     }
   });
 

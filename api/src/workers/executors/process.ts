@@ -1,7 +1,7 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { parseExactly } from '../../definition/numbers';
 import { wellFormed } from '../../definition/expressions/templates';
+import { parseExactly } from '../../definition/numbers';
 import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { messageOf } from '../../runtime/errors';

@@ -33,8 +33,8 @@ export const executeSql: Executor<SqlWork> = (work, { network, log, finish }) =>
   async function run() {
     const { dialect } = await DIALECTS[target.dialect]();
     session = await dialect.open(target, openWire, log).catch((error) => {
-      if (target.tls !== 'prefer' || !dialect.lacksTls(error)) throw error;
-      return dialect.open({ ...target, tls: 'off' }, openWire, log);
+      if (!target.mayGoWithoutTls || !dialect.lacksTls(error)) throw error;
+      return dialect.open({ ...target, tls: false }, openWire, log);
     });
     const result = await runQuery(dialect, session, work, { log, isStopping: () => over || cancelling !== undefined });
     // A courtesy, which keeps a warning out of the database's log.

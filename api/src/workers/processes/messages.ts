@@ -25,8 +25,7 @@ export type ToHelper = { id: number } & (
   | { type: 'resume' }
 );
 
-export type FromHelper = { id: number } & /** With what `processTree` needs, in case the helper is killed. */
-(
+export type FromHelper = { id: number } /** With what `processTree` needs, in case the helper is killed. */ & (
   | { type: 'started'; pid: number; variable: string }
   | { type: 'log'; text: string; waiting: boolean }
   | { type: 'ended'; ending: Ending }

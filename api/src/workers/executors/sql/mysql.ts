@@ -43,7 +43,7 @@ export const dialect: Dialect = {
         user,
         password,
         database,
-        ssl: tls === 'off' ? undefined : { rejectUnauthorized: tls === 'verify', verifyIdentity: tls === 'verify' },
+        ssl: tls ? { rejectUnauthorized: tls.rejectUnauthorized, verifyIdentity: tls.rejectUnauthorized } : undefined,
         flags: ['-LOCAL_FILES'],
         multipleStatements: true,
         dateStrings: true,

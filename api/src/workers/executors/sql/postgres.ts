@@ -102,7 +102,7 @@ export const dialect: Dialect = {
       application_name: 'belfry-task',
       client_encoding: 'utf8',
       sslnegotiation: 'postgres' as const,
-      ssl: tls !== 'off' && { rejectUnauthorized: tls === 'verify' },
+      ssl: tls,
     };
     const client = new pg.Client({ ...settings, stream: () => wire });
     const key = Buffer.alloc(16);

@@ -1,4 +1,6 @@
 import { unescape as percentDecode } from 'node:querystring';
+import { tlsAttempts } from '@belfry/db/tls';
+import { messageOf } from '../../../runtime/errors';
 
 const DIALECTS: Record<string, 'postgres' | 'mysql'> = {
   'postgres:': 'postgres',
@@ -7,22 +9,32 @@ const DIALECTS: Record<string, 'postgres' | 'mysql'> = {
   'mariadb:': 'mysql',
 };
 
-const TLS_MODES: Record<string, 'off' | 'prefer' | 'require' | 'verify'> = {
-  disable: 'off',
-  disabled: 'off',
-  false: 'off',
-  allow: 'prefer',
-  prefer: 'prefer',
-  preferred: 'prefer',
-  require: 'require',
-  required: 'require',
-  true: 'verify',
-  'verify-ca': 'verify',
-  'verify-full': 'verify',
-  'verify-identity': 'verify',
-};
+/** Other drivers' names for libpq's modes. */
+const TLS_SYNONYMS = new Map([
+  ['disabled', 'disable'],
+  ['false', 'disable'],
+  ['allow', 'prefer'],
+  ['preferred', 'prefer'],
+  ['required', 'require'],
+  ['true', 'verify-full'],
+  ['verify-identity', 'verify-full'],
+]);
 
-const FILE_OPTIONS = ['sslcert', 'sslkey', 'sslrootcert', 'passfile', 'service', 'ssl-ca', 'ssl-cert', 'ssl-key'];
+const ROOT_OPTIONS = ['sslrootcert', 'ssl-ca'];
+const FILE_OPTIONS = ['sslcert', 'sslkey', 'sslcrl', 'passfile', 'service', 'ssl-cert', 'ssl-key'];
+
+function tlsOf(option: (name: string) => string | undefined, host: string) {
+  const file = FILE_OPTIONS.find(option) ?? ROOT_OPTIONS.find((name) => option(name) && option(name) !== 'system');
+  if (file) throw new Error(`The connection cannot use "${file}", since a sql task reads no files.`);
+  const mode = (option('sslmode') ?? option('ssl-mode') ?? option('ssl'))?.toLowerCase().replace('_', '-');
+  const sslrootcert = ROOT_OPTIONS.some(option) ? 'system' : undefined;
+  try {
+    const [first = false, second] = tlsAttempts({ sslmode: TLS_SYNONYMS.get(mode ?? '') ?? mode, sslrootcert }, host);
+    return { tls: first, mayGoWithoutTls: second === false };
+  } catch (error) {
+    throw new Error(`The connection ${messageOf(error)}.`);
+  }
+}
 
 export type Target = ReturnType<typeof parseTarget>;
 
@@ -33,14 +45,8 @@ export function parseTarget(text: string) {
   if (!url || !dialect) {
     throw new Error('The connection is not a URL such as postgres://user:password@host/database or mysql://…');
   }
-  const option = (name: string) => url.searchParams.get(name);
-  const file = FILE_OPTIONS.find((name) => option(name) && option(name) !== 'system');
-  if (file) throw new Error(`The connection cannot use "${file}", since a sql task reads no files.`);
-
-  const mode = option('sslmode') ?? option('ssl-mode') ?? option('ssl') ?? 'prefer';
-  const tls = TLS_MODES[mode.toLowerCase().replace('_', '-')];
-  if (typeof tls !== 'string')
-    throw new Error("The connection's sslmode must be disable, prefer, require or verify-full.");
+  const options = new Map(Array.from(url.searchParams, ([name, value]) => [name.toLowerCase(), value]));
+  const option = (name: string) => options.get(name);
 
   const host = option('host') ?? option('socket') ?? percentDecode(url.hostname).replace(/^\[(.*)]$/, '$1');
   const user = option('user') ?? percentDecode(url.username);
@@ -55,9 +61,9 @@ export function parseTarget(text: string) {
     socketPath: host.startsWith('/') ? socketPath : undefined,
     user,
     password: option('password') ?? percentDecode(url.password),
-    database: percentDecode(url.pathname.slice(1)),
+    database: option('dbname') ?? percentDecode(url.pathname.slice(1)),
     /** PostgreSQL's start-up options, such as a search path. */
     options: option('options'),
-    tls,
+    ...tlsOf(option, host),
   };
 }
