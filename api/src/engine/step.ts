@@ -6,6 +6,7 @@ import { conclude, endRun } from './conclude';
 import { control, retryFailed } from './controls';
 import { Draft } from './draft';
 import { MUTATION } from './fit';
+import { dropIfMissed, missedAt } from './missed';
 import { end, tellOfFailure } from './results';
 import type { Run } from './run';
 import { wake } from './timers';
@@ -48,6 +49,7 @@ function obey(draft: Draft, command: Report): Draft {
       drop(draft, command);
       break;
     case 'wake':
+      dropIfMissed(draft);
       wake(draft);
       break;
     case 'turn':
@@ -80,6 +82,8 @@ const awaitsTurn = ({ head }: Draft) => head.startedAt === null && head.endedAt 
 function begin(draft: Draft) {
   if (draft.head.state !== 'QUEUED') return;
   draft.updateHead({ startedAt: draft.now, waitsFor: null });
+  const wakeAt = missedAt(draft);
+  if (wakeAt !== null) draft.updateHead({ wakeAt });
   const { roots, nodes } = draft.graph;
   const wasRepaired = draft.head.memory.round !== undefined;
   if (wasRepaired) draft.remember({ stopwatch: undefined });

@@ -88,7 +88,7 @@ describe('a heartbeat job', () => {
     expect(all.map((run) => run.reason).join()).toContain('status 255');
   });
 
-  test('pairs starts and finishes by rid, in either case, and otherwise watches only the latest start', async () => {
+  test('pairs starts and finishes by rid, in either case, and otherwise ends the latest start and cancels those before', async () => {
     const { ping, slots } = await heartbeat('10:01');
     const [first, second] = [randomUUID(), randomUUID()];
     for (const suffix of [`/start?rid=${first}`, `/start?rid=${second}`, `/fail?rid=${first.toUpperCase()}`])
@@ -96,6 +96,19 @@ describe('a heartbeat job', () => {
     expect(await slots()).toEqual(['10:00 FAILED', '10:00 RUNNING']);
     for (const suffix of [`?rid=${second}`, '/start', '/start', '']) await ping(suffix);
     expect((await slots()).slice(1)).toEqual(['10:00 SUCCESS', '10:00 CANCELLED', '10:00 SUCCESS']);
+  });
+
+  test('that only ever starts alerts once the first grace is over', async () => {
+    const { ws, at, ping } = await heartbeat('10:00:30', { schedule: '* * * * *' });
+    for (let minute = 1; minute <= 6; minute++) {
+      await belfry.moveTo(at(`10:0${minute}`));
+      await ping('/start');
+    }
+    const incidents = async () => (await ws.read('incidents { nodes { openedAt closedAt } }')).incidents.nodes;
+    await eventually(incidents).toEqual([{ openedAt: at('10:06'), closedAt: null }]);
+    await ping();
+    await belfry.moveTo(at('10:11:30'));
+    expect(await incidents()).toEqual([{ openedAt: at('10:06'), closedAt: at('10:06') }]);
   });
 
   test('cuts a long body, whatever its bytes, and says where', async () => {

@@ -45,6 +45,33 @@ test('a backfill and regular runs take turns, regular first, unless overlap is a
   });
 });
 
+test('a test or a backfill that waits for a person holds up no real run, and a real one that does holds up all', () => {
+  const held = { state: 'BLOCKED', aside: true };
+  for (const overlap of ['queue', 'skip']) {
+    expect(verdicts({ overlap }, [backfilled('x', held), run('a')])).toEqual({ a: 'begin' });
+    expect(verdicts({ overlap }, [run('t', { ...held, trigger: 'TEST' }), run('a')])).toEqual({ a: 'begin' });
+  }
+  expect(verdicts({ overlap: 'queue' }, [run('a', { state: 'BLOCKED' }), run('b'), backfilled('x')])).toEqual({
+    b: 'wait',
+    x: 'wait',
+  });
+});
+
+test('a waiting run names the run ahead of it, and is not told the same again', () => {
+  const line = [
+    run('a', going),
+    run('b', { reason: 'Waiting for run a to end.' }),
+    run('c'),
+    backfilled('x'),
+    backfilled('y'),
+  ];
+  expect([...admit({ overlap: 'queue', missed: 'all' }, line)].map(([id, { reason }]) => `${id}: ${reason}`)).toEqual([
+    'c: Waiting for run b to end.',
+    'x: Waiting for run c to end.',
+    'y: Waiting for its turn in the backfill.',
+  ]);
+});
+
 test('no line breaks overlap or parallelism, loses a backfill run, or stands still', () => {
   const contender = fc.record({
     state: fc.constantFrom('QUEUED', 'QUEUED', 'RUNNING', 'CANCELLING'),

@@ -1,6 +1,9 @@
 import { slotAfter } from '../../definition/dates';
 import type { JobDefinition } from '../../definition/types';
-import type { Command, RunState, RunTrigger } from '../../engine/types';
+import { NOT_TAKEN } from '../../engine/missed';
+import type { Command, RunHead, RunState, RunTrigger } from '../../engine/types';
+import { groupBy } from '../../runtime/by-key';
+import { isRegular } from '../health';
 
 /** An unfinished run that is not a child. One that has not begun is listed only if it waits for nothing but its turn. */
 export interface Contender {
@@ -12,6 +15,10 @@ export interface Contender {
   backfillId: string | null;
   /** Its backfill's. */
   parallelism: number | null;
+  /** See `stepsAside`. */
+  aside: boolean;
+  /** It was created after its backfill was cancelled. */
+  unwanted: boolean;
 }
 
 export const MOST_MISSED_SLOTS = 1000;
@@ -19,14 +26,19 @@ export const MOST_MISSED_SLOTS = 1000;
 export const takesTurns = (definition: JobDefinition, run: { backfillId: string | null; parentRunId: string | null }) =>
   run.parentRunId === null && (run.backfillId !== null || definition.overlap !== 'allow');
 
+/** A test or a backfill's run that waits for a person does not hold up the job's other runs. */
+export const stepsAside = (run: Pick<RunHead, 'trigger' | 'state' | 'memory'>) =>
+  !isRegular(run) && (run.state === 'BLOCKED' || run.state === 'PAUSED' || run.memory.heldBelow !== undefined);
+
 const SKIPPED = 'Skipped, because an earlier run was unfinished.';
 const REPLACED = 'Replaced by a newer run.';
 
-/** Whether `overlap` is what ended the run. */
+/** Whether the run was ended to make way for a newer one. */
 export const wasPassedOver = ({ state, reason }: Pick<Contender, 'state' | 'reason'>) =>
-  state === 'SKIPPED' ? reason === SKIPPED : state === 'CANCELLED' && reason === REPLACED;
+  state === 'SKIPPED' ? reason === SKIPPED || reason === NOT_TAKEN : state === 'CANCELLED' && reason === REPLACED;
 
 const isWaiting = (run: Contender) => run.state === 'QUEUED';
+const waitingFor = (run: Contender) => `Waiting for run ${run.id} to end.`;
 const isTest = (run: Contender) => run.trigger === 'TEST';
 
 /** Decides which of a job's waiting runs begin, wait or are dropped. `contenders` are oldest first. */
@@ -36,7 +48,7 @@ export function admit(job: JobDefinition, contenders: Contender[], now: number):
   const begin = (run: Contender) => commands.set(run.id, { type: 'begin' });
   const drop = (run: Contender, reason: string) => commands.set(run.id, { type: 'drop', state: 'SKIPPED', reason });
   const wait = (run: Contender, reason: string) =>
-    run.reason === null && commands.set(run.id, { type: 'wait', waitsFor: null, reason });
+    run.reason !== reason && commands.set(run.id, { type: 'wait', waitsFor: null, reason });
 
   const regular = contenders.filter((run) => run.backfillId === null);
   const active = regular.filter((run) => !isWaiting(run));
@@ -70,22 +82,30 @@ export function admit(job: JobDefinition, contenders: Contender[], now: number):
       );
     }
     waiting.push(...tests);
-    const free = contenders.every(isWaiting);
-    for (const [i, run] of waiting.entries()) {
-      if (free && i === 0) begin(run);
-      else wait(run, 'Waiting for an earlier run of this job to end.');
+    let ahead = contenders.find((run) => !isWaiting(run) && !run.aside);
+    for (const run of waiting) {
+      if (ahead) wait(run, waitingFor(ahead));
+      else begin(run);
+      ahead = run;
     }
   }
 
-  const behindRegular = overlap !== 'allow' && active.length + waiting.length > 0;
-  const going = new Map<string | null, number>();
-  for (const { backfillId } of contenders.filter((run) => !isWaiting(run)))
-    going.set(backfillId, (going.get(backfillId) ?? 0) + 1);
+  const regularAhead = overlap === 'allow' ? undefined : (waiting.at(-1) ?? active.find((run) => !run.aside));
+  const going = groupBy(
+    contenders.filter((run) => !isWaiting(run)),
+    (run) => run.backfillId,
+  );
+  const named = new Set<string | null>();
   for (const run of contenders.filter((run) => run.backfillId !== null && isWaiting(run))) {
-    const count = going.get(run.backfillId) ?? 0;
-    if (behindRegular || count >= (run.parallelism ?? 1)) wait(run, 'Waiting for its turn in the backfill.');
-    else {
-      going.set(run.backfillId, count + 1);
+    const own = going.get(run.backfillId) ?? [];
+    const ahead = regularAhead ?? (own.length >= (run.parallelism ?? 1) ? own[0] : undefined);
+    if (run.unwanted) commands.set(run.id, { type: 'cancel', reason: 'Its backfill was cancelled.' });
+    else if (ahead) {
+      wait(run, named.has(run.backfillId) ? 'Waiting for its turn in the backfill.' : waitingFor(ahead));
+      named.add(run.backfillId);
+    } else {
+      own.push(run);
+      going.set(run.backfillId, own);
       begin(run);
     }
   }

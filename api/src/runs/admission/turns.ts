@@ -5,7 +5,8 @@ import type { Command } from '../../engine/types';
 import type { CurrentJob } from '../../jobs/feature';
 import { byKey, type RunRef } from '../commit/cache';
 import type { JobRef, Start } from '../commit/requests';
-import { admit, type Contender, MOST_MISSED_SLOTS } from './admission';
+import { RUN_MEMORY } from '../shapes';
+import { admit, type Contender, MOST_MISSED_SLOTS, stepsAside } from './admission';
 import { type MaintenanceWindow, waitForWindow, windowOver } from './windows';
 
 const WANTED = `json_to_recordset($1::text::json) as w ("workspaceId" uuid, "jobId" uuid)`;
@@ -19,21 +20,22 @@ const LOCK_JOBS = `
     (select revision from jobs where workspace_id = w."workspaceId" and id = w."jobId" for no key update) as revision
   from ${WANTED}`;
 
-/** Reads no more of a long line than could be given a turn or dropped. */
+/** Reads no more of a long line than could be given a turn or dropped. A run at version 1 was never repaired. */
 const READ_CONTENDERS = `
   select w."jobId", c.* from ${WANTED}, lateral (
-    select ${CONTENDER}, null::int as parallelism from runs
+    select ${CONTENDER}, memory, null::int as parallelism, false as unwanted from runs
       where ${UNFINISHED} and state > 'QUEUED' and started_at is not null and parent_run_id is null
-    union all (select ${CONTENDER}, null from runs
+    union all (select ${CONTENDER}, null, null, false from runs
       where ${WAITING} and backfill_id is null order by backfill_id, id limit ${2 * MOST_MISSED_SLOTS})
-    union all select r.*, b.parallelism from backfills b, lateral (
-        select ${CONTENDER} from runs where ${WAITING} and backfill_id = b.id order by id limit b.parallelism) r
+    union all select r.* from backfills b, lateral (
+        select ${CONTENDER}, null, b.parallelism, b.cancelled_at is not null and version = 1 from runs where ${WAITING} and backfill_id = b.id order by id limit b.parallelism) r
       where b.workspace_id = w."workspaceId" and b.job_id = w."jobId"
   ) c order by c.id`;
 
-const READ_PARALLELISM = `
-  select b.id, b.parallelism from ${WANTED}, lateral (
-    select id, parallelism from backfills where workspace_id = w."workspaceId" and job_id = w."jobId" offset 0) b`;
+const READ_BACKFILLS = `
+  select b.* from ${WANTED}, lateral (
+    select id, parallelism, cancelled_at is not null as cancelled
+    from backfills where workspace_id = w."workspaceId" and job_id = w."jobId" offset 0) b`;
 
 const READ_WINDOWS = `
   select workspace_id as "workspaceId", to_json(jobs) as jobs, to_json(tags) as tags, comment,
@@ -75,23 +77,30 @@ export async function decideTurns(
     sql.unsafe<Row[]>(text, [JSON.stringify(refs), ...more], { prepare: true }).execute();
   const [locked, stored, windows, backfills] = await Promise.all([
     query<{ jobId: string; revision: number | null }>(LOCK_JOBS),
-    query<Contender & { jobId: string }>(READ_CONTENDERS),
+    query<Omit<Contender, 'aside'> & { jobId: string; memory: string | null }>(READ_CONTENDERS),
     query<MaintenanceWindow>(READ_WINDOWS, now),
-    starts.some(({ start }) => start.backfillId) ? query<{ id: string; parallelism: number }>(READ_PARALLELISM) : [],
+    starts.some(({ start }) => start.backfillId)
+      ? query<{ id: string; parallelism: number; cancelled: boolean }>(READ_BACKFILLS)
+      : [],
   ]);
-  const parallelism = new Map(backfills.map((backfill) => [backfill.id, backfill.parallelism]));
+  const backfillOf = new Map(backfills.map((backfill) => [backfill.id, backfill]));
   const contenders = new Map<string, Contender[]>(jobs.map((job) => [job.id, []]));
-  for (const run of stored) contenders.get(run.jobId)?.push(run);
+  for (const run of stored) {
+    const memory = run.memory ? RUN_MEMORY.decode(JSON.parse(run.memory)) : {};
+    contenders.get(run.jobId)?.push({ ...run, aside: stepsAside({ ...run, memory }) });
+  }
   for (const { runId, start } of starts) {
-    const backfillId = start.backfillId ?? null;
+    const backfill = backfillOf.get(start.backfillId ?? '');
     contenders.get(start.jobId)?.push({
       id: runId,
       state: 'QUEUED',
       trigger: start.trigger,
       reason: null,
       scheduledFor: start.scheduledFor ?? null,
-      backfillId,
-      parallelism: parallelism.get(backfillId ?? '') ?? null,
+      backfillId: start.backfillId ?? null,
+      parallelism: backfill?.parallelism ?? null,
+      aside: false,
+      unwanted: backfill?.cancelled ?? false,
     });
   }
   const revisions = new Map(locked.map(({ jobId, revision }) => [jobId, revision]));

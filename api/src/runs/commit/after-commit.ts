@@ -1,7 +1,7 @@
 import type { Run } from '../../engine/run';
 import type { Effect } from '../../engine/types';
 import { isNotableRun } from '../../events/append';
-import { takesTurns } from '../admission/admission';
+import { stepsAside, takesTurns } from '../admission/admission';
 import { assignmentOf } from '../dispatch/assignment';
 import type { Claim } from '../dispatch/dispatcher';
 import { limitOf } from '../dispatch/queue-rules';
@@ -26,6 +26,7 @@ export const WORK_WAITS = 'work';
 function movesTheLine({ stored: { run }, before }: Touched, decided: boolean): boolean {
   const { head } = run;
   if (head.endedAt !== null) return before?.endedAt == null && takesTurns(run.job.definition, head);
+  if (stepsAside(head) && !(before && stepsAside(before))) return takesTurns(run.job.definition, head);
   return head.startedAt === null && head.waitsFor === null && !decided;
 }
 

@@ -1,10 +1,10 @@
 import { backfills, jobs, runs } from '@belfry/db';
-import { and, desc, eq, isNull, lt } from 'drizzle-orm';
+import { and, desc, eq, isNotNull, isNull, lt } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { scheduleOf } from '../../definition/cron';
 import { parseDay, startOfDay } from '../../definition/dates';
 import type { JobRow } from '../../jobs/queries';
-import { liveJobsOf } from '../../jobs/queries';
+import { liveJobsOf, thisJob } from '../../jobs/queries';
 import type { RunsApp } from '../../runs/feature';
 import { badInput, isRefusal, limitExceeded, notFound } from '../../runtime/errors';
 import type { Tick } from '../../runtime/runtime';
@@ -35,7 +35,10 @@ const thisBackfill = ({ workspaceId, id }: BackfillRow) =>
 /** Creates the runs, each under a key, so that it may be done again from the start. */
 async function fill(app: RunsApp, backfill: BackfillRow, slots: number[]) {
   const { workspaceId, jobId, id: backfillId, startedBy } = backfill;
+  const isCancelled = async () =>
+    (await app.database.db.$count(backfills, and(thisBackfill(backfill), isNotNull(backfills.cancelledAt)))) > 0;
   for (let from = 0; from < slots.length; from += AT_ONCE) {
+    if (from > 0 && (await isCancelled())) return;
     await Promise.all(
       slots.slice(from, from + AT_ONCE).map((scheduledFor) =>
         startUnattended(app, {
@@ -110,10 +113,17 @@ export async function startBackfill(
 export async function cancelBackfill(app: RunsApp, access: Access, backfill: BackfillRow, reason?: string | null) {
   const { workspaceId, id } = backfill;
   const unfinished = await access.change({ action: 'cancelBackfill', target: `backfill:${id}`, reason }, async (tx) => {
+    // Runs are admitted under this lock. So each is either listed below, or created later and cancelled by admission.
+    await tx
+      .select({ id: jobs.id })
+      .from(jobs)
+      .where(thisJob({ workspaceId, id: backfill.jobId }))
+      .for('no key update');
+    const now = app.clock.now();
     await tx
       .update(backfills)
-      .set({ filledAt: app.clock.now() })
-      .where(and(thisBackfill(backfill), isNull(backfills.filledAt)));
+      .set({ filledAt: backfill.filledAt ?? now, cancelledAt: now })
+      .where(thisBackfill(backfill));
     return tx
       .select({ id: runs.id })
       .from(runs)

@@ -89,13 +89,14 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
     return run.id;
   }
 
-  /** Without a `rid` nothing could end an earlier start any more, so it is no longer watched. */
-  async function start(target: Target, { rid, body }: Ping) {
-    await create(target, body, { key: rid ? keyOf(rid) : ANONYMOUS + v7() });
-    const replaced = target.open.filter(({ key }) => key?.startsWith(ANONYMOUS));
-    for (const { runId } of replaced) {
+  const start = (target: Target, { rid, body }: Ping) =>
+    create(target, body, { key: rid ? keyOf(rid) : ANONYMOUS + v7() });
+
+  /** A result shows that the job is alive, and no ping can name the starts before it that have no `rid`. */
+  async function cancelEarlierStarts({ workspaceId, open }: Target, finishedRunId: string) {
+    for (const { runId } of open.filter(({ runId, key }) => runId < finishedRunId && key?.startsWith(ANONYMOUS))) {
       await app.runs
-        .command(target.workspaceId, runId, { type: 'cancel', reason: 'A later start replaced it.' })
+        .command(workspaceId, runId, { type: 'cancel', reason: 'A later run has reported its result.' })
         .catch((error) => {
           if (!isRefusal(error, 'CONFLICT')) throw error;
         });
@@ -105,17 +106,19 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
   const openRunOf = ({ open }: Target, rid?: string) =>
     open.find(({ key }) => (rid ? key === keyOf(rid) : !key?.startsWith(FAILING)));
 
+  /** Returns the id of the run that took the result. */
   async function finish(target: Target, { rid, body }: Ping, result: AttemptResult) {
     const report = (attempt: number): Command => ({ type: 'report', task: PING_TASK, attempt, result });
     const open = openRunOf(target, rid);
     if (open) {
       await log(target, open, body);
-      if ((await app.runs.command(target.workspaceId, open.runId, report(open.attempt))).changed) return;
+      if ((await app.runs.command(target.workspaceId, open.runId, report(open.attempt))).changed) return open.runId;
     }
-    if (result.ok || !body) return void (await create(target, body, { first: [{ type: 'begin' }, report(1)] }));
+    if (result.ok || !body) return create(target, body, { first: [{ type: 'begin' }, report(1)] });
     // A failure's message quotes the log, so that is stored first.
     const runId = await create(target, body, { key: FAILING + v7(), first: [{ type: 'begin' }] });
     await app.runs.command(target.workspaceId, runId, report(1));
+    return runId;
   }
 
   async function lastRunOf({ workspaceId, jobId }: Target) {
@@ -137,6 +140,7 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
       return;
     }
     if (target.paused) await setPaused(app, systemEditor(app, workspace), target.name, false, 'A ping came.');
-    await (ping.says === 'start' ? start(target, ping) : finish(target, ping, ping.says));
+    if (ping.says === 'start') await start(target, ping);
+    else await cancelEarlierStarts(target, await finish(target, ping, ping.says));
   };
 }
