@@ -56,7 +56,9 @@ export const flag = z.preprocess(
 export function number(min: number, max: number, kind: 'whole number' | 'number' = 'whole number') {
   const error = expecting(`a ${kind} from ${min} to ${max}`);
   const schema = kind === 'number' ? z.number(error) : z.int({ ...error, abort: true });
-  return z.preprocess(plain, schema.min(min, error).max(max, error));
+  const unquoted = (value: unknown) =>
+    typeof value === 'string' && /^-?\d+(\.\d+)?$/.test(value) ? Number(value) : plain(value);
+  return z.preprocess(unquoted, schema.min(min, error).max(max, error));
 }
 
 export const choice = <const T extends readonly string[]>(options: T) =>

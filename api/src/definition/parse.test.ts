@@ -73,6 +73,7 @@ describe('a definition', () => {
 
   test.each([
     ['CRLF', NIGHTLY.replaceAll('\n', '\r\n')],
+    ['numbers in quotes', NIGHTLY.replace('times: 2', 'times: "2"')],
     ['a BOM', `\uFEFF${NIGHTLY}`],
     ['blank lines and markers', `\n---\n${NIGHTLY.replace('tasks:', '\n  \ntasks:')}\n\n`],
     [
@@ -180,6 +181,7 @@ tasks:
     ['name: a\nschedule: */5 * * * *', 'in quotes'],
     ['name: a\nschedule: @daily', 'in quotes'],
     ['name: a\ntasks:\n\ta: {}', 'not tabs'],
+    ['name: a\nparams:\n  a: 1\n\tb: 2', 'not tabs'],
     ['name: a\n---\nname: b', 'second document'],
     ['n\0a\0m\0e\0', 'UTF-8'],
     ['name:\u00a0a\ntasks: {}', 'no-break spaces'],

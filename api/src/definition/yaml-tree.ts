@@ -2,6 +2,7 @@ import { Composer, CST, Lexer, type LineCounter, type ParsedNode, Parser } from 
 import { limitExceeded } from '../runtime/errors';
 
 export const DEEPEST = 50;
+export const NO_TABS = 'Indent with spaces, not tabs.';
 export const QUOTE_IT = 'Put the value in quotes if it starts with *, @, ! or {, or holds ": " or ${{ }}.';
 
 /** Each costs the library microseconds and hundreds of bytes. This leaves 100 for each of 10,000 tasks. */
@@ -11,7 +12,7 @@ const MOST_ERRORS = 20;
 export const tooDeep = () => limitExceeded(`A definition is nested at most ${DEEPEST} deep.`);
 
 function describe(code: string, message: string): string {
-  return code === 'TAB_AS_INDENT' ? 'Indent with spaces, not tabs.' : `${message.slice(0, 200)}. ${QUOTE_IT}`;
+  return code === 'TAB_AS_INDENT' ? NO_TABS : `${message.slice(0, 200)}. ${QUOTE_IT}`;
 }
 
 /**

@@ -1,7 +1,7 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, type ParsedNode } from 'yaml';
 import { badInput, type Issue, limitExceeded } from '../runtime/errors';
 import { fitsDouble } from './numbers';
-import { DEEPEST, parseTree, QUOTE_IT, tooDeep } from './yaml-tree';
+import { DEEPEST, NO_TABS, parseTree, QUOTE_IT, tooDeep } from './yaml-tree';
 
 export type Path = readonly PropertyKey[];
 
@@ -55,6 +55,8 @@ export function readYaml(source: string): YamlFile {
     const advice = pasted[0] === '```' ? 'Remove the ``` lines.' : 'Replace the no-break spaces with plain ones.';
     throw badInput(issueAt(pasted.index, [], `This looks copied from a page. ${advice}`));
   }
+  const tab = errors.find(({ message }) => message === NO_TABS);
+  if (tab) throw badInput(issueAt(tab.offset, [], NO_TABS));
   // One slip makes the parser stumble several times on its line.
   const slips = errors.map(({ offset, message }) => issueAt(offset, [], message));
   if (slips.length > 0) throw badInput(slips.filter(({ line }, i) => line !== slips[i - 1]?.line));

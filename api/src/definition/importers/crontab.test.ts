@@ -140,6 +140,7 @@ test.each([
   ['17 * * * * root run-parts /etc/cron.hourly', {}, 'as a system crontab'],
   ['17 * * * * /bin/date -u', { system: true }, "as a user's crontab"],
   ['17 * * * * backup.sh --full', { system: true }, "as a user's crontab"],
+  ['\n', {}, 'empty'],
   ['@daily date', { timezone: null }, 'time zone'],
   ['@daily date', { timezone: 'Nowhere' }, 'not a time zone'],
 ])('%s with %o is refused whole', (source, options, words) => expect(() => jobsOf(source, options)).toThrow(words));

@@ -82,6 +82,7 @@ export function importCrontab(source: string, { queue, timezone, system }: Cront
   if (!isName(queue)) throw badInput({ path: 'queue', message: NAME_HINT });
   if (timezone && !zoneName(timezone)) throw badInput({ path: 'timezone', message: unknownZone(timezone) });
   if (source.includes('\0')) throw badInput({ path: 'source', message: 'This is not UTF-8 text. Save it as UTF-8.' });
+  if (!source.trim()) throw badInput({ path: 'source', message: 'The file is empty.' });
   const report: ImportReport = { jobs: [], verdicts: [] };
   const settings = new Map<string, string>();
   const uses = new Map<string, number>();
