@@ -31,7 +31,7 @@ export class ControlResolver {
   }
 
   @Permit('operate')
-  @Control('Stops all its work, child runs included. No handler runs.')
+  @Control('Stops its work, child runs included. Tasks with `when: always` still run, unless it is called again.')
   cancelRun(@InWorkspace() access: Access, @Args(() => RunArgs) args: RunArgs) {
     return useControl(this.app, access, { ...args, control: 'cancel' });
   }

@@ -89,6 +89,9 @@ export class Intervention {
   @Field(() => String, { description: "A member's address or a token's name." }) actor!: string;
   @Field(() => String, { description: "The mutation's name." }) action!: string;
   @Field(() => String, { nullable: true }) task!: string | null;
+  @Field(() => ID, { nullable: true, description: 'Set if it was used on a run below `task`, and not on this run.' })
+  childRunId!: string | null;
+  @Field(() => String, { nullable: true, description: 'The task of that child run.' }) childTask!: string | null;
   @Field(() => String, { nullable: true }) reason!: string | null;
 }
 

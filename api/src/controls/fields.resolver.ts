@@ -1,7 +1,4 @@
-import { auditEntries, type Transaction } from '@belfry/db';
-import { and, eq, inArray } from 'drizzle-orm';
 import { Args, FieldResolver, Resolver, Root } from 'type-graphql';
-import { MUTATION } from '../engine/fit';
 import type { TaskMemory } from '../engine/memory';
 import { PageArgs, paged } from '../graphql/paging';
 import { DateTime } from '../graphql/scalars';
@@ -13,29 +10,11 @@ import { TASK_MEMORY } from '../runs/shapes';
 import { type Access, ParentAccess } from '../workspaces/access/access';
 import { ChildCounts, ControlTypeEnum, Hold, Intervention } from './control.type';
 import { fittingControls } from './fitting';
+import { interventionsByRun } from './interventions';
 
 const FITTING = { description: 'The controls that fit its state now.' };
 const ALLOWED = { description: 'Those of `controls` that the caller may use.' };
 const OLDEST_FIRST = { description: 'Who used a control on it, when and why, oldest first.' };
-
-async function interventionsByRun(tx: Transaction, runIds: readonly string[], access: Access) {
-  const byTarget = new Map(runIds.map((id): [string, Intervention[]] => [`run:${id}`, []]));
-  const { workspaceId, target, action, id } = auditEntries;
-  const entries = await tx
-    .select()
-    .from(auditEntries)
-    .where(
-      and(
-        eq(workspaceId, access.workspace.id),
-        inArray(target, [...byTarget.keys()]),
-        inArray(action, Object.values(MUTATION)),
-      ),
-    )
-    .orderBy(id);
-  for (const entry of entries)
-    byTarget.get(entry.target)?.push({ ...entry, actor: entry.actor.name, task: entry.part });
-  return runIds.map((id) => byTarget.get(`run:${id}`) ?? []);
-}
 
 @Resolver(() => Run)
 export class RunControlFields {

@@ -5,7 +5,7 @@ import { messageOf } from '../runtime/errors';
 import { markStart, openAttempt } from './attempts';
 import { launchChildren } from './children';
 import { type Draft, isSuspended } from './draft';
-import { isConditionalGate, type Node } from './graph';
+import { isCleanup, isConditionalGate, type Node } from './graph';
 import { isClear } from './ledger';
 import { allNeedsSkipped, failedNeed } from './needs';
 import { renewIfOutdated } from './repair';
@@ -15,7 +15,7 @@ import { isStopDue, stopIfDue } from './stop';
 
 /** Decides and starts all that can be. Every command ends here, so there is one way for a graph to advance. */
 export function advance(draft: Draft) {
-  if (draft.head.startedAt === null || draft.head.endedAt !== null || draft.head.memory.cancelled) return;
+  if (draft.head.startedAt === null || draft.head.endedAt !== null || draft.head.memory.aborted) return;
   const { agenda, queued } = draft;
   do {
     // Every decision comes before any start, so that a hold or a stop in this step is in time to prevent it.
@@ -43,7 +43,7 @@ function requeue(draft: Draft) {
 function consider(draft: Draft, node: Node) {
   if (!isClear(draft, node)) return;
   if (draft.task(node).state === 'PENDING') decide(draft, node);
-  else renewIfOutdated(draft, node);
+  else if (!draft.head.memory.cancelled || isCleanup(node)) renewIfOutdated(draft, node);
 }
 
 function upstreamFailed(draft: Draft, node: Node, need: Node) {
@@ -54,6 +54,8 @@ function upstreamFailed(draft: Draft, node: Node, need: Node) {
 
 function decide(draft: Draft, node: Node) {
   const { definition } = node;
+  const { cancelled } = draft.head.memory;
+  if (cancelled && !isCleanup(node)) return end(draft, node, 'CANCELLED', cancelled);
   const failed = failedNeed(draft, node);
   if (definition.when === 'failure' && !failed) return end(draft, node, 'SKIPPED', 'Nothing that it needs failed.');
   if (definition.when === 'success') {

@@ -4,9 +4,11 @@ import { finishAttempt, finishStopping, openAttempt, orderChildren, stopAttempt 
 import { choreOf, itemsOf, outputOf } from './chores';
 import type { Draft } from './draft';
 import type { Node } from './graph';
+import { countOf } from './ledger';
 import type { Brood, ChildMove, ChildPhase, Children, Tended } from './memory';
 import { reopen, repair } from './repair';
 import { isHeldAt, tellOfFailure } from './results';
+import type { Run } from './run';
 import { scopeOf } from './scope';
 import { lastAttemptFailed } from './states';
 import { switched } from './stopwatch';
@@ -50,6 +52,7 @@ export function countChild(draft: Draft, move: ChildMove): Node | null {
   const children = { ...before, first: before.first ?? move.id };
   children[to]++;
   if (from) children[from]--;
+  if (move.forced !== 0) children.forced = Math.max(0, (children.forced ?? 0) + move.forced);
   if (to === 'failed') children.timedOut = (children.timedOut ?? true) && move.timedOut === true;
   if (!isLive(from) && move.index === children.next) children.next++;
   draft.update(node, {}, { children });
@@ -153,6 +156,8 @@ function phaseOf({ state, startedAt, endedAt, memory }: RunHead): ChildPhase | n
   return state === 'BLOCKED' || memory.heldBelow !== undefined ? 'held' : 'going';
 }
 
+const isForcedSuccess = (run: Run | Draft) => run.head.state === 'SUCCESS' && countOf(run, 'FORCED_SUCCESS') > 0;
+
 const isFailure = (notice: Notice) => notice.type === 'failed';
 
 /** A child that blocks on its failure only keeps its parent waiting. */
@@ -171,9 +176,24 @@ export function newsForParent(draft: Draft): Command | undefined {
   const to = phaseOf(draft.head);
   const failure = failureFor(draft);
   const repaired = hasTold(draft.base.head) && !hasTold(draft.head);
-  if (to === null || (to === from && !(isLive(to) && (failure || repaired)))) return undefined;
+  const forced = Number(isForcedSuccess(draft)) - Number(isForcedSuccess(draft.base));
+  if (to === null || (to === from && forced === 0 && !(isLive(to) && (failure || repaired)))) return undefined;
   const { task, generation, index } = input.parent;
   const output = to === 'succeeded' ? outputOf(draft) : undefined;
   const timedOut = memory.failure === 'toldOfTimeout';
-  return { type: 'childMoved', task, generation, index, id, from, to, reason, output, timedOut, failure, repaired };
+  return {
+    type: 'childMoved',
+    task,
+    generation,
+    index,
+    id,
+    from,
+    to,
+    reason,
+    output,
+    timedOut,
+    failure,
+    repaired,
+    forced,
+  };
 }

@@ -8,7 +8,7 @@ import type { Run } from './run';
 
 /** What a `job` task owes its children, which takes reads and writes that the engine cannot make. */
 export type Chore =
-  | { chore: 'order'; order: number; type: 'pause' | 'resume' | 'cancel' }
+  | { chore: 'order'; order: number; type: 'pause' | 'resume' | 'cancel' | 'abort' }
   /** Give a turn to the next `room` children that have not succeeded. */
   | { chore: 'start'; room: number }
   | { chore: 'gather' };
@@ -19,7 +19,8 @@ export function choreOf(run: Run | Draft, node: Node): Chore | null {
   const { children, stopping } = memory;
   if (definition.kind !== 'job' || state !== 'RUNNING' || !children) return null;
   if (children.obeyed !== children.orders) {
-    const type = stopping ? 'cancel' : run.head.memory.paused ? 'pause' : 'resume';
+    const { aborted, paused } = run.head.memory;
+    const type = aborted ? 'abort' : stopping ? 'cancel' : paused ? 'pause' : 'resume';
     return { chore: 'order', order: children.orders, type };
   }
   if (stopping) return null;

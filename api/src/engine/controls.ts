@@ -7,11 +7,11 @@ import { isHandler, type Node, withDescendants } from './graph';
 import { onLatest } from './latest';
 import { isClear } from './ledger';
 import { whyFutile } from './needs';
-import { acceptForced, reopen, repair } from './repair';
-import { end, failForGood, outputProblem, reset } from './results';
+import { reopen, repair } from './repair';
+import { acceptForced, end, failForGood, outputProblem, reset } from './results';
 import { nodeOf, type Run } from './run';
 import { hasEnded } from './states';
-import { cancelRun } from './stop';
+import { abortRun, cancelRun } from './stop';
 import type { Control } from './types';
 
 /** As in "Approved by ana@example.com: the figures match". */
@@ -39,6 +39,7 @@ function controlRun(draft: Draft, command: RunControl) {
     case 'resume':
       return setPaused(draft, undefined);
     case 'cancel':
+      if (draft.head.memory.cancelled) return abortRun(draft, account('Cancelled', command));
       if (command.by) draft.notices.push({ type: 'cancelled', by: command.by });
       return cancelRun(draft, account('Cancelled', command));
     case 'resumeFromForcedSuccess':

@@ -60,8 +60,19 @@ const TASK_RULES: Record<TaskControl['type'], (task: Task, node: Node, run: Run)
 
 const keysOf = <Key extends string>(rules: Record<Key, unknown>) => Object.keys(rules) as Key[];
 
-export const runControls = (run: Run) =>
-  run.head.state === 'CANCELLING' ? [] : keysOf(RUN_RULES).filter((type) => RUN_RULES[type](run));
+/** A second cancel stops the cleanup tasks, in the run itself or in its children. */
+const hasCleanupToStop = (run: Run) =>
+  !run.head.memory.aborted &&
+  (countOf(run, 'PENDING') > 0 ||
+    [...run.active].some((node) => {
+      const { stopping, children } = taskAt(run, node).memory;
+      return stopping?.outcome !== 'cancel' || children !== undefined;
+    }));
+
+export function runControls(run: Run): RunControl['type'][] {
+  if (run.head.state === 'CANCELLING') return hasCleanupToStop(run) ? ['cancel'] : [];
+  return keysOf(RUN_RULES).filter((type) => RUN_RULES[type](run));
+}
 
 export const taskControls = (run: Run, node: Node) =>
   run.head.state === 'CANCELLING'
@@ -106,7 +117,11 @@ function checkTaskControl(run: Run, { type, task: name, expectedState, by }: Tas
 export function checkFit(run: Run, control: Control) {
   const { state } = run.head;
   if (state === 'CANCELLING') {
-    throw conflict('The run is CANCELLING. No control fits until it is CANCELLED; then retryFailed or rerun does.');
+    const mayAbort = hasCleanupToStop(run);
+    // Belfry repeats its own cancels, so only a person's counts as a second one.
+    if (mayAbort && control.type === 'cancel' && control.by) return;
+    const fits = mayAbort ? 'Only cancelRun, which stops its cleanup,' : 'No control';
+    throw conflict(`The run is CANCELLING. ${fits} fits until it is CANCELLED; then retryFailed or rerun does.`);
   }
   if ('task' in control) return checkTaskControl(run, control);
   if (RUN_RULES[control.type](run)) return;

@@ -62,3 +62,7 @@ export const withDescendants = (from: Iterable<Node>) => new Set(walk(from, (nod
 export const isHandler = (node: Node) => node.definition.when !== 'success';
 
 export const isConditionalGate = ({ definition }: Node) => definition.kind === 'gate' && definition.if !== undefined;
+
+/** A task that still runs after a cancel. A gate does not, since nobody can answer it then. */
+export const isCleanup = ({ definition, needs }: Node) =>
+  definition.when === 'always' && needs.length > 0 && definition.kind !== 'gate';

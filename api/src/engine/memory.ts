@@ -12,6 +12,8 @@ export interface RunMemory {
   /** Why, in words. */
   paused?: string;
   cancelled?: string;
+  /** The cancel stops the cleanup tasks too. */
+  aborted?: true;
   timedOut?: true;
   /** What a run that has not begun waited for when it was paused. */
   waitReason?: string;
@@ -65,6 +67,8 @@ export interface Children extends Record<ChildPhase, number> {
   /** How often they have had to be paused, resumed or cancelled, and which of those orders was last carried out. */
   orders: number;
   obeyed: number;
+  /** How many of those that succeeded have a task that was forced. */
+  forced?: number;
   /** The id of the first to begin. */
   first?: string;
   /** When to ask again for what is owed. */
@@ -103,11 +107,15 @@ export interface ChildMove extends Brood {
   /** A failure that will end it, though the rest of it may go on for long. */
   failure?: { reason: string; timedOut: boolean; origin: Origin };
   repaired?: boolean;
+  /** 1 if it has become a success that rests on a forced task, and -1 if it has ceased to be one. */
+  forced: number;
 }
 
 export type ChildCommand =
   /** To a child: begins it, or retries what failed in it, at most once for each attempt of its parent's task. */
   | { type: 'turn'; attempt: number }
+  /** Cancels a run with its cleanup tasks, whether or not it is being cancelled already. */
+  | { type: 'abort'; reason?: string }
   /** These two go to a parent. */
   | ({ type: 'childMoved' } & ChildMove)
   | ({ type: 'tended' } & Brood & Tended);

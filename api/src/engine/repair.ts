@@ -1,6 +1,6 @@
 import type { Draft } from './draft';
 import { isHandler, type Node, walk } from './graph';
-import { end, hold, reset } from './results';
+import { acceptForced, reset } from './results';
 import { nodeOf } from './run';
 import { hasEnded } from './states';
 import { stoppedTasks } from './stop';
@@ -31,13 +31,6 @@ function reconsider(draft: Draft, mended: Node[]) {
   for (const node of freed) reopen(draft, node);
 }
 
-/** Marks a forced task as one that succeeded, or holds it if it blocks on success. */
-export function acceptForced(draft: Draft, node: Node, reason: string) {
-  const { block, kind } = node.definition;
-  if (block === 'on-success' && kind !== 'gate') hold(draft, node, 'forced', `It waits for approval. ${reason}`);
-  else end(draft, node, 'FORCED_SUCCESS', reason);
-}
-
 /** Lets the run go on from tasks that have been forced, skipped or reopened, and from any forced while it was over. */
 export function repair(draft: Draft, mended: Node[]) {
   const { startedAt, memory } = draft.head;
@@ -51,6 +44,7 @@ export function repair(draft: Draft, mended: Node[]) {
   draft.remember({
     unresumed: undefined,
     cancelled: undefined,
+    aborted: undefined,
     timedOut: undefined,
     failure: memory.failure && 'repaired',
     stopwatch: draft.job.timeout === undefined ? undefined : { from: draft.now },

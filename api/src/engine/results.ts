@@ -62,8 +62,21 @@ export function hold(draft: Draft, node: Node, after: TaskMemory['hold'], messag
 export const isHeldAt = (notices: readonly Notice[], task: string | null) =>
   notices.some((notice) => notice.type === 'held' && notice.task === task);
 
+/** Nobody is asked in a run that is being cancelled. */
+const blocks = (draft: Draft, node: Node, when: TaskDefinition['block']) =>
+  node.definition.block === when && !(draft.head.memory.cancelled && draft.head.endedAt === null);
+
+/** Marks a forced task as one that succeeded, or holds it if it blocks on success. */
+export function acceptForced(draft: Draft, node: Node, reason: string) {
+  const mustAsk = blocks(draft, node, 'on-success') && node.definition.kind !== 'gate';
+  if (mustAsk) hold(draft, node, 'forced', `It waits for approval. ${reason}`);
+  else end(draft, node, 'FORCED_SUCCESS', reason);
+}
+
 export function succeed(draft: Draft, node: Node) {
-  if (node.definition.block === 'on-success') hold(draft, node, 'success', 'It succeeded, and waits for approval.');
+  if (draft.task(node).memory.children?.forced)
+    acceptForced(draft, node, 'A task of a child run was forced to succeed.');
+  else if (blocks(draft, node, 'on-success')) hold(draft, node, 'success', 'It succeeded, and waits for approval.');
   else end(draft, node, 'SUCCESS', null);
 }
 
@@ -96,7 +109,7 @@ export function failForGood(draft: Draft, node: Node, reason: string, timedOut =
 
 /** A failure that no retry is left for, or would mend. */
 export function failOrHold(draft: Draft, node: Node, reason: string, timedOut = false) {
-  if (node.definition.block !== 'on-failure') return failForGood(draft, node, reason, timedOut);
+  if (!blocks(draft, node, 'on-failure')) return failForGood(draft, node, reason, timedOut);
   tellOfFailure(draft, node, reason, timedOut);
   hold(draft, node, 'failure', reason);
 }

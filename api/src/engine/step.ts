@@ -9,6 +9,7 @@ import { MUTATION } from './fit';
 import { dropIfMissed, missedAt } from './missed';
 import { end, tellOfFailure } from './results';
 import type { Run } from './run';
+import { abortRun } from './stop';
 import { wake } from './timers';
 import type { Command, Control, Step } from './types';
 
@@ -51,6 +52,9 @@ function obey(draft: Draft, command: Report): Draft {
     case 'wake':
       dropIfMissed(draft);
       wake(draft);
+      break;
+    case 'abort':
+      abortRun(draft, command.reason ?? 'Cancelled.');
       break;
     case 'turn':
       takeTurn(draft, command);

@@ -1,7 +1,7 @@
 import { formatDuration } from '../definition/duration';
-import { cancelTask } from './attempts';
+import { cancelTask, orderChildren } from './attempts';
 import { type Draft, isHeld } from './draft';
-import { isConditionalGate, isHandler, type Node, withDescendants } from './graph';
+import { isCleanup, isConditionalGate, isHandler, type Node, withDescendants } from './graph';
 import { tellOfFailure } from './results';
 import { nodeOf, taskOf } from './run';
 import { failureCounts, hasEnded } from './states';
@@ -44,9 +44,27 @@ export function timeOutRun(draft: Draft) {
   stopOthers(draft, new Set(), reason);
 }
 
+/** Cancels every unfinished task but the cleanup tasks, which are decided as usual once their needs have ended. */
 export function cancelRun(draft: Draft, reason: string) {
+  if (draft.head.startedAt === null) return abortRun(draft, reason);
+  const wasPaused = draft.head.memory.paused !== undefined;
   draft.remember({ cancelled: reason, paused: undefined, stopDue: undefined });
-  for (const node of draft.where((task) => !hasEnded(task))) cancelTask(draft, node, reason);
+  for (const node of draft.where((task) => !hasEnded(task))) {
+    const { state } = draft.task(node);
+    if (!isCleanup(node) || state === 'BLOCKED') cancelTask(draft, node, reason);
+    else if (wasPaused && state === 'RUNNING') orderChildren(draft, node);
+  }
+}
+
+/** Cancels every unfinished task, and has child runs do the same. */
+export function abortRun(draft: Draft, reason: string) {
+  const { cancelled = reason, aborted } = draft.head.memory;
+  if (aborted || draft.head.endedAt !== null) return;
+  draft.remember({ cancelled, aborted: true, paused: undefined, stopDue: undefined });
+  for (const node of draft.where((task) => !hasEnded(task))) {
+    if (draft.task(node).memory.stopping) orderChildren(draft, node);
+    cancelTask(draft, node, reason);
+  }
 }
 
 /** The tasks that `onFailure: stop` cancelled, by the task whose failure it was. */

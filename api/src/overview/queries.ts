@@ -1,14 +1,12 @@
-import { amongIds, amongNames, runs, type Transaction, taskState, tasks } from '@belfry/db';
+import { amongIds, amongNames, runs, type Transaction, tasks } from '@belfry/db';
 import { and, desc, eq, inArray, type SQL, sql } from 'drizzle-orm';
 import type { RunState, TaskState } from '../engine/types';
 import { onlyRegular } from '../runs/health';
-import { runColumns, summedCounts } from '../runs/queries';
+import { hasForcedTask, runColumns, summedCounts } from '../runs/queries';
 import type { Run } from '../runs/run.type';
 import { firstIdAt } from '../runs/run-id';
 import { groupBy } from '../runtime/by-key';
 import type { Access } from '../workspaces/access/access';
-
-const hasForcedTask = sql<boolean>`${runs.taskCounts}[${sql.raw(String(taskState.enumValues.indexOf('FORCED_SUCCESS') + 1))}] > 0`;
 
 export async function forcedByRun(tx: Transaction, ids: readonly string[], access: Access): Promise<boolean[]> {
   const rows = await tx

@@ -162,3 +162,5 @@ export async function countTasks(tx: Transaction, workspaceId: string, filter: S
   const [row] = await tx.select({ counts: summedCounts }).from(alike);
   return namedCounts(row?.counts ?? []);
 }
+
+export const hasForcedTask = sql<boolean>`${runs.taskCounts}[${sql.raw(String(taskState.enumValues.indexOf('FORCED_SUCCESS') + 1))}] > 0`;

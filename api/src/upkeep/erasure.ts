@@ -24,8 +24,7 @@ async function* cancelRuns(app: RunsApp, workspaceId: string): AsyncGenerator<vo
       .orderBy(runs.id)
       .limit(200);
     if (page.length === 0) return after !== undefined;
-    // One that has just ended, or is being cancelled already, refuses.
-    await Promise.allSettled(page.map(({ id }) => app.runs.command(workspaceId, id, { type: 'cancel' })));
+    await Promise.allSettled(page.map(({ id }) => app.runs.command(workspaceId, id, { type: 'abort' })));
     after = page.at(-1)?.id;
     yield;
   }

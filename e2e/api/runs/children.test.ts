@@ -58,7 +58,7 @@ test('forcing a task of the child repairs the parent in the same commit, also af
   await ws.waitForRun(id, 'FAILED');
   await belfry.restart();
   await use(ws, 'forceSuccess', await childOf(ws, id), { task: 'y', output: 'by hand' });
-  expect((await ws.run(id)).tasks[0]).toMatchObject({ state: 'SUCCESS', output: { y: 'by hand' } });
+  expect((await ws.run(id)).tasks[0]).toMatchObject({ state: 'FORCED_SUCCESS', output: { y: 'by hand' } });
   await ws.waitForRun(id, 'SUCCESS');
 });
 
@@ -176,4 +176,43 @@ test('repairing a child starts nothing in a parent whose job has been deleted', 
   expect(await use(ws, 'forceSuccess', await childOf(ws, id), { task: 'y' })).toMatchObject({ state: 'SUCCESS' });
   await belfry.settle();
   expect(pictureOf(await ws.run(id))).toBe(failed);
+});
+
+test('forcing a task two levels down marks the top run as forced, with the intervention', async () => {
+  const { task } = await switchboard('x');
+  const { ws, id: unrelated } = await family({ tasks: { x: task('x') } });
+  await ws.saveJob({ name: 'top', tasks: { p: { job: 'parent' } } });
+  const id = await ws.startRun('top');
+  await ws.waitForRun(id, 'FAILED');
+  const child = await childOf(ws, await childOf(ws, id));
+  await use(ws, 'forceSuccess', child, { task: 'x', reason: 'Done by hand' });
+  await ws.waitForRun(id, 'SUCCESS');
+  const FORCED = 'forced interventions { action task childRunId childTask reason }';
+  expect(await ws.run(id, FORCED)).toEqual({
+    forced: true,
+    interventions: [{ action: 'forceSuccess', task: 'p', childRunId: child, childTask: 'x', reason: 'Done by hand' }],
+  });
+  expect(await ws.run(unrelated, FORCED)).toEqual({ forced: false, interventions: [] });
+});
+
+test('`overlap: replace` lets the cleanup of a run and its child finish, and two cancels stop it', async () => {
+  const { task } = await switchboard();
+  const ws = await belfry.workspace();
+  const cleanup = { needs: 'p', when: 'always' };
+  await ws.saveJob({ name: 'child', tasks: { p: { wait: '1d' }, delete: task('delete', cleanup) } });
+  await ws.saveJob({
+    name: 'parent',
+    overlap: 'replace',
+    tasks: { p: { job: 'child' }, delete: { ...cleanup, wait: '1m' } },
+  });
+  const first = await ws.startRun('parent');
+  const child = await childOf(ws, first);
+  const second = await ws.startRun('parent');
+  expect(pictureOf(await ws.waitForRun(child, 'CANCELLED'))).toBe('CANCELLED p:CANCELLED:1 delete:SUCCESS:1');
+  await ws.waitForTask(first, 'delete', 'RUNNING');
+  expect(await ws.run(first, 'state controls')).toEqual({ state: 'CANCELLING', controls: ['CANCEL_RUN'] });
+  expect((await ws.run(second)).state).toBe('QUEUED');
+  await use(ws, 'cancelRun', first);
+  expect(pictureOf(await ws.run(first))).toBe('CANCELLED p:CANCELLED:1 delete:CANCELLED:1');
+  await ws.waitForRun(second, 'RUNNING');
 });

@@ -29,12 +29,24 @@ describe('a child run', () => {
     t.child('p').succeed('x').fail('y');
     expect(t.task('p').reason).toBe('The child run of "child" did not succeed. "y" failed: It broke.');
     t.child('p').use('forceSuccess', 'y', { output: 1 });
-    expect([t.picture, t.task('p').output]).toEqual(['RUNNING p:SUCCESS next:QUEUED', { y: 1 }]);
+    expect([t.picture, t.task('p').output]).toEqual(['RUNNING p:FORCED_SUCCESS next:QUEUED', { y: 1 }]);
 
     const cancelled = parent().use('cancel');
     cancelled.child('p').use('retryFailed').succeed('x').succeed('y');
     expect(cancelled.picture).toBe('CANCELLED p:CANCELLED next:CANCELLED');
     expect(cancelled.use('retryFailed').picture).toBe('RUNNING p:SUCCESS next:QUEUED');
+  });
+
+  test("that succeeds by force marks its parent's task, unless it is rerun before its siblings end", () => {
+    const each = () => {
+      const t = parent({ forEach: [1, 2] });
+      t.child('p', 0).succeed('x').fail('y').use('forceSuccess', 'y');
+      return t;
+    };
+    const [forced, redone] = [each(), each()];
+    redone.child('p', 0).use('rerun').succeed('x').succeed('y');
+    for (const t of [forced, redone]) t.child('p', 1).succeed('x').succeed('y');
+    expect([forced.task('p').state, redone.task('p').state]).toEqual(['FORCED_SUCCESS', 'SUCCESS']);
   });
 
   test("is left as it is when its parent's task is forced", () => {

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { isSuspended } from '../draft';
 import { MUTATION } from '../fit';
 import { walk } from '../graph';
-import { taskAt } from '../ledger';
+import { countOf, taskAt } from '../ledger';
 import { apply, definitionOf, onVersion, type Run, restoreRun, taskOf } from '../run';
 import { failureCounts, hasEnded, TASK_STATES } from '../states';
 import { step } from '../step';
@@ -87,6 +87,7 @@ function checkState(run: Run) {
     ok(state !== 'FAILED' || failed || /timed out|Resume/.test(run.head.reason ?? ''), 'a run that failed has a cause');
     equal(wakeAt, null);
   }
+  ok(!memory.cancelled || !some('BLOCKED'), 'a cancelled run waits for no person');
   for (const task of tasks) {
     equal(task.attempt?.state === 'RUNNING', task.state === 'RUNNING', 'only a RUNNING task holds a slot');
     equal(task.readyAt !== null, task.state === 'QUEUED' && !isSuspended(run), 'a task is on offer when it may start');
@@ -114,7 +115,9 @@ function checkStep(world: World, run: Run, command: Command, result: Step, start
     equal(replaced?.number, was.attempt?.number, 'earlier attempts are kept');
     ok(!started.has(key) && replaced?.state !== 'RUNNING', 'no attempt starts twice, or beside another');
     started.add(key);
-    ok(!copy.head.memory.paused && !copy.head.memory.cancelled, 'nothing starts in a paused or cancelled run');
+    const { paused, cancelled, aborted } = copy.head.memory;
+    ok(!paused && !aborted, 'nothing starts in a run that is paused, or was cancelled twice');
+    ok(!cancelled || definitionOf(copy, name).when === 'always', 'only cleanup starts in a cancelled run');
     const stillHeld = tasksOf(earlier).some(
       (task) => task.state === 'BLOCKED' && !result.changes.tasks.some((t) => t.name === task.name),
     );
@@ -191,9 +194,13 @@ function checkChildren(world: World) {
   for (const { id, task } of everyTask(world)) {
     const { children } = task.memory;
     if (!children) continue;
-    const states = Array.from(
-      { length: children.total },
-      (_, i) => world.runs.get(`${id}/${task.name}.${children.generation}.${i}`)?.head.state,
+    const runs = Array.from({ length: children.total }, (_, i) =>
+      world.runs.get(`${id}/${task.name}.${children.generation}.${i}`),
+    );
+    const states = runs.map((run) => run?.head.state);
+    equal(
+      children.forced ?? 0,
+      runs.filter((run) => run?.head.state === 'SUCCESS' && countOf(run, 'FORCED_SUCCESS')).length,
     );
     const count = (...wanted: string[]) => states.filter((state) => state && wanted.includes(state)).length;
     deepStrictEqual(

@@ -103,11 +103,11 @@ describe('pausing', () => {
 
 describe('cancelling', () => {
   const cancelled = () =>
-    begin({ a: { retry: 3 }, nap: { wait: '1h' }, tidy: { needs: 'a', when: 'always' } })
+    begin({ a: { retry: 3 }, nap: { wait: '1h' }, tidy: { needs: 'a', when: 'failure' } })
       .start('a')
       .use('cancel');
 
-  test('lasts until the work is gone, with no retry and no handler', () => {
+  test('lasts until the work is gone, with no retry and no failure handler', () => {
     const t = cancelled();
     expect(t.picture).toBe('CANCELLING a:RUNNING nap:CANCELLED tidy:CANCELLED');
     expect(t.task('a').attempt).toMatchObject({ state: 'RUNNING', reason: 'Cancelled by ana@example.com.' });
@@ -132,6 +132,6 @@ describe('cancelling', () => {
     const t = cancelled().fail('a');
     expect(refusalOf(() => t.use('forceSuccess', 'tidy'))).toMatch(/^CONFLICT/);
     expect(t.use('forceSuccess', 'nap').picture).toBe('CANCELLED a:CANCELLED nap:FORCED_SUCCESS tidy:CANCELLED');
-    expect(t.use('forceSuccess', 'a', { resume: true }).succeed('tidy').state).toBe('SUCCESS');
+    expect(t.use('forceSuccess', 'a', { resume: true }).state).toBe('SUCCESS');
   });
 });

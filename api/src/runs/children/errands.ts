@@ -19,6 +19,7 @@ const ORDER_REASON = {
   pause: 'Its parent run was paused.',
   resume: undefined,
   cancel: 'The task that started it was stopped.',
+  abort: 'The task that started it was stopped.',
 };
 
 /** A chore, with all that it needs from the parent run. */

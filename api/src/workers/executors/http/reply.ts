@@ -40,7 +40,7 @@ function cutToFit(text: string): string {
 
 /**
  * A task's output, and the body as text for its log. `received` may be the start of a body that is over the limit.
- * A body that is not whole fails whoever reads it (see definition/unreadable.ts), and not the request.
+ * A body that is not whole fails whoever reads it (see definition/expressions/unreadable.ts), and not the request.
  */
 export function readReply(
   status: number,
