@@ -16,5 +16,6 @@ export async function callAuth(path: string, body: Record<string, unknown>): Pro
 
 export async function signOut() {
   await callAuth('sign-out', {});
+  sessionStorage.clear();
   location.assign('/sign-in');
 }

@@ -2,56 +2,50 @@ import {
   type AnyVariables,
   Client,
   type DocumentInput,
+  type Exchange,
   fetchExchange,
+  mapExchange,
   type OperationResult,
-  subscriptionExchange,
 } from 'urql';
 import { bearer } from './bearer';
-import { openSocket } from './socket';
-import { createStore } from './store';
+import { cache } from './cache';
+import { refetchExchange } from './refetch';
+import { socketExchange } from './socket';
 
-/** There is no cache: a page reads when it opens, follows events, and reads again after each mutation. */
-export const client = new Client({
-  url: '/graphql',
-  preferGetMethod: false,
-  fetchOptions: () => ({ headers: bearer() }),
-  exchanges: [
-    subscriptionExchange({
-      forwardSubscription: ({ query = '', variables }) => ({
-        subscribe: (sink) => ({ unsubscribe: openSocket().subscribe({ query, variables }, sink) }),
-      }),
-    }),
-    fetchExchange,
-  ],
-});
+/** The nulls that an error leaves in an answer must not replace what the cache holds. */
+const dropPartialData = mapExchange({ onResult: (result) => (result.error ? { ...result, data: undefined } : result) });
 
-/** Rises whenever what is on screen may be out of date. */
-export const freshness = createStore(0);
-export const refreshQueries = () => freshness.set(freshness.get() + 1);
+const clientWith = (...exchanges: Exchange[]) =>
+  new Client({
+    url: '/graphql',
+    preferGetMethod: false,
+    // A form or a decision must not start from what an earlier page left in the cache.
+    requestPolicy: 'network-only',
+    fetchOptions: () => ({ headers: bearer() }),
+    exchanges: [...exchanges, fetchExchange],
+  });
 
-/** Rises when anyone, anywhere, has changed something in the workspace. */
-export const workspaceChanges = createStore(0);
+export const client = clientWith(refetchExchange, cache, dropPartialData, socketExchange);
+
+const uncached = clientWith();
 
 function dataOf<Data>({ data, error }: Pick<OperationResult<Data>, 'data' | 'error'>): Data {
   if (error || !data) throw error;
   return data;
 }
 
-/** Reads once, outside rendering. Throws on any error. */
+/** Reads once, outside rendering, and keeps nothing: for logs, exports and checks. Throws on any error. */
 export async function read<Data, Variables extends AnyVariables>(
   query: DocumentInput<Data, Variables>,
   variables: NoInfer<Variables>,
 ): Promise<Data> {
-  return dataOf(await client.query(query, variables));
+  return dataOf(await uncached.query(query, variables));
 }
 
-/** Throws on any error. It refreshes nothing, which suits one of many mutations in a row. */
-export async function send<Data, Variables extends AnyVariables>(
+/** Throws on any error. */
+export async function mutate<Data, Variables extends AnyVariables>(
   mutation: DocumentInput<Data, Variables>,
   variables: NoInfer<Variables>,
 ): Promise<Data> {
   return dataOf(await client.mutation(mutation, variables));
 }
-
-/** Throws on any error. Either way, every query on screen is read again, since a refusal often means it was stale. */
-export const mutate: typeof send = (mutation, variables) => send(mutation, variables).finally(refreshQueries);

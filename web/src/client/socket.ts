@@ -1,5 +1,7 @@
-import { type Client, createClient } from 'graphql-ws';
+import { type Client, createClient, type Sink } from 'graphql-ws';
+import { subscriptionExchange } from 'urql';
 import { bearer } from './bearer';
+import { refetchAll } from './refetch';
 import { createStore } from './store';
 
 export const connection = createStore<'connecting' | 'live' | 'lost'>('connecting');
@@ -26,7 +28,10 @@ export function openSocket(): Client {
       setTimeout(openSocket, PONG_WITHIN);
     },
     on: {
-      connected: () => connection.set('live'),
+      connected: () => {
+        if (connection.get() === 'lost') refetchAll();
+        connection.set('live');
+      },
       closed: () => {
         clearTimeout(silence);
         connection.set('lost');
@@ -40,3 +45,41 @@ export function openSocket(): Client {
   });
   return socket;
 }
+
+/** Events come in batches, so that a page is drawn once for many: the first at once, then one every `every` milliseconds. */
+export interface Batching {
+  every: number;
+  /** Drops all but the last event of a batch. */
+  lastOnly: boolean;
+}
+
+function inBatches<Event>(sink: Sink<Event>, { every, lastOnly }: Batching) {
+  let batch: Event[] = [];
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  function flush() {
+    const events = batch;
+    batch = [];
+    timer = events.length > 0 ? setTimeout(flush, every) : undefined;
+    for (const event of events) sink.next(event);
+  }
+  return {
+    error: sink.error,
+    next(event: Event) {
+      if (lastOnly) batch = [];
+      batch.push(event);
+      if (timer === undefined) timer = setTimeout(flush);
+    },
+    complete() {
+      flush();
+      sink.complete();
+    },
+  };
+}
+
+export const socketExchange = subscriptionExchange({
+  forwardSubscription: ({ query = '', variables }, { context }) => ({
+    subscribe: (sink) => ({
+      unsubscribe: openSocket().subscribe({ query, variables }, inBatches(sink, context.batching)),
+    }),
+  }),
+});

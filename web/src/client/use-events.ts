@@ -1,50 +1,55 @@
 import { useEffect, useEffectEvent } from 'react';
-import { type DocumentInput, stringifyVariables } from 'urql';
+import { type DocumentInput, stringifyVariables, useClient } from 'urql';
 import { onEnd, pipe, subscribe } from 'wonka';
-import { client, refreshQueries } from './client';
-import { connection } from './socket';
+import { cursorOf, type Reading, refetch, refetchAll } from './refetch';
+import { type Batching, connection } from './socket';
 
-interface Following<Data, Variables, Event> {
+interface EventOptions<Data, Variables> extends Partial<Batching> {
   variables: NoInfer<Variables>;
-  /** The `eventCursor` that was read with what the page shows. Until there is one, nothing is followed. */
+  /** Where to start. Until there is one, nothing is followed. */
   cursor: string | undefined;
-  eventOf(data: Data): Event;
-  /** Gets events in order and in batches: the first at once, then at most one batch every `every` milliseconds. */
-  onEvents(events: Event[]): void;
-  every?: number;
-  /** The variables that say where to go on from, if not `after`. */
-  resume?(cursor: string | undefined): Partial<NoInfer<Variables>>;
+  /** Called once the event has updated the cache. */
+  onEvent?(data: Data): void;
+  /** For a subscription whose events have no `cursor`, or which takes no `$after`. */
+  resume?: { cursorOf(data: Data): string; variables(cursor: string | undefined): Partial<NoInfer<Variables>> };
 }
 
-const RESUME_AFTER = 1000;
+/** The cursor for a subscription that has none, and sends a first event each time it is opened. */
+export const FROM_NOW = '';
 
-/** Follows a subscription that takes `$after: String`. After any break it resumes from the last event that it saw. */
-export function useEvents<Data, Variables extends object, Event extends { cursor: string }>(
+const RESUME_AFTER_MS = 1000;
+
+const BY_CURSOR = {
+  cursorOf: (data: object) => Object.values<{ cursor?: string }>({ ...data }).find((event) => event?.cursor)?.cursor,
+  variables: (after: string | undefined) => ({ after }),
+};
+
+/** Follows a subscription, whose events update the cache. After any break it resumes from the last event that it saw. */
+export function useEvents<Data extends object, Variables extends object>(
   subscription: DocumentInput<Data, Variables>,
-  { variables, cursor, eventOf, onEvents, every = 100, resume }: Following<Data, Variables, Event>,
+  { variables, cursor, onEvent, resume, every = 100, lastOnly = false }: EventOptions<Data, Variables>,
 ) {
+  const client = useClient();
   const key = cursor === undefined ? null : stringifyVariables(variables);
-  const deliver = useEffectEvent(onEvents);
-  const pick = useEffectEvent(eventOf);
-  const readCursor = useEffectEvent(() => cursor);
+  const position = resume ?? BY_CURSOR;
+  const handle = useEffectEvent((data: Data) => {
+    onEvent?.(data);
+    return position.cursorOf(data);
+  });
   const open = useEffectEvent((after: string | undefined) =>
-    client.subscription(subscription, { ...variables, ...(resume?.(after) ?? { after }) }),
+    client.subscription(
+      subscription,
+      { ...variables, ...position.variables(after ?? cursor) },
+      { batching: { every, lastOnly } },
+    ),
   );
 
   useEffect(() => {
     if (key === null) return;
-    let after = readCursor();
-    let batch: Event[] = [];
-    let flushing: ReturnType<typeof setTimeout> | undefined;
+    let after: string | undefined;
     let resuming: ReturnType<typeof setTimeout> | undefined;
     let stream: { unsubscribe(): void } | undefined;
 
-    const flush = () => {
-      const events = batch;
-      batch = [];
-      flushing = events.length > 0 ? setTimeout(flush, every) : undefined;
-      if (events.length > 0) deliver(events);
-    };
     const stop = () => {
       stream?.unsubscribe();
       clearTimeout(resuming);
@@ -53,22 +58,17 @@ export function useEvents<Data, Variables extends object, Event extends { cursor
       stop();
       if (connection.get() === 'lost') return;
       stream = pipe(
-        open(after ?? readCursor()),
+        open(after),
         onEnd(() => {
-          resuming = setTimeout(start, RESUME_AFTER);
+          resuming = setTimeout(start, RESUME_AFTER_MS);
         }),
         subscribe(({ data, error }) => {
-          if (error?.graphQLErrors.length) {
-            // The cursor may have expired: read everything afresh, and go on from that reading's cursor.
-            after = undefined;
-            refreshQueries();
-            stream?.unsubscribe();
-          } else if (data && !error) {
-            const event = pick(data);
-            after = event.cursor;
-            batch.push(event);
-            flushing ??= setTimeout(flush);
-          }
+          if (data) after = handle(data);
+          if (!error?.graphQLErrors.length) return;
+          // The cursor may have expired: refetch, and go on from the new answer's cursor.
+          after = undefined;
+          refetchAll();
+          stream?.unsubscribe();
         }),
       );
     };
@@ -79,7 +79,17 @@ export function useEvents<Data, Variables extends object, Event extends { cursor
     return () => {
       unwatch();
       stop();
-      clearTimeout(flushing);
     };
-  }, [key, every]);
+  }, [key]);
+}
+
+/** Refetches a query that selects `eventCursor` after each later event, at most once in `every` milliseconds. */
+export function useRefetchOnEvents<Variables extends object>(
+  subscription: DocumentInput<object, Variables>,
+  variables: NoInfer<Variables>,
+  reading: Reading<unknown> | undefined,
+  every: number,
+) {
+  const onEvent = () => refetch(reading?.operation?.query);
+  useEvents(subscription, { variables, cursor: cursorOf(reading), every, lastOnly: true, onEvent });
 }

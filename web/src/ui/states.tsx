@@ -4,7 +4,7 @@ import clsx from 'clsx';
 import { AlertCircle, AlertTriangle, CircleCheck, Info, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { messageOf } from '@/client/errors';
-import type { Reading } from '@/client/use-read';
+import { type Reading, refetchFailed } from '@/client/refetch';
 import type { Tone } from './badge';
 import { Button } from './button';
 
@@ -55,8 +55,8 @@ export function LoadingState() {
 
 /** Shows a reading's loading and error states, and then its data. */
 export function Loaded<Data>({ reading, children }: { reading: Reading<Data>; children(data: Data): ReactNode }) {
-  if (reading.error) return <ErrorState error={reading.error} retry={reading.reload} />;
-  return reading.data === undefined ? <LoadingState /> : children(reading.data);
+  if (reading.error) return <ErrorState error={reading.error} retry={refetchFailed} />;
+  return reading.data ? children(reading.data) : <LoadingState />;
 }
 
 const CALLOUT_ICONS: Partial<Record<Tone, LucideIcon>> = { bad: AlertCircle, warn: AlertTriangle, good: CircleCheck };

@@ -4,6 +4,7 @@
 import clsx from 'clsx';
 import Link from 'next/link';
 import type { KeyboardEvent, MouseEvent, ReactNode } from 'react';
+import { refetchFailed } from '@/client/refetch';
 import { Button } from './button';
 import { Checkbox } from './inputs';
 import { ErrorState, LoadingState } from './states';
@@ -23,8 +24,8 @@ export interface Column<Row> {
 
 interface TableProps<Row> {
   label: string;
-  /** What `usePaged` returns, or `{ ...reading, rows }`. */
-  list: { rows: readonly Row[] | undefined; error?: unknown; reload?(): void; loadMore?(): void };
+  /** What `usePages` returns, or `{ ...reading, rows }`. */
+  list: { rows: readonly Row[] | undefined; error?: unknown; loadMore?(): void };
   columns: Column<Row>[];
   rowKey(row: Row): string;
   /** With either of these, the first column becomes a link or a button, and a click anywhere on the row follows it. */
@@ -73,7 +74,7 @@ export function Table<Row>({
   const { rows = [], loadMore } = list;
   const { scroller, items, extent } = useRows(rows.length, rowHeight, loadMore);
 
-  if (list.error) return <ErrorState error={list.error} retry={list.reload} />;
+  if (list.error) return <ErrorState error={list.error} retry={refetchFailed} />;
   if (!list.rows) return <LoadingState />;
   if (rows.length === 0) return empty;
 

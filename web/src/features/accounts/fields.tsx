@@ -1,8 +1,8 @@
 'use client';
 
+import { useQuery } from 'urql';
 import { callAuth } from '@/client/auth';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { Button } from '@/ui/button';
 import { Field } from '@/ui/form';
 import { Input } from '@/ui/inputs';
@@ -11,12 +11,12 @@ const SHORTEST_PASSWORD = 10;
 
 const Visitor = graphql(`
   query Visitor {
-    me { email }
+    me { id email }
     instance { setupPending openSignUp mail singleSignOn }
   }
 `);
 
-export const useVisitor = () => useRead(Visitor, {});
+export const useVisitor = () => useQuery({ query: Visitor })[0];
 
 export const NameField = () => (
   <Field name="name" label="Your name">

@@ -1,11 +1,11 @@
 'use client';
 
 import Link from 'next/link';
+import { useQuery } from 'urql';
 import { callAuth } from '@/client/auth';
-import { send } from '@/client/client';
+import { mutate } from '@/client/client';
 import { messageOf } from '@/client/errors';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useUrlState } from '@/client/use-url-state';
 import { LinkButton } from '@/ui/button';
 import { Doorway, Opening } from '@/ui/doorway';
@@ -25,7 +25,7 @@ const Accept = graphql(`
 
 export function InvitationPage() {
   const [{ token }] = useUrlState({ token: '' });
-  const { data, error } = useRead(Invitation, { token });
+  const [{ data, error }] = useQuery({ query: Invitation, variables: { token } });
   const visitor = useVisitor().data;
 
   if (error)
@@ -41,7 +41,7 @@ export function InvitationPage() {
   async function join(values: Record<string, string>) {
     if (!signedIn)
       await (hasAccount ? callAuth('sign-in/email', values) : callAuth('sign-up/email', { ...values, token }));
-    const { acceptInvitation } = await send(Accept, { token });
+    const { acceptInvitation } = await mutate(Accept, { token });
     location.assign(`/?w=${acceptInvitation.slug}`);
   }
 

@@ -17,7 +17,7 @@ const Outcome = (words: { title: string; description: string }) => (
 export function ResetPasswordPage() {
   const [{ token }] = useUrlState({ token: '' });
   const [done, setDone] = useState(false);
-  const { data, loading } = useVisitor();
+  const { data, fetching } = useVisitor();
 
   async function submit({ email, password }: Record<string, string>) {
     await (token
@@ -26,7 +26,7 @@ export function ResetPasswordPage() {
     setDone(true);
   }
 
-  if (loading) return <Opening />;
+  if (fetching) return <Opening />;
   if (done && token) return <Outcome title="Your password is changed" description="Sign in with the new one." />;
   if (done)
     return (

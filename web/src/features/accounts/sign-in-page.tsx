@@ -28,7 +28,7 @@ const SIGN_ON_ERRORS = new Map([
 
 export function SignInPage() {
   const [url, change] = useUrlState({ next: '/', error: '', account: '' });
-  const { data, loading } = useVisitor();
+  const { data, fetching } = useVisitor();
   const instance = data?.instance;
   const next = ownPage(url.next);
   const joining = url.account === 'new';
@@ -38,7 +38,7 @@ export function SignInPage() {
     location.assign(next);
   }
 
-  if (loading) return <Opening />;
+  if (fetching) return <Opening />;
   return (
     <Doorway title={joining ? 'Create your account' : 'Sign in to Belfry'}>
       {instance?.setupPending && (

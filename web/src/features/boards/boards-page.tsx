@@ -2,9 +2,9 @@
 
 import { ExternalLink, Link2, Link2Off, MonitorDot, Pencil, Plus, Tag, Trash2, Workflow } from 'lucide-react';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Copyable } from '@/features/settings/parts';
 import { Badge } from '@/ui/badge';
@@ -143,7 +143,7 @@ function BoardCard({ board }: { board: Board & { link?: string | null } }) {
 export function BoardsPage() {
   const { workspace, lacks } = useWorkspace();
   const [creating, setCreating] = useState(false);
-  const reading = useRead(Boards, { workspace, manage: !lacks('manage') });
+  const [reading] = useQuery({ query: Boards, variables: { workspace, manage: !lacks('manage') } });
   const create = (
     <Button variant="primary" icon={Plus} disabledReason={lacks('manage')} onClick={() => setCreating(true)}>
       New board

@@ -1,7 +1,7 @@
 'use client';
 
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { useRecorded } from '@/features/records/use-recorded';
 import { PageBody, PageHeader } from '@/ui/page';
@@ -28,8 +28,8 @@ const Channels = graphql(
 
 export function ChannelsPage() {
   const { workspace } = useWorkspace();
-  const reading = useRead(Channels, { workspace });
-  useRecorded(reading.data?.workspace.eventCursor, reading.reload);
+  const [reading] = useQuery({ query: Channels, variables: { workspace } });
+  useRecorded(reading);
 
   return (
     <>

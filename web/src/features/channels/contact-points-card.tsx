@@ -1,7 +1,7 @@
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql, type ResultOf } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
 import { Dialog } from '@/ui/dialog';
@@ -96,7 +96,7 @@ function ContactDialog({ point: { protocol, pendingValue }, onClose }: { point: 
 
 export function ContactPointsCard() {
   const { workspace, me } = useWorkspace();
-  const reading = useRead(MyContactPoints, { workspace });
+  const [reading] = useQuery({ query: MyContactPoints, variables: { workspace } });
   const [editing, setEditing] = useState<Point>();
 
   return (

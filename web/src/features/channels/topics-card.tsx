@@ -16,7 +16,7 @@ import type { Channel } from './channel-dialog';
 import { CHANNEL_TYPES } from './channel-types';
 
 export const TopicFields = graphql(`
-  fragment TopicFields on Topic { id name version channels { name type } }
+  fragment TopicFields on Topic { id name version channels { id name type } }
 `);
 
 type Topic = FragmentOf<typeof TopicFields>;

@@ -3,10 +3,11 @@
 import { ChevronDown, FlaskConical, SearchX, Undo2 } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { useEffect, useMemo, useRef, useState } from 'react';
-import { read, send } from '@/client/client';
+import { useQuery } from 'urql';
+import { mutate, read } from '@/client/client';
 import { codeOf } from '@/client/errors';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
+import { ONCE } from '@/client/refetch';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { TaskGraph } from '@/features/graph/task-graph';
@@ -27,7 +28,7 @@ import { useCheck } from './use-check';
 import { type Draft, useDraft } from './use-draft';
 
 const SavedJob = graphql(`
-  query SavedJob($workspace: String!, $name: String!) { workspace(slug: $workspace) { job(name: $name) { version definition } } }
+  query SavedJob($workspace: String!, $name: String!) { workspace(slug: $workspace) { job(name: $name) { id version definition } } }
 `);
 const NameInDraft = graphql(`
   query NameInDraft($workspace: String!, $definition: String!) { checkDefinition(workspace: $workspace, definition: $definition) { name } }
@@ -40,13 +41,13 @@ const TestDraft = graphql(`
 `);
 
 function Editor({ job, saved }: { job: string; saved: Draft }) {
-  const { workspace, href, lacks } = useWorkspace();
+  const { workspace, href, lacks, me } = useWorkspace();
   const router = useRouter();
   const editor = useRef<EditorHandle>(null);
   const saveButton = useRef<HTMLButtonElement>(null);
-  const { source, ...draft } = useDraft(`draft ${workspace} ${job}`, saved);
+  const { source, ...draft } = useDraft(`draft ${me.id} ${workspace} ${job}`, saved);
   const { check, error, tasks } = useCheck(source);
-  const schema = useRead(SchemaQuery, {}, { still: true });
+  const [schema] = useQuery({ query: SchemaQuery, context: ONCE });
   const [{ task: selected }, change] = useUrlState({ task: '' });
   const [conflict, setConflict] = useState<{ name: string; theirs: { version: number; definition: string } }>();
   const block = useMemo(() => (selected ? blockOf(source, selected) : null), [source, selected]);
@@ -54,7 +55,7 @@ function Editor({ job, saved }: { job: string; saved: Draft }) {
   const nameNow = async () => (await read(NameInDraft, { workspace, definition: source })).checkDefinition.name ?? '';
 
   async function saveOver(expectedVersion: number) {
-    const { saveJob } = await send(SaveJob, { workspace, definition: source, expectedVersion });
+    const { saveJob } = await mutate(SaveJob, { workspace, definition: source, expectedVersion });
     toast(`Saved ${saveJob.name} as version ${saveJob.version}`);
     draft.forget();
     router.push(href('/job', { name: saveJob.name }));
@@ -68,7 +69,7 @@ function Editor({ job, saved }: { job: string; saved: Draft }) {
     });
   }
   async function test() {
-    const { startRun } = await send(TestDraft, { workspace, job: await nameNow(), definition: source });
+    const { startRun } = await mutate(TestDraft, { workspace, job: await nameNow(), definition: source });
     router.push(href('/run', { id: startRun.id }));
   }
   function select(task: string) {
@@ -124,7 +125,7 @@ function Editor({ job, saved }: { job: string; saved: Draft }) {
             </Callout>
           )}
           <div className="relative min-h-96 grow lg:min-h-0">
-            {!schema.loading && (
+            {!schema.fetching && (
               <CodeEditor
                 ref={editor}
                 value={source}
@@ -175,8 +176,8 @@ function Editor({ job, saved }: { job: string; saved: Draft }) {
 export function EditorPage() {
   const { workspace, href } = useWorkspace();
   const [{ job }] = useUrlState({ job: '' });
-  const reading = useRead(SavedJob, job ? { workspace, name: job } : null, { still: true });
-  const saved = reading.loading ? undefined : reading.data?.workspace.job;
+  const [reading] = useQuery({ query: SavedJob, variables: { workspace, name: job }, pause: !job, context: ONCE });
+  const saved = reading.fetching ? undefined : reading.data?.workspace.job;
 
   if (!job) return <Editor job="" saved={{ source: TEMPLATES[0].source, version: 0 }} />;
   if (saved) return <Editor key={job} job={job} saved={{ source: saved.definition, version: saved.version }} />;

@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from 'react';
+import { useQuery } from 'urql';
 import { graphql, type ResultOf } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 
 const CheckQuery = graphql(`
@@ -31,7 +31,7 @@ export function useCheck(source: string) {
     const timer = setTimeout(() => setSettled(source), 250);
     return () => clearTimeout(timer);
   }, [source]);
-  const { data, error } = useRead(CheckQuery, { workspace, definition: settled });
+  const [{ data, error }] = useQuery({ query: CheckQuery, variables: { workspace, definition: settled } });
   const check = data?.checkDefinition;
 
   // While a line is half typed, the last graph that could be read stays up.

@@ -4,10 +4,10 @@ import clsx from 'clsx';
 import { Bell, Inbox } from 'lucide-react';
 import Link from 'next/link';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useEvents } from '@/client/use-events';
-import { useRead } from '@/client/use-read';
+import { useRefetchOnEvents } from '@/client/use-events';
 import { useWorkspace } from '@/client/workspace';
 import { gistOf } from '@/features/records/record';
 import { Button } from '@/ui/button';
@@ -42,14 +42,8 @@ const MarkRead = graphql(`
 export function InboxBell() {
   const { workspace, href } = useWorkspace();
   const [open, setOpen] = useState(false);
-  const reading = useRead(MyInbox, { workspace });
-  useEvents(InboxReceived, {
-    variables: { workspace },
-    cursor: reading.data?.workspace.eventCursor,
-    eventOf: (data) => data.inboxReceived,
-    onEvents: reading.reload,
-    every: 1000,
-  });
+  const [reading] = useQuery({ query: MyInbox, variables: { workspace } });
+  useRefetchOnEvents(InboxReceived, { workspace }, reading, 1000);
   const unread = reading.data?.workspace.unreadCount ?? 0;
 
   const bell = (

@@ -1,9 +1,9 @@
 'use client';
 
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { messageOf } from '@/client/errors';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useUrlState } from '@/client/use-url-state';
 import { EVENTS } from '@/features/records/record';
 import { LinkButton } from '@/ui/button';
@@ -25,14 +25,14 @@ const Linked = graphql(`
 
 const Acknowledge = graphql(`
   mutation AcknowledgeByLink($token: String!, $duration: Duration) {
-    acknowledgeByLink(token: $token, duration: $duration) { acknowledged closedAt }
+    acknowledgeByLink(token: $token, duration: $duration) { id acknowledged closedAt }
   }
 `);
 
 /** Where a message's link leads. Mail scanners open links, so only its button acknowledges. */
 export function AcknowledgePage() {
   const [{ token }] = useUrlState({ token: '' });
-  const { data, error } = useRead(Linked, { token });
+  const [{ data, error }] = useQuery({ query: Linked, variables: { token } });
   if (error)
     return (
       <Doorway title="This link cannot be used" description={messageOf(error)}>

@@ -3,9 +3,9 @@
 import { CircleCheck, SearchX } from 'lucide-react';
 import Link from 'next/link';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { EVENTS } from '@/features/records/record';
 import { SilenceButton } from '@/features/silences/silence-dialog';
@@ -73,8 +73,8 @@ function CloseButton({ incident }: { incident: string }) {
 export function IncidentPage({ id }: { id: string }) {
   const { workspace, href } = useWorkspace();
   const [duration, setDuration] = useState('');
-  const reading = useRead(IncidentQuery, { workspace, id });
-  useIncidentChanges(reading.data?.workspace.eventCursor, reading.reload);
+  const [reading] = useQuery({ query: IncidentQuery, variables: { workspace, id } });
+  useIncidentChanges(reading);
   const incident = reading.data?.workspace.incident;
   const open = incident?.closedAt === null;
   const link = (path: string, parameters: Record<string, string>, text: string) => (

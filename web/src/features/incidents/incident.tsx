@@ -5,7 +5,7 @@ import { AcknowledgeButtonFragment, isAcknowledged } from './acknowledge-button'
 
 export const IncidentFields = graphql(
   `fragment IncidentFields on Incident {
-    type summary ruleName runId task failureCount flapping openedAt closedAt job { name } ...AcknowledgeButtonFragment
+    type summary ruleName runId task failureCount flapping openedAt closedAt job { id name } ...AcknowledgeButtonFragment
   }`,
   [AcknowledgeButtonFragment],
 );

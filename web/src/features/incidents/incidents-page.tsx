@@ -2,7 +2,7 @@
 
 import { CircleCheck, Siren } from 'lucide-react';
 import { graphql } from '@/client/graphql';
-import { usePaged } from '@/client/use-paged';
+import { usePages } from '@/client/use-pages';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { JobPicker } from '@/features/jobs/job-picker';
@@ -87,8 +87,8 @@ function IncidentList() {
   const { workspace, href } = useWorkspace();
   const [{ job, show }, change] = useUrlState({ job: '', show: '' });
   const open = show === 'all' ? null : show !== 'closed';
-  const list = usePaged(Incidents, { workspace, job: job || null, open }, (data) => data.workspace.incidents);
-  useIncidentChanges(list.data?.workspace.eventCursor, list.reload);
+  const list = usePages(Incidents, { workspace, job: job || null, open }, (data) => data.workspace.incidents);
+  useIncidentChanges(list);
 
   const empty = open ? (
     <EmptyState

@@ -1,8 +1,8 @@
 'use client';
 
 import { Siren } from 'lucide-react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { useRecorded } from '@/features/records/use-recorded';
 import { LinkButton } from '@/ui/button';
@@ -14,8 +14,8 @@ const RunExplanation = graphql(
   `query RunExplanation($workspace: String!, $id: ID!) {
     workspace(slug: $workspace) {
       eventCursor
-      run(id: $id) { explanation { ...ExplanationFields } }
-      notifications(run: $id) { nodes { incidentId ruleName } }
+      run(id: $id) { id explanation { ...ExplanationFields } }
+      notifications(run: $id) { nodes { id incidentId ruleName } }
     }
   }`,
   [ExplanationFields],
@@ -23,8 +23,8 @@ const RunExplanation = graphql(
 
 export function RunNotifications({ runId }: { runId: string }) {
   const { workspace, href } = useWorkspace();
-  const reading = useRead(RunExplanation, { workspace, id: runId });
-  useRecorded(reading.data?.workspace.eventCursor, reading.reload);
+  const [reading] = useQuery({ query: RunExplanation, variables: { workspace, id: runId } });
+  useRecorded(reading);
   return (
     <Loaded reading={reading}>
       {({ workspace: { run, notifications } }) => {

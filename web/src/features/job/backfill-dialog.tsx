@@ -2,10 +2,10 @@
 
 import { useRouter } from 'next/navigation';
 import { useState } from 'react';
-import { send } from '@/client/client';
+import { useQuery } from 'urql';
+import { mutate } from '@/client/client';
 import { issuesOf, messageOf } from '@/client/errors';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { FormDialog } from '@/ui/dialog';
 import { Field } from '@/ui/form';
@@ -17,7 +17,7 @@ const LISTED = 6;
 
 const SlotsQuery = graphql(`
   query BackfillSlots($workspace: String!, $job: String!, $from: String!, $to: String!) {
-    workspace(slug: $workspace) { job(name: $job) { backfillPreview(from: $from, to: $to) } }
+    workspace(slug: $workspace) { job(name: $job) { id backfillPreview(from: $from, to: $to) } }
   }
 `);
 
@@ -36,12 +36,22 @@ export function BackfillDialog({ job, zone, onClose }: { job: string; zone: stri
   const router = useRouter();
   const [from, setFrom] = useState(() => daysAgo(7, zone));
   const [to, setTo] = useState(() => daysAgo(1, zone));
-  const { data, error } = useRead(SlotsQuery, from && to ? { workspace, job, from, to } : null);
+  const [{ data, error }] = useQuery({
+    query: SlotsQuery,
+    variables: { workspace, job, from, to },
+    pause: !from || !to,
+  });
   const slots = data?.workspace.job?.backfillPreview ?? [];
   const line = (slot: string) => <li key={slot}>{formatInstant(slot, 'full', zone)}</li>;
 
   async function start({ parallelism }: Record<string, string>) {
-    const { startBackfill } = await send(StartBackfill, { workspace, job, from, to, parallelism: Number(parallelism) });
+    const { startBackfill } = await mutate(StartBackfill, {
+      workspace,
+      job,
+      from,
+      to,
+      parallelism: Number(parallelism),
+    });
     router.push(href('/runs', { backfill: startBackfill.id }));
   }
 

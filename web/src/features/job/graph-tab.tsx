@@ -1,7 +1,8 @@
 'use client';
 
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead, useReloadOn } from '@/client/use-read';
+import { useRefetchOn } from '@/client/refetch';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { TaskGraph } from '@/features/graph/task-graph';
@@ -9,15 +10,15 @@ import { Loaded } from '@/ui/states';
 
 const JobGraph = graphql(`
   query JobGraph($workspace: String!, $job: String!) {
-    workspace(slug: $workspace) { job(name: $job) { tasks { name needs kind block } } }
+    workspace(slug: $workspace) { job(name: $job) { id tasks { name needs kind block } } }
   }
 `);
 
 export function GraphTab({ job, version }: { job: string; version: number }) {
   const { workspace } = useWorkspace();
   const [url, change] = useUrlState({ task: '' });
-  const reading = useRead(JobGraph, { workspace, job });
-  useReloadOn(version, reading);
+  const [reading] = useQuery({ query: JobGraph, variables: { workspace, job } });
+  useRefetchOn(version, JobGraph);
   return (
     <Loaded reading={reading}>
       {(data) => (

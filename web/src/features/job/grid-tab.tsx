@@ -3,7 +3,7 @@
 import { Grid3x3 } from 'lucide-react';
 import { useMemo } from 'react';
 import { graphql } from '@/client/graphql';
-import { usePaged } from '@/client/use-paged';
+import { usePages } from '@/client/use-pages';
 import { useWorkspace } from '@/client/workspace';
 import { RunSummary } from '@/features/runs/run-summary';
 import { useRunEvents } from '@/features/runs/use-run-events';
@@ -17,7 +17,7 @@ const GridQuery = graphql(
     workspace(slug: $workspace) {
       eventCursor
       job(name: $job) {
-        grid(first: 100, after: $after) {
+        id grid(first: 100, after: $after) {
           runs { ...RunSummary }
           nodes { task states }
           pageInfo { endCursor hasNextPage }
@@ -31,11 +31,11 @@ const GridQuery = graphql(
 export function GridTab({ job }: { job: string }) {
   const { workspace } = useWorkspace();
   // A run may start between two pages, so each row remembers which runs its own page had.
-  const list = usePaged(GridQuery, { workspace, job }, (data) => {
+  const list = usePages(GridQuery, { workspace, job }, (data) => {
     const grid = data.workspace.job?.grid;
     return grid && { ...grid, nodes: grid.nodes.map((row) => ({ ...row, runs: grid.runs })) };
   });
-  useRunEvents({ cursor: list.data?.workspace.eventCursor, job, every: 1000, onChanges: list.reload });
+  useRunEvents(list, { job });
   const rows = useMemo(
     () =>
       list.rows?.map(({ task, states, runs }) => ({

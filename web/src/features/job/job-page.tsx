@@ -3,8 +3,8 @@
 import { CirclePause, Pencil, SearchX } from 'lucide-react';
 import dynamic from 'next/dynamic';
 import Link from 'next/link';
+import { useQuery } from 'urql';
 import { graphql, type ResultOf } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { setPaused } from '@/features/jobs/actions';
@@ -36,7 +36,7 @@ const JobQuery = graphql(
   query Job($workspace: String!, $name: String!, $editor: Boolean!) {
     workspace(slug: $workspace) {
       eventCursor
-      job(name: $name) { name version description owner tags pingUrl @include(if: $editor) downstream { name } ...JobSchedule }
+      job(name: $name) { name version description owner tags pingUrl @include(if: $editor) downstream { id name } ...JobSchedule }
     }
   }`,
   [JobSchedule],
@@ -159,16 +159,11 @@ function JobView({ job }: { job: Job }) {
 
 function LoadedJob({ name }: { name: string }) {
   const { workspace, href, lacks } = useWorkspace();
-  const reading = useRead(JobQuery, { workspace, name, editor: !lacks('edit') });
+  const [reading] = useQuery({ query: JobQuery, variables: { workspace, name, editor: !lacks('edit') } });
   const job = reading.data?.workspace.job;
-  useJobEvents(workspace, reading.data?.workspace.eventCursor, reading.reload);
+  useJobEvents(workspace, reading);
   // A run that starts on schedule moves the next fire time.
-  useRunEvents({
-    cursor: job ? reading.data?.workspace.eventCursor : undefined,
-    job: name,
-    every: 2000,
-    onChanges: reading.reload,
-  });
+  useRunEvents(job ? reading : undefined, { job: name, every: 2000 });
   if (job) return <JobView job={job} />;
   return (
     <>

@@ -1,8 +1,8 @@
 'use client';
 
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Button, CopyButton } from '@/ui/button';
 import { Dialog } from '@/ui/dialog';
@@ -10,7 +10,7 @@ import { CodeBlock } from '@/ui/page';
 import { Loaded } from '@/ui/states';
 
 const StartUrl = graphql(`
-  query StartUrl($workspace: String!, $job: String!) { workspace(slug: $workspace) { job(name: $job) { startUrl } } }
+  query StartUrl($workspace: String!, $job: String!) { workspace(slug: $workspace) { job(name: $job) { id startUrl } } }
 `);
 const Create = graphql(`
   mutation CreateStartUrl($workspace: String!, $job: String!) { createStartUrl(workspace: $workspace, job: $job) { id } }
@@ -21,7 +21,7 @@ const Revoke = graphql(`
 
 export function StartUrlDialog({ job, onClose }: { job: string; onClose(): void }) {
   const { workspace } = useWorkspace();
-  const reading = useRead(StartUrl, { workspace, job });
+  const [reading] = useQuery({ query: StartUrl, variables: { workspace, job } });
   const url = reading.data?.workspace.job?.startUrl;
   return (
     <Dialog

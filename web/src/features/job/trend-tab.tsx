@@ -1,8 +1,8 @@
 'use client';
 
 import { ChartColumn } from 'lucide-react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { describeRun, durationOf, lookOf, RunSummary } from '@/features/runs/run-summary';
 import { useRunEvents } from '@/features/runs/use-run-events';
@@ -14,7 +14,7 @@ import { EmptyState, Loaded } from '@/ui/states';
 const TrendQuery = graphql(
   `
   query Trend($workspace: String!, $job: String!) {
-    workspace(slug: $workspace) { eventCursor job(name: $job) { recentRuns(first: 100) { ...RunSummary } } }
+    workspace(slug: $workspace) { eventCursor job(name: $job) { id recentRuns(first: 100) { ...RunSummary } } }
   }`,
   [RunSummary],
 );
@@ -64,8 +64,8 @@ function Trend({ runs }: { runs: (RunSummary & { took: number })[] }) {
 
 export function TrendTab({ job }: { job: string }) {
   const { workspace } = useWorkspace();
-  const reading = useRead(TrendQuery, { workspace, job });
-  useRunEvents({ cursor: reading.data?.workspace.eventCursor, job, every: 1000, onChanges: reading.reload });
+  const [reading] = useQuery({ query: TrendQuery, variables: { workspace, job } });
+  useRunEvents(reading, { job });
   const runs = (reading.data?.workspace.job?.recentRuns ?? []).toReversed().flatMap((run) => {
     const took = durationOf(run);
     return took === null ? [] : { ...run, took };

@@ -10,7 +10,7 @@ const JobVersions = graphql(`
   query JobVersions($workspace: String!, $name: String!, $after: String) {
     workspace(slug: $workspace) {
       subject: job(name: $name) {
-        versions(after: $after) { nodes { version by: createdBy at: createdAt } pageInfo { endCursor hasNextPage } }
+        id versions(after: $after) { nodes { version by: createdBy at: createdAt } pageInfo { endCursor hasNextPage } }
       }
     }
   }
@@ -19,7 +19,7 @@ const JobVersions = graphql(`
 const JobTexts = graphql(`
   query JobTexts($workspace: String!, $name: String!, $after: String) {
     workspace(slug: $workspace) {
-      subject: job(name: $name) { version text: definition versions(first: 2, after: $after) { nodes { version text: definition } } }
+      subject: job(name: $name) { id version text: definition versions(first: 2, after: $after) { nodes { version text: definition } } }
     }
   }
 `);

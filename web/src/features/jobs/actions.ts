@@ -1,4 +1,4 @@
-import { send } from '@/client/client';
+import { mutate } from '@/client/client';
 import { forEach } from '@/client/for-each';
 import { graphql } from '@/client/graphql';
 
@@ -20,9 +20,9 @@ export const StartRun = graphql(`
 
 export const SaveJob = graphql(`
   mutation SaveJob($workspace: String!, $definition: String!, $expectedVersion: Int) {
-    saveJob(workspace: $workspace, definition: $definition, expectedVersion: $expectedVersion) { name version }
+    saveJob(workspace: $workspace, definition: $definition, expectedVersion: $expectedVersion) { id name version }
   }
 `);
 
 export const setPaused = (workspace: string, jobs: string[], paused: boolean) =>
-  forEach(jobs, (job) => (paused ? send(PauseJob, { workspace, job }) : send(ResumeJob, { workspace, job })));
+  forEach(jobs, (job) => (paused ? mutate(PauseJob, { workspace, job }) : mutate(ResumeJob, { workspace, job })));

@@ -2,7 +2,7 @@
 
 import { Pause, Play, Power, Trash } from 'lucide-react';
 import { useState } from 'react';
-import { send } from '@/client/client';
+import { mutate } from '@/client/client';
 import { forEach } from '@/client/for-each';
 import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
@@ -25,7 +25,7 @@ export function DeleteJobsDialog({ jobs, onDone, onClose }: JobsProps & { onClos
       description="A deleted job’s own rules go with it, and its incidents close. Its past runs can still be read."
       action="Delete"
       onClose={onClose}
-      onSubmit={() => forEach(jobs, (job) => send(DeleteJob, { workspace, job })).then(onDone)}
+      onSubmit={() => forEach(jobs, (job) => mutate(DeleteJob, { workspace, job })).then(onDone)}
     />
   );
 }
@@ -68,7 +68,7 @@ export function BulkActions({ jobs, onDone }: JobsProps) {
           description="Each starts now, with its default params."
           action="Start runs"
           onClose={close}
-          onSubmit={() => forEach(jobs, (job) => send(StartRun, { workspace, job })).then(done('Started'))}
+          onSubmit={() => forEach(jobs, (job) => mutate(StartRun, { workspace, job })).then(done('Started'))}
         />
       )}
       {open === 'delete' && <DeleteJobsDialog jobs={jobs} onDone={done('Deleted')} onClose={close} />}

@@ -1,8 +1,8 @@
 'use client';
 
 import { X } from 'lucide-react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
 import { FilterMenu } from '@/ui/menu';
@@ -20,7 +20,8 @@ interface JobChoiceProps {
 /** Chooses jobs by name and by tag. */
 export function JobChoice({ jobs, tags, onJobs, onTags }: JobChoiceProps) {
   const { workspace } = useWorkspace();
-  const known = new Set([...(useRead(Tags, { workspace }).data?.workspace.jobTags ?? []), ...tags]);
+  const [{ data }] = useQuery({ query: Tags, variables: { workspace } });
+  const known = new Set([...(data?.workspace.jobTags ?? []), ...tags]);
   return (
     <div className="flex flex-wrap items-center gap-2">
       {jobs.map((name) => (

@@ -2,14 +2,15 @@
 
 import { SearchX, Workflow } from 'lucide-react';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { usePaged } from '@/client/use-paged';
-import { useRead } from '@/client/use-read';
+import { cursorOf, refetch } from '@/client/refetch';
+import { useEvents } from '@/client/use-events';
+import { usePages } from '@/client/use-pages';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { RunStrip, STRIP_LENGTH } from '@/features/runs/run-strip';
 import { RunBadge, RunSummary } from '@/features/runs/run-summary';
-import { useRunEvents } from '@/features/runs/use-run-events';
 import { Badge } from '@/ui/badge';
 import { Button } from '@/ui/button';
 import { SearchInput, Select, Switch } from '@/ui/inputs';
@@ -39,6 +40,12 @@ const JobsQuery = graphql(
 
 const JobTags = graphql(`query JobTags($workspace: String!) { workspace(slug: $workspace) { jobTags } }`);
 
+const JobOfChangedRun = graphql(`
+  subscription JobOfChangedRun($workspace: String!, $after: String) {
+    runStatus(workspace: $workspace, after: $after) { cursor run { id job { id name } } }
+  }
+`);
+
 const NO_FILTER = { search: '', tag: '', show: '' };
 const SHOWN = [
   { value: '', label: 'All jobs' },
@@ -51,22 +58,24 @@ export function JobsPage() {
   const { workspace, href, lacks, me } = useWorkspace();
   const [{ search, tag, show }, change] = useUrlState(NO_FILTER);
   const [chosen, setChosen] = useState<string[]>([]);
-  const tags = useRead(JobTags, { workspace }).data?.workspace.jobTags ?? [];
+  const [{ data: tagged }] = useQuery({ query: JobTags, variables: { workspace } });
+  const tags = tagged?.workspace.jobTags ?? [];
   const filter = {
     search,
     tag,
     owner: show === 'mine' ? me.email : null,
     paused: { active: false, paused: true }[show],
   };
-  const list = usePaged(JobsQuery, { workspace, ...filter, runs: STRIP_LENGTH }, (data) => data.workspace.jobs);
+  const list = usePages(JobsQuery, { workspace, ...filter, runs: STRIP_LENGTH }, (data) => data.workspace.jobs);
   const shown = new Set(list.rows?.map(({ name }) => name));
   const selected = chosen.filter((name) => shown.has(name));
 
-  useJobEvents(workspace, list.data?.workspace.eventCursor, list.reload);
-  useRunEvents({
-    cursor: list.data?.workspace.eventCursor,
+  useJobEvents(workspace, list);
+  useEvents(JobOfChangedRun, {
+    variables: { workspace },
+    cursor: cursorOf(list),
     every: 1000,
-    onChanges: (runs) => runs.some(({ job }) => shown.has(job.name)) && list.reload(),
+    onEvent: ({ runStatus }) => shown.has(runStatus.run.job.name) && refetch(JobsQuery),
   });
 
   const empty =

@@ -3,10 +3,10 @@
 import { Play } from 'lucide-react';
 import { useRouter } from 'next/navigation';
 import { type ComponentProps, useState } from 'react';
-import { send } from '@/client/client';
+import { useQuery } from 'urql';
+import { mutate } from '@/client/client';
 import { FieldError } from '@/client/errors';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
 import { FormDialog } from '@/ui/dialog';
@@ -17,7 +17,7 @@ import { parseTyped } from '@/ui/typed-json';
 import { StartRun } from './actions';
 
 const JobParams = graphql(`
-  query JobParams($workspace: String!, $job: String!) { workspace(slug: $workspace) { job(name: $job) { params } } }
+  query JobParams($workspace: String!, $job: String!) { workspace(slug: $workspace) { job(name: $job) { id params } } }
 `);
 
 /** A param whose default is text stays text, whatever is typed. Any other is JSON. */
@@ -37,7 +37,7 @@ function paramOf(name: string, fallback: unknown, typed: string) {
 function RunDialog({ job, onClose }: { job: string; onClose(): void }) {
   const { workspace, href } = useWorkspace();
   const router = useRouter();
-  const reading = useRead(JobParams, { workspace, job });
+  const [reading] = useQuery({ query: JobParams, variables: { workspace, job } });
   const defaults = Object.entries(reading.data?.workspace.job?.params ?? {});
 
   async function start(values: Record<string, string>) {
@@ -46,7 +46,7 @@ function RunDialog({ job, onClose }: { job: string; onClose(): void }) {
     const params = Object.fromEntries(
       changed.map(([name, fallback]) => [name, paramOf(name, fallback, values[`params.${name}`] ?? '')]),
     );
-    const { startRun } = await send(StartRun, { workspace, job, params, date: values.date || null });
+    const { startRun } = await mutate(StartRun, { workspace, job, params, date: values.date || null });
     router.push(href('/run', { id: startRun.id }));
   }
 

@@ -5,7 +5,7 @@ import { Tooltip } from '@/ui/tooltip';
 
 export const JobSchedule = graphql(`
   fragment JobSchedule on Job {
-    schedule scheduleInWords scheduleError timezone continuous grace paused nextFireAt upstream { name }
+    id schedule scheduleInWords scheduleError timezone continuous grace paused nextFireAt upstream { id name }
   }
 `);
 

@@ -115,7 +115,7 @@ export function LogLines({ attempt, running, openAt, onJumpToEnd }: LogLinesProp
     return cutShort ? all.slice(1) : all;
   }, [excerpt, openAt]);
 
-  if (!excerpt) return opening.error ? <ErrorState error={opening.error} retry={opening.reload} /> : <LoadingState />;
+  if (!excerpt) return opening.error ? <ErrorState error={opening.error} retry={opening.retry} /> : <LoadingState />;
   if (lines.length === 0)
     return <p className="p-4 text-muted">{running ? 'Nothing is printed yet.' : 'This attempt printed nothing.'}</p>;
   return (

@@ -2,9 +2,10 @@
 
 import { ArrowUpToLine, Download } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { useQuery } from 'urql';
 import { read } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
+import { ONCE } from '@/client/refetch';
 import { Button } from '@/ui/button';
 import { count } from '@/ui/format';
 import { SearchInput } from '@/ui/inputs';
@@ -19,7 +20,7 @@ const LogSearch = graphql(`
   query LogSearch($workspace: String!, $run: ID!, $task: String!, $attempt: Int!, $text: String!, $first: Int!) {
     workspace(slug: $workspace) {
       run(id: $run) {
-        task(name: $task) { logSearch(attempt: $attempt, text: $text, first: $first) { offset line } }
+        id task(name: $task) { id logSearch(attempt: $attempt, text: $text, first: $first) { offset line } }
       }
     }
   }
@@ -27,13 +28,15 @@ const LogSearch = graphql(`
 
 const LogDownload = graphql(`
   query LogDownload($workspace: String!, $run: ID!, $task: String!, $attempt: Int!) {
-    workspace(slug: $workspace) { run(id: $run) { task(name: $task) { logDownload(attempt: $attempt) } } }
+    workspace(slug: $workspace) { run(id: $run) { id task(name: $task) { id logDownload(attempt: $attempt) } } }
   }
 `);
 
 function Matches({ attempt, text, onOpen }: { attempt: AttemptRef; text: string; onOpen(offset: number): void }) {
   return (
-    <Loaded reading={useRead(LogSearch, { ...attempt, text, first: MOST_MATCHES }, { still: true })}>
+    <Loaded
+      reading={useQuery({ query: LogSearch, variables: { ...attempt, text, first: MOST_MATCHES }, context: ONCE })[0]}
+    >
       {({ workspace }) => {
         const matches = workspace.run?.task?.logSearch ?? [];
         return (

@@ -1,8 +1,8 @@
-import { useRef, useState } from 'react';
+import { useEffect, useEffectEvent, useRef, useState } from 'react';
 import { read } from '@/client/client';
 import { graphql } from '@/client/graphql';
+import { connection } from '@/client/socket';
 import { useEvents } from '@/client/use-events';
-import { useLoad } from '@/client/use-read';
 import { toastError } from '@/ui/toast';
 import { type Excerpt, endByte, excerptOf, extended, firstByte, type LogPage } from './excerpt';
 
@@ -16,8 +16,8 @@ const LogQuery = graphql(`
   query Log($workspace: String!, $run: ID!, $task: String!, $attempt: Int!, $offset: Int, $limit: Int!) {
     workspace(slug: $workspace) {
       run(id: $run) {
-        task(name: $task) {
-          log(attempt: $attempt, offset: $offset, limit: $limit) { text offset nextOffset size }
+        id task(name: $task) {
+          id log(attempt: $attempt, offset: $offset, limit: $limit) { text offset nextOffset size }
         }
       }
     }
@@ -57,29 +57,33 @@ interface LogOptions {
 export function useLog(attempt: AttemptRef, { openAt, running, following, onBehind }: LogOptions) {
   const [grown, setGrown] = useState<Excerpt>();
   const busy = useRef(false);
-  const open = async () => {
-    const page = await readPage(attempt, grown ? endByte(grown) : openAt);
-    if (grown && following && endByte(grown) >= grown.size - MOST_BEHIND && isFarBehind(page)) onBehind();
-    else setGrown((before) => (before ? extended(before, page) : excerptOf(page)));
-    return true;
-  };
+  const [error, setError] = useState<unknown>();
+  const add = (page: LogPage) => setGrown((before) => (before ? extended(before, page) : excerptOf(page)));
+  const open = () =>
+    readPage(attempt, grown ? endByte(grown) : openAt).then((page) => {
+      if (grown && following && endByte(grown) >= grown.size - MOST_BEHIND && isFarBehind(page)) onBehind();
+      else add(page);
+    }, setError);
   // Read again when the attempt ends, since its last lines may have come after the subscription stopped.
-  const opening = useLoad(String(running), open, { still: true });
-  const add = (pages: LogPage[]) => setGrown((before) => before && pages.reduce(extended, before));
+  const openNow = useEffectEvent(open);
+  const isOffline = connection.useValue() === 'lost';
+  useEffect(() => void openNow(), [running, isOffline]);
 
   useEvents(LogGrowth, {
     variables: attempt,
     cursor: grown && running && following ? String(endByte(grown)) : undefined,
-    resume: (cursor) => ({ offset: Number(cursor) }),
-    eventOf: ({ taskLog }) => ({ ...taskLog, cursor: String(taskLog.nextOffset) }),
-    onEvents: (pages) => (pages.some(isFarBehind) ? onBehind() : add(pages)),
+    resume: {
+      cursorOf: ({ taskLog }) => String(taskLog.nextOffset),
+      variables: (cursor) => ({ offset: Number(cursor) }),
+    },
+    onEvent: ({ taskLog }) => (isFarBehind(taskLog) ? onBehind() : add(taskLog)),
   });
 
   function fetch(offset: number, limit: number) {
     if (busy.current) return;
     busy.current = true;
     readPage(attempt, offset, limit)
-      .then((page) => add([page]), toastError)
+      .then(add, toastError)
       .finally(() => {
         busy.current = false;
       });
@@ -87,7 +91,7 @@ export function useLog(attempt: AttemptRef, { openAt, running, following, onBehi
 
   const from = grown ? firstByte(grown) : 0;
   return {
-    opening,
+    opening: { error, retry: open },
     excerpt: grown,
     readEarlier: from > 0 ? () => fetch(Math.max(0, from - PAGE), Math.min(from, PAGE)) : undefined,
     readLater: grown && endByte(grown) < grown.size ? () => fetch(endByte(grown), PAGE) : undefined,

@@ -1,8 +1,8 @@
 'use client';
 
 import { ChartColumn } from 'lucide-react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { lookOf } from '@/features/runs/run-summary';
@@ -53,8 +53,8 @@ export function Activity() {
   const [{ period }, change] = useUrlState({ period: '' });
   const { step, steps, ticks } = PERIODS.find(({ value }) => value === period) ?? PERIODS[0];
   const from = useNow((now) => new Date(stepStart(now, step) - (steps - 1) * step).toISOString());
-  const reading = useRead(ActivityQuery, { workspace, from, step: `${step}ms`, steps });
-  useRunEvents({ cursor: reading.data?.workspace.eventCursor, every: 3000, onChanges: reading.reload });
+  const [reading] = useQuery({ query: ActivityQuery, variables: { workspace, from, step: `${step}ms`, steps } });
+  useRunEvents(reading, { every: 3000 });
 
   const periods = reading.data?.workspace.runsOverTime ?? [];
   const tasks = (periods[0]?.taskCounts ?? []).map(({ state }, i) => ({

@@ -14,8 +14,8 @@ import {
 } from 'lucide-react';
 import Link from 'next/link';
 import type { ReactNode } from 'react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { AcknowledgeButton, isAcknowledged } from '@/features/incidents/acknowledge-button';
 import { type Incident, IncidentFields } from '@/features/incidents/incident';
@@ -37,7 +37,7 @@ const AttentionQuery = graphql(
         pageInfo { hasNextPage }
       }
       runs(first: 5, states: [BLOCKED, PAUSED]) {
-        nodes { id state reason createdAt job { name } }
+        nodes { id state reason createdAt job { id name } }
         pageInfo { hasNextPage }
       }
       notifications(first: 3, statuses: [FAILED], from: $since) {
@@ -45,7 +45,7 @@ const AttentionQuery = graphql(
         pageInfo { hasNextPage }
       }
       missingWorkers { name waiting }
-      rulesThatReachNobody { name reachesNobody }
+      rulesThatReachNobody { id name reachesNobody }
     }
   }`,
   [IncidentFields],
@@ -109,10 +109,9 @@ const More = ({ href, children }: { href: string; children: string }) => (
 export function Attention() {
   const { workspace, href } = useWorkspace();
   const since = useNow((now) => new Date(now - (now % HOUR) - DAY).toISOString());
-  const reading = useRead(AttentionQuery, { workspace, since });
-  const cursor = reading.data?.workspace.eventCursor;
-  useQueueChanges(cursor, reading.reload);
-  useIncidentChanges(cursor, reading.reload);
+  const [reading] = useQuery({ query: AttentionQuery, variables: { workspace, since } });
+  useQueueChanges(reading);
+  useIncidentChanges(reading);
 
   return (
     <Card title="Needs a person" flush>

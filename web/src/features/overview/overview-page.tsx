@@ -1,8 +1,8 @@
 'use client';
 
 import { Workflow } from 'lucide-react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { NewJobButtons } from '@/features/jobs/new-job-buttons';
 import { useJobEvents } from '@/features/jobs/use-job-events';
@@ -18,8 +18,9 @@ const AnyJob = graphql(
 
 export function OverviewPage() {
   const { workspace } = useWorkspace();
-  const { data, reload } = useRead(AnyJob, { workspace });
-  useJobEvents(workspace, data?.workspace.eventCursor, reload);
+  const [reading] = useQuery({ query: AnyJob, variables: { workspace } });
+  const { data } = reading;
+  useJobEvents(workspace, reading);
   const fresh = data?.workspace.jobs.nodes.length === 0;
   return (
     <>

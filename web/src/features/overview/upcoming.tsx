@@ -1,8 +1,8 @@
 'use client';
 
 import { CalendarClock } from 'lucide-react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { JobSchedule, NextFire, ScheduleInWords } from '@/features/jobs/schedule';
 import { useJobEvents } from '@/features/jobs/use-job-events';
@@ -26,9 +26,9 @@ const UpcomingQuery = graphql(
 
 export function Upcoming() {
   const { workspace, href } = useWorkspace();
-  const reading = useRead(UpcomingQuery, { workspace, runs: STRIP_LENGTH });
-  useJobEvents(workspace, reading.data?.workspace.eventCursor, reading.reload);
-  useRunEvents({ cursor: reading.data?.workspace.eventCursor, every: 2000, onChanges: reading.reload });
+  const [reading] = useQuery({ query: UpcomingQuery, variables: { workspace, runs: STRIP_LENGTH } });
+  useJobEvents(workspace, reading);
+  useRunEvents(reading, { every: 2000 });
   return (
     <Card title="Fires next" flush>
       <Table

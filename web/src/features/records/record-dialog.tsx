@@ -1,8 +1,8 @@
 import { ListChecks, SearchX, Siren } from 'lucide-react';
 import Link from 'next/link';
-import { useEffect } from 'react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
+import { useRefetchOn } from '@/client/refetch';
 import { useWorkspace } from '@/client/workspace';
 import { CopyButton, LinkButton } from '@/ui/button';
 import { Dialog } from '@/ui/dialog';
@@ -84,9 +84,8 @@ function Details({ record }: { record: NotificationRecord }) {
 /** It is read again whenever `changes` does. */
 export function RecordDialog({ id, changes, onClose }: { id: string; changes: unknown; onClose(): void }) {
   const { workspace } = useWorkspace();
-  const reading = useRead(OneRecord, { workspace, id });
-  const { reload } = reading;
-  useEffect(reload, [changes]);
+  const [reading] = useQuery({ query: OneRecord, variables: { workspace, id } });
+  useRefetchOn(changes, OneRecord);
   const record = reading.data?.workspace.notification;
   return (
     <Dialog width="wide" title={record ? `${record.jobName}: ${eventOf(record)}` : 'Record'} onClose={onClose}>

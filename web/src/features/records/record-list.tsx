@@ -2,7 +2,8 @@
 
 import { type ReactNode, useState } from 'react';
 import { graphql, type VariablesOf } from '@/client/graphql';
-import { usePaged } from '@/client/use-paged';
+import { cursorOf } from '@/client/refetch';
+import { usePages } from '@/client/use-pages';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { MediumIcon } from '@/features/channels/channel-types';
@@ -123,12 +124,12 @@ export function RecordList({ filter, empty }: { filter: RecordFilter; empty: Rea
   const { workspace } = useWorkspace();
   const [url, change] = useUrlState({ record: '' });
   const [ticked, setTicked] = useState<string[]>([]);
-  const list = usePaged(Records, { workspace, ...filter }, (data) => data.workspace.notifications, { still: true });
-  const cursor = list.data?.workspace.eventCursor;
+  const list = usePages(Records, { workspace, ...filter }, (data) => data.workspace.notifications);
+  const cursor = cursorOf(list);
   // A search goes back a stretch of records to a page, and is not repeated for every new one.
   const searchesBack = !!filter.search && list.pageCount > 1;
-  useRecorded(searchesBack ? undefined : cursor, list.reload);
-  const unfinished = list.data?.workspace.notifications.pageInfo.hasNextPage && (list.loading || list.loadMore);
+  useRecorded(searchesBack ? undefined : list);
+  const unfinished = list.data?.workspace.notifications.pageInfo.hasNextPage && (list.fetching || list.loadMore);
   const keys = ticked.filter((id) => list.rows?.some((row) => row.id === id));
   const onlyFailed = filter.statuses?.join() === 'FAILED';
 

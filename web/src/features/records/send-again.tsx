@@ -1,6 +1,6 @@
 import { RotateCw } from 'lucide-react';
 import type { ComponentProps } from 'react';
-import { send } from '@/client/client';
+import { mutate } from '@/client/client';
 import { forEach } from '@/client/for-each';
 import { graphql } from '@/client/graphql';
 import { useWorkspace } from '@/client/workspace';
@@ -16,7 +16,7 @@ const Resend = graphql(`
 export function SendAgain({ ids, ...look }: { ids: string[] } & ComponentProps<typeof Button>) {
   const { workspace, lacks } = useWorkspace();
   async function resend() {
-    await forEach(ids, (id) => send(Resend, { workspace, id }));
+    await forEach(ids, (id) => mutate(Resend, { workspace, id }));
     toast(`Sending ${count(ids.length, 'record')} again`);
   }
   return (

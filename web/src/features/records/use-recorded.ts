@@ -1,5 +1,6 @@
 import { graphql } from '@/client/graphql';
-import { useEvents } from '@/client/use-events';
+import type { Reading } from '@/client/refetch';
+import { useRefetchOnEvents } from '@/client/use-events';
 import { useWorkspace } from '@/client/workspace';
 
 const Recorded = graphql(`
@@ -8,14 +9,8 @@ const Recorded = graphql(`
   }
 `);
 
-/** Calls `reload` when a record is written or changes after `cursor`, at most twice a second. */
-export function useRecorded(cursor: string | undefined, reload: () => void) {
+/** Refetches a query when a record is written or changes. */
+export function useRecorded(reading: Reading<unknown> | undefined) {
   const { workspace } = useWorkspace();
-  useEvents(Recorded, {
-    variables: { workspace },
-    cursor,
-    eventOf: (data) => data.notificationRecorded,
-    onEvents: reload,
-    every: 500,
-  });
+  useRefetchOnEvents(Recorded, { workspace }, reading, 500);
 }

@@ -2,9 +2,9 @@
 
 import { Plus, Trash, UserCheck } from 'lucide-react';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { read } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
 import { Field, useField } from '@/ui/form';
@@ -16,11 +16,11 @@ import { Row, TextField } from './fields';
 import { PROTOCOLS, type Protocol, RULE_TYPES } from './rule';
 
 const Targets = graphql(`
-  query RuleTargets($workspace: String!) { workspace(slug: $workspace) { channels { name } topics { name } } }
+  query RuleTargets($workspace: String!) { workspace(slug: $workspace) { channels { id name } topics { id name } } }
 `);
 
 const Owner = graphql(`
-  query JobOwner($workspace: String!, $job: String!) { workspace(slug: $workspace) { job(name: $job) { owner } } }
+  query JobOwner($workspace: String!, $job: String!) { workspace(slug: $workspace) { job(name: $job) { id owner } } }
 `);
 
 const Missing = graphql(`
@@ -149,7 +149,8 @@ function Action({
 
 export function ActionsCard({ draft, change }: Editing) {
   const { workspace } = useWorkspace();
-  const { channels = [], topics = [] } = useRead(Targets, { workspace }).data?.workspace ?? {};
+  const [{ data }] = useQuery({ query: Targets, variables: { workspace } });
+  const { channels = [], topics = [] } = data?.workspace ?? {};
   const { actions } = draft;
   const targets = [
     { value: 'owner', label: 'The job’s owner' },

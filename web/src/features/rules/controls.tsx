@@ -11,7 +11,7 @@ import type { Rule } from './rule';
 
 const SetEnabled = graphql(`
   mutation SetRuleEnabled($workspace: String!, $rule: String!, $enabled: Boolean!) {
-    setNotificationRuleEnabled(workspace: $workspace, rule: $rule, enabled: $enabled) { enabled }
+    setNotificationRuleEnabled(workspace: $workspace, rule: $rule, enabled: $enabled) { id enabled }
   }
 `);
 

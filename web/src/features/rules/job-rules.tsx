@@ -1,8 +1,8 @@
 'use client';
 
 import { BellRing, Send } from 'lucide-react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { useIncidentChanges } from '@/features/incidents/use-incident-changes';
 import { RecordStatus } from '@/features/records/record';
@@ -17,7 +17,7 @@ const Expected = graphql(`
   query WhoWouldBeTold($workspace: String!, $job: String!) {
     workspace(slug: $workspace) {
       eventCursor
-      job(name: $job) { whoWouldBeTold { ruleName actionName destination status reason } }
+      job(name: $job) { id whoWouldBeTold { ruleName actionName destination status reason } }
     }
   }
 `);
@@ -30,8 +30,8 @@ const WOULD_BE_TOLD = (
 
 export function JobRules({ job }: { job: string }) {
   const { workspace } = useWorkspace();
-  const reading = useRead(Expected, { workspace, job });
-  useIncidentChanges(reading.data?.workspace.eventCursor, reading.reload);
+  const [reading] = useQuery({ query: Expected, variables: { workspace, job } });
+  useIncidentChanges(reading);
   return (
     <PageBody>
       <Card title="Who would hear of a failure now" flush action={<SilenceButton job={job} size="small" />}>

@@ -1,9 +1,9 @@
 'use client';
 
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { messageOf as errorText, issuesOf } from '@/client/errors';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { useJobNames } from '@/features/jobs/use-job-names';
 import { Field } from '@/ui/form';
@@ -48,7 +48,10 @@ export function MessageCard({ draft, change }: Editing) {
   const protocol = protocols.includes(chosen) ? chosen : 'default';
   const name = draft.job.trim();
   const job = useJobNames(name, 20).includes(name) && draft.oneJob ? name : null;
-  const { data, error } = useRead(Preview, { workspace, type: draft.type, job, message: messageOf(draft), protocol });
+  const [{ data, error }] = useQuery({
+    query: Preview,
+    variables: { workspace, type: draft.type, job, message: messageOf(draft), protocol },
+  });
   const untouched = Object.values(STARTERS).includes(draft.content);
 
   return (

@@ -29,7 +29,7 @@ export const RuleQuery = graphql(
 
 const Save = graphql(`
   mutation SaveRule($workspace: String!, $input: NotificationRuleInput!, $expectedVersion: Int) {
-    saveNotificationRule(workspace: $workspace, input: $input, expectedVersion: $expectedVersion) { name version }
+    saveNotificationRule(workspace: $workspace, input: $input, expectedVersion: $expectedVersion) { id name version }
   }
 `);
 

@@ -3,7 +3,7 @@ import { count } from '@/ui/format';
 
 export const RuleFields = graphql(`
   fragment RuleFields on NotificationRule {
-    name version type enabled job { name } reachesNobody
+    id name version type enabled job { id name } reachesNobody
     maxNotifications minIntervalMinutes repeatAfter throttle afterFailures dueBy warnEarly longerThan waitingFor
     ignoreTimeouts ignoreOwn sendResolved message { format content }
     actions { name channel topic owner { protocols cc } throttle everyFailure escalateAfter }

@@ -2,7 +2,8 @@
 
 import { BellRing, SearchX } from 'lucide-react';
 import { useState } from 'react';
-import { useRead } from '@/client/use-read';
+import { useQuery } from 'urql';
+import { refetchFailed } from '@/client/refetch';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { JobPicker } from '@/features/jobs/job-picker';
@@ -15,14 +16,14 @@ import { NewRuleButton, RulesTable } from './rules-table';
 
 function SavedRule({ name }: { name: string }) {
   const { workspace, href } = useWorkspace();
-  const { data, error, reload } = useRead(RuleQuery, { workspace, name });
+  const [{ data, error }] = useQuery({ query: RuleQuery, variables: { workspace, name } });
   const rule = data?.workspace.notificationRule;
   const [last, setLast] = useState(rule);
   if (rule && rule !== last) setLast(rule);
   const missing = (
     <>
       <PageHeader title={name} trail={[{ label: 'Rules', href: href('/rules') }]} />
-      {error ? <ErrorState error={error} retry={reload} /> : !data && <LoadingState />}
+      {error ? <ErrorState error={error} retry={refetchFailed} /> : !data && <LoadingState />}
       {data && (
         <EmptyState
           icon={SearchX}

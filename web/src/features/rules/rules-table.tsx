@@ -3,7 +3,7 @@
 import { Plus, Trash, TriangleAlert } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { graphql } from '@/client/graphql';
-import { usePaged } from '@/client/use-paged';
+import { usePages } from '@/client/use-pages';
 import { useWorkspace } from '@/client/workspace';
 import { Badge } from '@/ui/badge';
 import { Button, LinkButton } from '@/ui/button';
@@ -74,7 +74,7 @@ export function NewRuleButton({ job, small }: { job?: string; small?: boolean })
 
 export function RulesTable({ job, search, empty }: { job: string; search?: string; empty: ReactNode }) {
   const { workspace, href, lacks } = useWorkspace();
-  const list = usePaged(Rules, { workspace, job: job || null, search }, (data) => data.workspace.notificationRules);
+  const list = usePages(Rules, { workspace, job: job || null, search }, (data) => data.workspace.notificationRules);
   const [ticked, setTicked] = useState<string[]>([]);
   const [deleting, setDeleting] = useState<string[]>();
   const keys = ticked.filter((name) => list.rows?.some((rule) => rule.name === name));

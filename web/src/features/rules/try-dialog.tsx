@@ -1,9 +1,9 @@
 'use client';
 
 import { useState } from 'react';
-import { send } from '@/client/client';
+import { useQuery } from 'urql';
+import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { useJobNames } from '@/features/jobs/use-job-names';
 import { type NotificationRecord, RecordFields, RecordStatus } from '@/features/records/record';
@@ -42,8 +42,9 @@ const MODES: { value: Mode; label: string }[] = [
 /** Follows the records until they are delivered. */
 function Results({ rule, records }: { rule: string; records: NotificationRecord[] }) {
   const { workspace } = useWorkspace();
-  const { data, reload } = useRead(Latest, { workspace, rule });
-  useRecorded(data?.workspace.eventCursor, reload);
+  const [reading] = useQuery({ query: Latest, variables: { workspace, rule } });
+  const { data } = reading;
+  useRecorded(reading);
   const lines = records.map((first) => {
     const record = { ...first, ...data?.workspace.notifications.nodes.find(({ id }) => id === first.id) };
     return { ...record, key: record.id, badge: <RecordStatus record={record} />, source: record.actionName };
@@ -66,7 +67,9 @@ export function TryDialog({ rule, onClose }: { rule: Rule; onClose(): void }) {
   const job = rule.job?.name ?? typed ?? anyJob;
 
   async function execute() {
-    setRecords((await send(Execute, { workspace, rule: rule.name, job, actionModes: modes })).executeNotificationRule);
+    setRecords(
+      (await mutate(Execute, { workspace, rule: rule.name, job, actionModes: modes })).executeNotificationRule,
+    );
   }
 
   return (

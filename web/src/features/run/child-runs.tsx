@@ -2,8 +2,8 @@
 
 import { Workflow } from 'lucide-react';
 import { graphql } from '@/client/graphql';
-import { usePaged } from '@/client/use-paged';
-import { useReloadOn } from '@/client/use-read';
+import { useRefetchOn } from '@/client/refetch';
+import { usePages } from '@/client/use-pages';
 import { useWorkspace } from '@/client/workspace';
 import { RunBadge, RunSummary, shortId } from '@/features/runs/run-summary';
 import { useRunEvents } from '@/features/runs/use-run-events';
@@ -17,8 +17,8 @@ const ChildRunsQuery = graphql(
     workspace(slug: $workspace) {
       eventCursor
       run(id: $run) {
-        task(name: $task) {
-          childRuns(after: $after) { nodes { ...RunSummary job { name } } pageInfo { endCursor hasNextPage } }
+        id task(name: $task) {
+          id childRuns(after: $after) { nodes { ...RunSummary job { id name } } pageInfo { endCursor hasNextPage } }
         }
       }
     }
@@ -28,10 +28,10 @@ const ChildRunsQuery = graphql(
 
 export function ChildRuns({ run, version, task }: { run: string; version: number; task: string }) {
   const { workspace, href } = useWorkspace();
-  const list = usePaged(ChildRunsQuery, { workspace, run, task }, (data) => data.workspace.run?.task?.childRuns);
+  const list = usePages(ChildRunsQuery, { workspace, run, task }, (data) => data.workspace.run?.task?.childRuns);
   const job = list.rows?.[0]?.job.name;
-  useReloadOn(version, list);
-  useRunEvents({ cursor: job && list.data?.workspace.eventCursor, job, every: 1000, onChanges: list.reload });
+  useRefetchOn(version, ChildRunsQuery);
+  useRunEvents(job ? list : undefined, { job });
 
   return (
     <Table

@@ -2,10 +2,10 @@
 
 import { ArrowRight } from 'lucide-react';
 import { useState } from 'react';
-import { refreshQueries } from '@/client/client';
+import { useQuery } from 'urql';
 import { FieldError, messageOf } from '@/client/errors';
 import { graphql, type ResultOf } from '@/client/graphql';
-import { useRead, useReloadOn } from '@/client/use-read';
+import { useRefetchOn } from '@/client/refetch';
 import { useWorkspace } from '@/client/workspace';
 import { FormDialog } from '@/ui/dialog';
 import { Field } from '@/ui/form';
@@ -99,8 +99,8 @@ export function ControlDialog({ run, intent, onClose }: { run: LiveRun; intent: 
   const [outputText, setOutputText] = useState('');
   const { output, problem } = readOutput(outputText);
   const request = { ...intent, workspace, run: run.id, resume, useLatestVersion, output };
-  const preview = useRead(PreviewQuery, request);
-  useReloadOn(run.version, preview);
+  const [preview] = useQuery({ query: PreviewQuery, variables: request });
+  useRefetchOn(run.version, PreviewQuery);
 
   const outcome = preview.data?.previewControl;
   // They change state only once their workers have stopped them, so the server's preview leaves them out.
@@ -111,7 +111,7 @@ export function ControlDialog({ run, intent, onClose }: { run: LiveRun; intent: 
 
   async function submit({ reason = '' }: Record<string, string>) {
     if (problem) throw new FieldError('output', problem);
-    await send({ ...request, reason: reason.trim() || undefined }).finally(refreshQueries);
+    await send({ ...request, reason: reason.trim() || undefined });
   }
 
   return (

@@ -1,5 +1,5 @@
 import { Ban, Check, Gavel, type LucideIcon, Pause, Play, Repeat, RotateCw, SkipForward, X } from 'lucide-react';
-import { send } from '@/client/client';
+import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
 import type { TaskState } from '@/ui/state-badge';
 
@@ -78,28 +78,28 @@ export const CONTROLS: Record<ControlType, Control> = {
     icon: Check,
     did: 'approved',
     effect: 'The task succeeds, and stops holding the run.',
-    send: (request) => send(Controls.approve, onTask(request)),
+    send: (request) => mutate(Controls.approve, onTask(request)),
   },
   FORCE_SUCCESS: {
     label: 'Force success',
     icon: Gavel,
     did: 'forced the success of',
     effect: 'The task counts as a success without running again. It stays marked as forced, and its attempts are kept.',
-    send: (request) => send(Controls.force, onTask(request)),
+    send: (request) => mutate(Controls.force, onTask(request)),
   },
   RETRY_TASK: {
     label: 'Retry',
     icon: RotateCw,
     did: 'retried',
     effect: 'The task gets another go, with all its retries.',
-    send: (request) => send(Controls.retry, onTask(request)),
+    send: (request) => mutate(Controls.retry, onTask(request)),
   },
   SKIP_TASK: {
     label: 'Skip',
     icon: SkipForward,
     did: 'skipped',
     effect: 'The task is dropped, along with whatever depends on it alone. That does not fail the run.',
-    send: (request) => send(Controls.skip, onTask(request)),
+    send: (request) => mutate(Controls.skip, onTask(request)),
   },
   REJECT_TASK: {
     label: 'Reject',
@@ -107,42 +107,42 @@ export const CONTROLS: Record<ControlType, Control> = {
     did: 'rejected',
     effect: 'The task fails, and is not retried.',
     danger: true,
-    send: (request) => send(Controls.reject, onTask(request)),
+    send: (request) => mutate(Controls.reject, onTask(request)),
   },
   RESUME_FROM_FORCED_SUCCESS: {
     label: 'Resume from forced success',
     icon: Play,
     did: 'resumed, after a forced success,',
     effect: 'What the forced tasks held up now runs. Other failures stay.',
-    send: (request) => send(Controls.resumeForced, request),
+    send: (request) => mutate(Controls.resumeForced, request),
   },
   RESUME_RUN: {
     label: 'Resume',
     icon: Play,
     did: 'resumed',
     effect: 'The pause ends. A blocked task still holds the run.',
-    send: (request) => send(Controls.resume, request),
+    send: (request) => mutate(Controls.resume, request),
   },
   RETRY_FAILED: {
     label: 'Retry failed',
     icon: RotateCw,
     did: 'retried what failed in',
     effect: 'Every failed or cancelled task gets another go. What succeeded stays.',
-    send: (request) => send(Controls.retryFailed, request),
+    send: (request) => mutate(Controls.retryFailed, request),
   },
   RERUN: {
     label: 'Rerun',
     icon: Repeat,
     did: 'reran',
     effect: 'The tasks run again as part of this run. Their earlier attempts are kept.',
-    send: (request) => send(Controls.rerun, request),
+    send: (request) => mutate(Controls.rerun, request),
   },
   PAUSE_RUN: {
     label: 'Pause',
     icon: Pause,
     did: 'paused',
     effect: 'Running tasks finish, and no more start until someone resumes.',
-    send: (request) => send(Controls.pause, request),
+    send: (request) => mutate(Controls.pause, request),
   },
   CANCEL_RUN: {
     label: 'Cancel run',
@@ -150,7 +150,7 @@ export const CONTROLS: Record<ControlType, Control> = {
     did: 'cancelled',
     effect: 'All work stops, child runs included. No failure handler runs.',
     danger: true,
-    send: (request) => send(Controls.cancel, request),
+    send: (request) => mutate(Controls.cancel, request),
   },
 };
 

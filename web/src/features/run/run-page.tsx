@@ -3,8 +3,9 @@
 import clsx from 'clsx';
 import { Maximize2, Minimize2, SearchX } from 'lucide-react';
 import { useCallback, useRef, useState } from 'react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead, useReloadOn } from '@/client/use-read';
+import { useRefetchOn } from '@/client/refetch';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { TaskGraph } from '@/features/graph/task-graph';
@@ -26,7 +27,7 @@ import { type LiveRun, useLiveRun } from './use-live-run';
 const RunControls = graphql(
   `
   query RunControls($workspace: String!, $id: ID!) {
-    workspace(slug: $workspace) { run(id: $id) { controls allowedControls forecast { finishAt reason } interventions { ...Intervention } } }
+    workspace(slug: $workspace) { run(id: $id) { id controls allowedControls forecast { finishAt reason } interventions { ...Intervention } } }
   }`,
   [Intervention],
 );
@@ -53,8 +54,8 @@ function RunView({ run }: { run: LiveRun }) {
   const [url, change] = useUrlState({ task: '', attempt: '', tab: '', enlarge: '' });
   const [intent, setIntent] = useState<Intent>();
   const panel = useRef<HTMLElement>(null);
-  const reading = useRead(RunControls, { workspace, id: run.id });
-  useReloadOn(run.version, reading);
+  const [reading] = useQuery({ query: RunControls, variables: { workspace, id: run.id } });
+  useRefetchOn(run.version, RunControls);
   const standing = reading.data?.workspace.run;
   const ofNote = useTaskOfNote(run);
   const task = run.tasks.find(({ name }) => name === url.task) ?? ofNote;

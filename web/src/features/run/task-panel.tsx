@@ -2,8 +2,9 @@
 
 import { Hand, Repeat } from 'lucide-react';
 import type { ReactNode } from 'react';
+import { useQuery } from 'urql';
 import { graphql } from '@/client/graphql';
-import { useRead, useReloadOn } from '@/client/use-read';
+import { refetchFailed, useRefetchOn } from '@/client/refetch';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { holdOf } from '@/features/graph/task-node';
@@ -28,9 +29,9 @@ const TaskQuery = graphql(
   query Task($workspace: String!, $run: ID!, $task: String!) {
     workspace(slug: $workspace) {
       run(id: $run) {
-        version
+        id version
         task(name: $task) {
-          state reason output controls allowedControls retryAt
+          id state reason output controls allowedControls retryAt
           hold { approvers expiresAt }
           attempts { ...Attempt }
         }
@@ -68,8 +69,8 @@ export function TaskPanel({ run, task, onIntent, onSelect, tools }: TaskPanelPro
   const { workspace, lacks } = useWorkspace();
   const [url, change] = useUrlState({ task: '', panel: '', attempt: '' });
   const { name, state, kind, attemptCount } = task;
-  const reading = useRead(TaskQuery, { workspace, run: run.id, task: name });
-  useReloadOn(`${state} ${attemptCount} ${run.state} ${kind === 'job' && run.version}`, reading);
+  const [reading] = useQuery({ query: TaskQuery, variables: { workspace, run: run.id, task: name } });
+  useRefetchOn(`${state} ${attemptCount} ${run.state} ${kind === 'job' && run.version}`, TaskQuery);
   const details = reading.data?.workspace.run?.task;
   // The badge follows events and the buttons follow this reading, and either can be ahead.
   const seen = details && (reading.data?.workspace.run?.version ?? 0) > run.version ? details.state : state;
@@ -143,7 +144,7 @@ export function TaskPanel({ run, task, onIntent, onSelect, tools }: TaskPanelPro
         )}
       </div>
       {reading.error ? (
-        <ErrorState error={reading.error} retry={reading.reload} />
+        <ErrorState error={reading.error} retry={refetchFailed} />
       ) : (
         <Tabs
           label="Task details"

@@ -1,11 +1,11 @@
-import { useMemo, useState } from 'react';
-import { type FragmentOf, graphql } from '@/client/graphql';
+import { useQuery } from 'urql';
+import { graphql } from '@/client/graphql';
+import { cursorOf, useRefetchOn } from '@/client/refetch';
 import { useEvents } from '@/client/use-events';
-import { useRead, useReloadOn } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 
-const RunProgress = graphql(`fragment RunProgress on Run { version jobVersion state reason startedAt endedAt }`);
-const TaskProgress = graphql(`fragment TaskProgress on TaskRun { name state attemptCount startedAt endedAt }`);
+const RunProgress = graphql(`fragment RunProgress on Run { id version jobVersion state reason startedAt endedAt }`);
+const TaskProgress = graphql(`fragment TaskProgress on TaskRun { id name state attemptCount startedAt endedAt }`);
 
 const RunQuery = graphql(
   `
@@ -14,8 +14,8 @@ const RunQuery = graphql(
       eventCursor
       run(id: $id) {
         ...RunProgress id trigger params date scheduledFor createdAt startedBy backfillId
-        job { name version timezone deletedAt }
-        parentRun { id job { name } }
+        job { id name version timezone deletedAt }
+        parentRun { id job { id name } }
         tasks { ...TaskProgress needs kind block allowFailure }
       }
     }
@@ -35,46 +35,14 @@ const RunEvents = graphql(
   [RunProgress, TaskProgress],
 );
 
-/** The newest that events have said of the run and of each task. */
-interface Heard {
-  run?: FragmentOf<typeof RunProgress>;
-  tasks: Map<string, { version: number; task: FragmentOf<typeof TaskProgress> }>;
-}
-
-/** A run and all its tasks, with events laid over them. Whichever has the higher version wins. */
+/** A run and all its tasks, which its events change in the cache. */
 export function useLiveRun(id: string) {
   const { workspace } = useWorkspace();
-  const reading = useRead(RunQuery, { workspace, id });
-  const [heard, setHeard] = useState<Heard>({ tasks: new Map() });
-  const stored = reading.data?.workspace.run;
-
-  useEvents(RunEvents, {
-    variables: { workspace, id },
-    cursor: stored ? reading.data?.workspace.eventCursor : undefined,
-    eventOf: (data) => data.runStatus,
-    onEvents: (events) =>
-      setHeard((before) => {
-        const next = { ...before, tasks: new Map(before.tasks) };
-        for (const { run, changedTasks } of events) {
-          if (run.version <= (next.run?.version ?? 0)) continue;
-          next.run = run;
-          for (const task of changedTasks) next.tasks.set(task.name, { version: run.version, task });
-        }
-        return next;
-      }),
-  });
-
-  const run = useMemo(() => {
-    if (!stored || !heard.run || heard.run.version <= stored.version) return stored;
-    const tasks = stored.tasks.map((task) => {
-      const change = heard.tasks.get(task.name);
-      return change && change.version > stored.version ? { ...task, ...change.task } : task;
-    });
-    return { ...stored, ...heard.run, tasks };
-  }, [stored, heard]);
+  const [reading] = useQuery({ query: RunQuery, variables: { workspace, id } });
+  const run = reading.data?.workspace.run;
+  useEvents(RunEvents, { variables: { workspace, id }, cursor: run ? cursorOf(reading) : undefined });
   // A repair can move the run to another version of its job, which has other tasks.
-  useReloadOn(run?.jobVersion, reading);
-
+  useRefetchOn(run?.jobVersion, RunQuery);
   return { ...reading, run };
 }
 

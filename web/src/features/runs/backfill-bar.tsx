@@ -2,9 +2,9 @@
 
 import { Ban } from 'lucide-react';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { ReasonField } from '@/features/run/reason-field';
 import { Button } from '@/ui/button';
@@ -17,7 +17,7 @@ const BackfillQuery = graphql(`
   query Backfill($workspace: String!, $id: ID!) {
     workspace(slug: $workspace) {
       eventCursor
-      backfill(id: $id) { from to parallelism startedBy job { name } counts { state count } }
+      backfill(id: $id) { id from to parallelism startedBy job { id name } counts { state count } }
     }
   }
 `);
@@ -31,8 +31,8 @@ const CancelBackfill = graphql(`
 export function BackfillBar({ id }: { id: string }) {
   const { workspace, lacks } = useWorkspace();
   const [cancelling, setCancelling] = useState(false);
-  const reading = useRead(BackfillQuery, { workspace, id });
-  useRunEvents({ cursor: reading.data?.workspace.eventCursor, every: 1000, onChanges: reading.reload });
+  const [reading] = useQuery({ query: BackfillQuery, variables: { workspace, id } });
+  useRunEvents(reading);
   const backfill = reading.data?.workspace.backfill;
   if (!backfill) return null;
   const { job, from, to, parallelism, startedBy, counts } = backfill;

@@ -1,9 +1,10 @@
 'use client';
 
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { messageOf } from '@/client/errors';
 import { forEach } from '@/client/for-each';
-import { useRead, useReloadOn } from '@/client/use-read';
+import { useRefetchOn } from '@/client/refetch';
 import { useWorkspace } from '@/client/workspace';
 import { PreviewQuery } from '@/features/run/control-dialog';
 import { CONTROLS, type ControlType } from '@/features/run/controls';
@@ -36,8 +37,8 @@ type Run = RunSummary & { job: { name: string } };
 /** The table draws only the rows in sight, so only those are asked about. */
 function Outcome({ run, control }: { run: Run; control: ControlType }) {
   const { workspace } = useWorkspace();
-  const preview = useRead(PreviewQuery, { workspace, run: run.id, control });
-  useReloadOn(run.version, preview);
+  const [preview] = useQuery({ query: PreviewQuery, variables: { workspace, run: run.id, control } });
+  useRefetchOn(run.version, PreviewQuery);
   if (preview.error)
     return (
       <span className="text-warn" title={messageOf(preview.error)}>

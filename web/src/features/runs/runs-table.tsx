@@ -3,7 +3,9 @@
 import { ArrowUp, ListChecks } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 import { graphql, type VariablesOf } from '@/client/graphql';
-import { usePaged } from '@/client/use-paged';
+import { cursorOf, refetch } from '@/client/refetch';
+import { useEvents } from '@/client/use-events';
+import { usePages } from '@/client/use-pages';
 import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
 import { EmptyState } from '@/ui/states';
@@ -11,7 +13,6 @@ import { Table } from '@/ui/table';
 import { Elapsed, Time } from '@/ui/time';
 import { BulkControls } from './bulk-controls';
 import { RunBadge, RunName, RunSummary, TRIGGERS } from './run-summary';
-import { type ChangedRun, useRunEvents } from './use-run-events';
 
 const RunsQuery = graphql(
   `
@@ -22,10 +23,18 @@ const RunsQuery = graphql(
     workspace(slug: $workspace) {
       eventCursor
       runs(after: $after, job: $job, states: $states, triggers: $triggers, from: $from, to: $to, backfill: $backfill) {
-        nodes { ...RunSummary reason scheduledFor job { name timezone } }
+        nodes { ...RunSummary reason scheduledFor job { id name timezone } }
         pageInfo { endCursor hasNextPage }
       }
     }
+  }`,
+  [RunSummary],
+);
+
+const RunChanges = graphql(
+  `
+  subscription RunChanges($workspace: String!, $job: String, $after: String) {
+    runStatus(workspace: $workspace, job: $job, after: $after) { cursor run { ...RunSummary reason } }
   }`,
   [RunSummary],
 );
@@ -44,39 +53,27 @@ export function RunsTable({
   empty: { title: string; advice: string; action?: ReactNode };
 }) {
   const { workspace, href } = useWorkspace();
-  const list = usePaged(RunsQuery, { workspace, ...filter }, (data) => data.workspace.runs, { still: true });
+  const list = usePages(RunsQuery, { workspace, ...filter }, (data) => data.workspace.runs);
   const [chosen, setChosen] = useState<string[]>([]);
-  const [changes, setChanges] = useState(new Map<string, ChangedRun>());
   const [behind, setBehind] = useState(false);
   const [visit, setVisit] = useState(0);
-  const rows = list.rows?.map((row) => {
-    const change = changes.get(row.id);
-    return change && change.version > row.version ? { ...row, ...change, job: row.job, reason: null } : row;
-  });
-  const selected = rows?.filter(({ id }) => chosen.includes(id)) ?? [];
+  const selected = list.rows?.filter(({ id }) => chosen.includes(id)) ?? [];
   const holding = list.pageCount > 1 || selected.length > 0;
 
-  useRunEvents({
-    cursor: list.data?.workspace.eventCursor,
-    job: filter.job,
+  useEvents(RunChanges, {
+    variables: { workspace, job: filter.job },
+    cursor: cursorOf(list),
     every: 1000,
-    onChanges(runs) {
-      setBehind(true);
-      if (!holding) return;
-      const shown = new Set(rows?.map(({ id }) => id));
-      const entries = runs.filter(({ id }) => shown.has(id)).map((run) => [run.id, run] as const);
-      if (entries.length > 0) setChanges((before) => new Map([...before, ...entries]));
-    },
+    onEvent: () => setBehind(true),
   });
-  const { reload } = list;
   useEffect(() => {
     if (!behind || holding) return;
     setBehind(false);
-    reload();
-  }, [behind, holding, reload]);
+    refetch(RunsQuery);
+  }, [behind, holding]);
 
   function showNewest() {
-    list.rewind();
+    list.dropLaterPages();
     setVisit(visit + 1);
   }
 
@@ -85,7 +82,7 @@ export function RunsTable({
       <Table
         key={visit}
         label="Runs"
-        list={{ ...list, rows }}
+        list={list}
         rowKey={(run) => run.id}
         rowHref={({ id }) => href('/run', { id })}
         selection={{

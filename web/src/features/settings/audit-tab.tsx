@@ -3,7 +3,7 @@
 import { History, KeyRound, X } from 'lucide-react';
 import { useState } from 'react';
 import { graphql, type ResultOf } from '@/client/graphql';
-import { usePaged } from '@/client/use-paged';
+import { usePages } from '@/client/use-pages';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { shortId } from '@/features/runs/run-summary';
@@ -49,11 +49,10 @@ const actorOf = ({ actor, actorKind }: Entry) => (
 export function AuditTab() {
   const { workspace, href } = useWorkspace();
   const [{ target }, change] = useUrlState({ target: '' });
-  const list = usePaged(AuditLog, { workspace, target }, (data) => data.workspace.auditLog);
+  const list = usePages(AuditLog, { workspace, target }, (data) => data.workspace.auditLog);
   const [open, setOpen] = useState<Entry>();
   // What is done to a run shows only in its events. They are too many to read more than the first page again for.
-  const cursor = list.pageCount === 1 ? list.data?.workspace.eventCursor : undefined;
-  useRunEvents({ cursor, every: 1000, onChanges: list.reload });
+  useRunEvents(list.pageCount === 1 ? list : undefined);
 
   function showOnly(target: string) {
     change({ target });

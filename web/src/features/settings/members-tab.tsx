@@ -2,9 +2,9 @@
 
 import { KeyRound, MailPlus, Shield, UserMinus, UserPlus, Users } from 'lucide-react';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Badge } from '@/ui/badge';
 import { Button } from '@/ui/button';
@@ -21,7 +21,7 @@ import { ACTIONS, Intro, MEMBER_ROLES, RevealDialog, type Revealed, type Role, u
 const Members = graphql(`
   query Members($workspace: String!, $manages: Boolean!) {
     workspace(slug: $workspace) {
-      members { email name role joinedAt }
+      members { id email name role joinedAt }
       invitations @include(if: $manages) { email role }
     }
   }
@@ -36,7 +36,7 @@ const Withdraw = graphql(`
 `);
 const SetRole = graphql(`
   mutation SetRole($workspace: String!, $email: String!, $role: Role!) {
-    setMemberRole(workspace: $workspace, email: $email, role: $role) { role }
+    setMemberRole(workspace: $workspace, email: $email, role: $role) { id role }
   }
 `);
 const Remove = graphql(`
@@ -89,7 +89,7 @@ function RoleDialog({ person: { email, role: current }, onClose }: { person: Per
 export function MembersTab() {
   const { workspace, lacks, me } = useWorkspace();
   const disabledReason = lacks('manage');
-  const reading = useRead(Members, { workspace, manages: !disabledReason });
+  const [reading] = useQuery({ query: Members, variables: { workspace, manages: !disabledReason } });
   const found = reading.data?.workspace;
   const rows: Person[] | undefined = found && [...found.members, ...(found.invitations ?? [])];
   const [inviting, setInviting] = useState(false);

@@ -1,18 +1,18 @@
 'use client';
 
 import { useEffect, useState } from 'react';
+import { useQuery } from 'urql';
 import { signOut } from '@/client/auth';
-import { send } from '@/client/client';
+import { mutate } from '@/client/client';
 import { codeOf, FieldError, messageOf } from '@/client/errors';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { Button, LinkButton } from '@/ui/button';
 import { Doorway, Opening } from '@/ui/doorway';
 import { Field, Form, Submit } from '@/ui/form';
 import { Checkbox, Input } from '@/ui/inputs';
 
 const Creator = graphql(`
-  query Creator { me { administrator } workspaces { slug } }
+  query Creator { me { id administrator } workspaces { slug } }
 `);
 const Create = graphql(`
   mutation CreateWorkspace($slug: String!, $name: String!, $trusted: Boolean!) {
@@ -32,7 +32,7 @@ const slugOf = (name: string) =>
     .slice(0, 63);
 
 export function NewWorkspacePage() {
-  const { data, error } = useRead(Creator, {});
+  const [{ data, error }] = useQuery({ query: Creator });
   const [name, setName] = useState('');
   const [typedSlug, setSlug] = useState<string>();
   const [trusted, setTrusted] = useState(false);
@@ -44,7 +44,7 @@ export function NewWorkspacePage() {
   }, [error]);
 
   async function create() {
-    await send(Create, { slug, name, trusted }).catch((error) => {
+    await mutate(Create, { slug, name, trusted }).catch((error) => {
       throw codeOf(error) === 'CONFLICT' ? new FieldError('slug', messageOf(error)) : error;
     });
     location.assign(`/?w=${slug}`);

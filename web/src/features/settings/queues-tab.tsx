@@ -12,9 +12,9 @@ import {
   WifiOff,
 } from 'lucide-react';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql, type ResultOf } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Badge, type Tone } from '@/ui/badge';
 import { Button } from '@/ui/button';
@@ -182,8 +182,8 @@ const WorkersCard = ({ workers, queues }: Found) => (
 
 export function QueuesTab() {
   const { workspace } = useWorkspace();
-  const reading = useRead(Queues, { workspace });
-  useQueueChanges(reading.data?.workspace.eventCursor, reading.reload);
+  const [reading] = useQuery({ query: Queues, variables: { workspace } });
+  useQueueChanges(reading);
   return (
     <Loaded reading={reading}>
       {({ workspace: found }) => (

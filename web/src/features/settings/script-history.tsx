@@ -1,8 +1,8 @@
 'use client';
 
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Versions } from '@/features/versions/versions';
 import { Dialog } from '@/ui/dialog';
@@ -39,7 +39,7 @@ export function ScriptHistory({ name, onClose }: { name: string; onClose(): void
     (await mutate(SaveScript, { workspace, name, source, expectedVersion })).saveScript.version;
   return (
     <Dialog width="widest" title={`Versions of ${name}`} onClose={onClose}>
-      <Loaded reading={useRead(Current, { workspace, name })}>
+      <Loaded reading={useQuery({ query: Current, variables: { workspace, name } })[0]}>
         {({ workspace: { script } }) =>
           script ? (
             <div className="flex overflow-hidden rounded-lg border lg:h-[60vh]">

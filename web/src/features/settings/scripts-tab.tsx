@@ -4,7 +4,7 @@ import { FileCode, History, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
 import { mutate, read } from '@/client/client';
 import { graphql, type ResultOf } from '@/client/graphql';
-import { usePaged } from '@/client/use-paged';
+import { usePages } from '@/client/use-pages';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
@@ -22,7 +22,7 @@ const Scripts = graphql(`
   query Scripts($workspace: String!, $after: String) {
     workspace(slug: $workspace) {
       scripts(after: $after) {
-        nodes { name version updatedBy updatedAt jobs { name } }
+        nodes { name version updatedBy updatedAt jobs { id name } }
         pageInfo { endCursor hasNextPage }
       }
     }
@@ -82,7 +82,7 @@ function ScriptDialog({ script, onClose }: { script: Script; onClose(): void }) 
 
 export function ScriptsTab() {
   const { workspace, lacks } = useWorkspace();
-  const list = usePaged(Scripts, { workspace }, (data) => data.workspace.scripts);
+  const list = usePages(Scripts, { workspace }, (data) => data.workspace.scripts);
   const [editing, setEditing] = useState<Script | null>();
   const [url, change] = useUrlState({ history: '', version: '' });
   const [deleting, setDeleting] = useState<string>();

@@ -2,10 +2,10 @@
 
 import { LockKeyhole, Pencil, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { FieldError } from '@/client/errors';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
 import { FormDialog } from '@/ui/dialog';
@@ -31,7 +31,7 @@ const Delete = graphql(`
 
 export function SecretsTab() {
   const { workspace } = useWorkspace();
-  const reading = useRead(Secrets, { workspace });
+  const [reading] = useQuery({ query: Secrets, variables: { workspace } });
   const rows = reading.data?.workspace.secrets;
   /** The name of the one being replaced; empty for a new one. */
   const [editing, setEditing] = useState<string>();

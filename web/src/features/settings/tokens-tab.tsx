@@ -2,9 +2,9 @@
 
 import { KeyRound, Plus, Trash2 } from 'lucide-react';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Badge } from '@/ui/badge';
 import { Button } from '@/ui/button';
@@ -24,7 +24,7 @@ const Tokens = graphql(`
 `);
 const Create = graphql(`
   mutation CreateToken($workspace: String!, $name: String!, $role: Role!, $expiresIn: Duration) {
-    createToken(workspace: $workspace, name: $name, role: $role, expiresIn: $expiresIn) { secret }
+    createToken(workspace: $workspace, name: $name, role: $role, expiresIn: $expiresIn) { id secret }
   }
 `);
 const Revoke = graphql(`
@@ -69,7 +69,7 @@ function Expiry({ at }: { at: string | null }) {
 
 export function TokensTab() {
   const { workspace } = useWorkspace();
-  const reading = useRead(Tokens, { workspace });
+  const [reading] = useQuery({ query: Tokens, variables: { workspace } });
   const [creating, setCreating] = useState(false);
   const [revoking, setRevoking] = useState<{ id: string; name: string }>();
   const [revealed, reveal] = useState<Revealed>();

@@ -1,13 +1,19 @@
 import { graphql } from '@/client/graphql';
-import { usePrompts } from '@/client/use-prompts';
+import { type Reading, refetchFields } from '@/client/refetch';
+import { SUBJECTS } from '@/client/subjects';
+import { FROM_NOW, useEvents } from '@/client/use-events';
 import { useWorkspace } from '@/client/workspace';
 import { useRunEvents } from '@/features/runs/use-run-events';
 
 const Changed = graphql(`subscription QueuesChanged($workspace: String!) { queuesChanged(workspace: $workspace) }`);
 
-/** Calls `reload` when a run changes after `cursor`, or a queue or a worker does. */
-export function useQueueChanges(cursor: string | undefined, reload: () => void) {
+/** Refetches a query when a run, a queue or a worker changes. */
+export function useQueueChanges(reading: Reading<unknown>) {
   const { workspace } = useWorkspace();
-  useRunEvents({ cursor, every: 1000, onChanges: reload });
-  usePrompts(Changed, workspace, reload);
+  useRunEvents(reading);
+  useEvents(Changed, {
+    variables: { workspace },
+    cursor: FROM_NOW,
+    onEvent: () => refetchFields(SUBJECTS.queue.shownBy),
+  });
 }

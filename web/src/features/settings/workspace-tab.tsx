@@ -2,9 +2,9 @@
 
 import { Download, Trash2 } from 'lucide-react';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
 import { FormDialog } from '@/ui/dialog';
@@ -104,7 +104,7 @@ function DataCard() {
 export function WorkspaceTab() {
   const { workspace } = useWorkspace();
   return (
-    <Loaded reading={useRead(Settings, { workspace })}>
+    <Loaded reading={useQuery({ query: Settings, variables: { workspace } })[0]}>
       {({ workspace: found }) => (
         <PageBody className="max-w-3xl!">
           <GeneralCard {...found} />

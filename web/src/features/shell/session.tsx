@@ -2,11 +2,11 @@
 
 import { useSearchParams } from 'next/navigation';
 import { type ReactNode, useEffect, useMemo } from 'react';
-import { read, refreshQueries } from '@/client/client';
+import { useQuery } from 'urql';
 import { codeOf } from '@/client/errors';
 import { graphql } from '@/client/graphql';
+import { refetchAll, refetchFailed } from '@/client/refetch';
 import { openSocket } from '@/client/socket';
-import { useLoad } from '@/client/use-read';
 import { describeWorkspace, WorkspaceContext } from '@/client/workspace';
 import { LinkButton } from '@/ui/button';
 import { Doorway, Opening } from '@/ui/doorway';
@@ -19,16 +19,13 @@ const SessionQuery = graphql(`
   }
 `);
 
-const readSession = () =>
-  read(SessionQuery, {}).catch((error) => {
-    if (codeOf(error) === 'UNAUTHENTICATED') return { me: null, workspaces: [] };
-    throw error;
-  });
+const SIGNED_OUT = { me: null, workspaces: [] };
 
 /** Lets in only a member, and settles the workspace: the address's `w`, else the one last used, else the first. */
 export function Session({ children }: { children: ReactNode }) {
   const asked = useSearchParams().get('w');
-  const { data, error, reload } = useLoad('session', readSession);
+  const [session] = useQuery({ query: SessionQuery });
+  const data = codeOf(session.error) === 'UNAUTHENTICATED' ? SIGNED_OUT : session.data;
 
   const workspace = useMemo(() => {
     if (!data?.me) return null;
@@ -54,15 +51,15 @@ export function Session({ children }: { children: ReactNode }) {
 
   // Nothing tells of a changed account or of other workspaces, so coming back to the tab reads them again.
   useEffect(() => {
-    const refresh = () => document.hidden || refreshQueries();
+    const refresh = () => document.hidden || refetchAll();
     document.addEventListener('visibilitychange', refresh);
     return () => document.removeEventListener('visibilitychange', refresh);
   }, []);
 
-  if (error)
+  if (session.error && !data)
     return (
       <main className="flex h-dvh">
-        <ErrorState error={error} retry={reload} />
+        <ErrorState error={session.error} retry={refetchFailed} />
       </main>
     );
   if (workspace) return <WorkspaceContext value={workspace}>{children}</WorkspaceContext>;

@@ -1,12 +1,16 @@
-import { workspaceChanges } from '@/client/client';
 import { graphql } from '@/client/graphql';
-import { usePrompts } from '@/client/use-prompts';
+import { refetchFields } from '@/client/refetch';
+import { SUBJECTS } from '@/client/subjects';
+import { FROM_NOW, useEvents } from '@/client/use-events';
 
 const Changed = graphql(
   `subscription WorkspaceChanged($workspace: String!) { workspaceChanged(workspace: $workspace) }`,
 );
 
-/** Keeps every page live: what is on screen is read again when anyone changes something in the workspace. */
+const { run, record, ...SETTINGS } = SUBJECTS;
+const SHOWN_BY = ['auditLog', ...Object.values(SETTINGS).flatMap(({ shownBy }) => shownBy)];
+
+/** Refetches what shows jobs, rules and other settings when anyone changes one. Runs and records have their own events. */
 export function useWorkspaceChanges(workspace: string) {
-  usePrompts(Changed, workspace, () => workspaceChanges.set(workspaceChanges.get() + 1));
+  useEvents(Changed, { variables: { workspace }, cursor: FROM_NOW, onEvent: () => refetchFields(SHOWN_BY) });
 }

@@ -2,10 +2,10 @@
 
 import { BellOff } from 'lucide-react';
 import { useState } from 'react';
+import { useQuery } from 'urql';
 import { mutate } from '@/client/client';
 import { FieldError } from '@/client/errors';
 import { graphql } from '@/client/graphql';
-import { useRead } from '@/client/use-read';
 import { useWorkspace } from '@/client/workspace';
 import { JobChoice } from '@/features/jobs/job-choice';
 import { Row, TextField } from '@/features/rules/fields';
@@ -45,11 +45,11 @@ export function SilenceDialog({ job, onClose }: { job?: string; onClose(): void 
   const [until, setUntil] = useState(() => toField(Date.now() + 2 * HOUR));
   const [hold, setHold] = useState(false);
   const end = fromField(until);
-  const window = end && { workspace, jobs, tags, from: fromField(from), until: end };
-  const preview = useRead(Preview, hold && window ? window : null);
+  const window = { workspace, jobs, tags, from: fromField(from), until: end ?? '' };
+  const [preview] = useQuery({ query: Preview, variables: window, pause: !hold || !end });
 
   async function create({ comment = '' }: Record<string, string>) {
-    if (!window) throw new FieldError('until', 'Say when it ends.');
+    if (!end) throw new FieldError('until', 'Say when it ends.');
     await mutate(Create, { ...window, comment, hold });
     toast(hold ? 'Created the maintenance window' : 'Created the silence');
   }

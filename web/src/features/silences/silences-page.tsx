@@ -4,7 +4,7 @@ import { BellOff, CalendarClock, CircleCheck, Wrench } from 'lucide-react';
 import { useState } from 'react';
 import { mutate } from '@/client/client';
 import { type FragmentOf, graphql } from '@/client/graphql';
-import { usePaged } from '@/client/use-paged';
+import { usePages } from '@/client/use-pages';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { Badge } from '@/ui/badge';
@@ -131,7 +131,7 @@ export function SilencesPage() {
   const { workspace, lacks } = useWorkspace();
   const [creating, setCreating] = useState(false);
   const [{ show, id }, change] = useUrlState({ show: '', id: '' });
-  const list = usePaged(Silences, { workspace, ended: show === 'ended' }, (data) => data.workspace.silences);
+  const list = usePages(Silences, { workspace, ended: show === 'ended' }, (data) => data.workspace.silences);
   const chosen = list.rows?.find((silence) => silence.id === id);
   const create = (
     <Button variant="primary" icon={BellOff} disabledReason={lacks('operate')} onClick={() => setCreating(true)}>

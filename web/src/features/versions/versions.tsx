@@ -3,8 +3,9 @@
 import { History } from 'lucide-react';
 import { useState } from 'react';
 import type { DocumentInput } from 'urql';
-import { type Connection, usePaged } from '@/client/use-paged';
-import { useRead, useReloadOn } from '@/client/use-read';
+import { useQuery } from 'urql';
+import { useRefetchOn } from '@/client/refetch';
+import { type Connection, usePages } from '@/client/use-pages';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { Badge } from '@/ui/badge';
@@ -38,8 +39,8 @@ function Version({ name, current, version, textQuery, save }: VersionsProps & { 
   const [whole, setWhole] = useState(false);
   const [restoring, setRestoring] = useState(false);
   // A version's number is its cursor, so this reads it and the one before it.
-  const reading = useRead(textQuery, { workspace, name, after: String(version + 1) });
-  useReloadOn(current, reading);
+  const [reading] = useQuery({ query: textQuery, variables: { workspace, name, after: String(version + 1) } });
+  useRefetchOn(current, textQuery);
 
   return (
     <Loaded reading={reading}>
@@ -94,8 +95,8 @@ export function Versions(props: VersionsProps) {
   const { workspace } = useWorkspace();
   const [url, change] = useUrlState({ version: '' });
   const chosen = Number.parseInt(url.version, 10) || current;
-  const list = usePaged(listQuery, { workspace, name }, (data) => data.workspace.subject?.versions);
-  useReloadOn(current, list);
+  const list = usePages(listQuery, { workspace, name }, (data) => data.workspace.subject?.versions);
+  useRefetchOn(current, listQuery);
 
   return (
     <div className="flex min-w-0 grow max-lg:flex-col lg:min-h-0">
