@@ -5,7 +5,7 @@ import { noteDelivery } from './delivered';
 import { resolveLonePages } from './follow-ups';
 import { belowThreshold, calmAt, close, closeIfCalm, join, open, recover } from './incidents';
 import { signalsOf } from './match';
-import { messageTimes, paceEvent, paceIncident } from './pace';
+import { nextLooks, paceEvent, paceIncident } from './pace';
 import { routesOf } from './routes';
 import { hasIncidents } from './rule';
 import { begin, forget, peek, ruleOf, type Step, touch } from './step';
@@ -110,7 +110,7 @@ function nextWake(step: Step, rule: Rule, track: Track): number | null {
   const instants = [
     track.incident && calmAt(track.incident),
     rule.enabled ? busyAt(step, rule, track) : null,
-    ...messageTimes(step.situation, rule, track),
+    ...nextLooks(step.situation, rule, track),
   ].filter((instant) => instant !== null);
   return instants.length > 0 ? Math.min(...instants) : null;
 }

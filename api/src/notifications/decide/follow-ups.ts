@@ -1,5 +1,5 @@
 import type { RecordKind } from '@belfry/db';
-import { silenced } from './pace';
+import { silenced } from './holds';
 import type { Step } from './step';
 import type { Incident, Told } from './track';
 import type { Cause, Decision, Rule } from './types';

@@ -1,100 +1,36 @@
+import { notificationType } from '@belfry/db';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
-import { HOUR, MINUTE } from '../../definition/duration';
+import { describe, expect, test } from 'vitest';
+import { HOUR } from '../../definition/duration';
 import { decide } from './decide';
 import { situationOf } from './desk';
-import { intervalOf, repeatAfterOf } from './rule';
-import { ENDED, FAILED, timeline, to } from './timeline.fixture';
+import { hasIncidents, intervalOf, repeatAfterOf, ruleCovers } from './rule';
+import { isTrigger, type Move, play, recoverFully, scenarios, type Timeline } from './scenarios.fixture';
+import { timeline, to } from './timeline.fixture';
 import type { Rule } from './types';
 
-type Timeline = ReturnType<typeof timeline>;
+const JOBS = ['load', 'report'];
 
-const minutes = (most: number) => fc.integer({ min: 1, max: most }).map((count) => count * MINUTE);
-const maybe = <T>(value: fc.Arbitrary<T>) => fc.option(value, { freq: 2 });
-
-const actions = fc
-  .uniqueArray(
-    fc.record({
-      name: fc.constantFrom('chat', 'alias', 'team', 'pager', 'cheers', 'empty'),
-      throttle: maybe(minutes(40)),
-      everyFailure: fc.constantFrom(null, false, true),
-      escalateAfter: fc.option(minutes(30), { freq: 2 }),
-    }),
-    { minLength: 1, maxLength: 3, selector: ({ name }) => name },
-  )
-  .map((all) => all.map((action) => to(action.name, action)));
-
-const rule = fc
-  .record({
-    type: fc.constantFrom<Rule['type']>('ABNORMAL', 'ABNORMAL', 'SUCCESS'),
-    jobId: fc.constantFrom(null, 'load'),
-    maxNotifications: fc.integer({ min: 1, max: 4 }),
-    minIntervalMinutes: fc.integer({ min: 5, max: 30 }),
-    repeatAfter: maybe(minutes(120)),
-    throttle: maybe(minutes(40)),
-    afterFailures: fc.constantFrom(null, null, 2),
-    sendResolved: fc.boolean(),
-    actions,
-  })
-  .map((one) =>
-    one.type === 'SUCCESS' || one.maxNotifications === 1
-      ? { ...one, maxNotifications: 1, minIntervalMinutes: null }
-      : one,
-  );
-
-const MOVES = [
-  'fail',
-  'fail',
-  'fail',
-  'succeed',
-  'acknowledge',
-  'snooze',
-  'silence',
-  'close',
-  'switch',
-  'deliver',
-  'lose',
-] as const;
-const moves = fc.array(
-  fc.record({ move: fc.constantFrom(...MOVES), after: fc.oneof(fc.constant(0), minutes(12), minutes(300)) }),
-  { maxLength: 40, size: 'max' },
-);
-
-function play(t: Timeline, move: (typeof MOVES)[number]) {
-  const [first] = t.rules;
-  if (move === 'acknowledge' || move === 'snooze') t.acknowledge({ duration: move === 'snooze' ? 20 * MINUTE : null });
-  if (move === 'silence') t.silence('00:00', { endsAt: t.now() + HOUR / 2 });
-  if (move === 'close') t.see({ type: 'closed', ruleId: 'rule-0', subject: '', by: 'bo', reason: null });
-  if (move === 'deliver' || move === 'lose') t.deliver(move === 'lose' ? 'FAILED' : 'SENT');
-  if (move === 'switch' && first) {
-    first.enabled = !first.enabled;
-    t.reconsider();
-  }
-  if (move !== 'fail' && move !== 'succeed') return;
-
-  const failed = move === 'fail';
-  const records = t.see({
-    type: 'run',
-    run: t.run({ state: failed ? 'FAILED' : 'SUCCESS' }),
-    notices: failed ? [FAILED, ENDED] : [ENDED],
-  });
-  const alerts = records.filter(({ kind }) => kind !== 'RECOVERY');
-  for (const { id, actions } of t.rules.filter(
-    ({ type, enabled }) => enabled && type === (failed ? 'ABNORMAL' : 'SUCCESS'),
-  ))
+function checkRecords(t: Timeline, move: Move, job: string, records: Timeline['records']) {
+  if (!isTrigger(move)) return;
+  const alerts = records.filter(({ kind, rule }) => kind !== 'RECOVERY' && rule.type === move);
+  const addresses = alerts.filter(({ reason }) => reason === null).map(({ place }) => place.address);
+  expect(new Set(addresses).size, 'one message for one address').toBe(addresses.length);
+  // A wait that goes on is not a new event.
+  if (move === 'BUSY') return;
+  for (const { id, actions } of t.rules.filter((rule) => rule.enabled && rule.type === move && ruleCovers(rule, job)))
     for (const { name } of actions)
       expect(
         alerts.some(({ rule, action }) => rule.id === id && action === name),
         'a record for every action',
       ).toBe(true);
-  const addresses = alerts.filter(({ reason }) => reason === null).map(({ place }) => place.address);
-  expect(new Set(addresses).size, 'one message for one address').toBe(addresses.length);
 }
 
-/** One action's sends: a topic's count once, and one that was grouped under another rule's counts too. */
+/** One action's sends about `load`: a topic's count once, and one that was grouped under another rule's counts too. */
 function sendsOf(t: Timeline, ruleId: string, name: string) {
   const own = t.records.filter(
-    ({ rule, action, kind, reason }) =>
+    ({ job, rule, action, kind, reason }) =>
+      job === 'load' &&
       rule.id === ruleId &&
       action === name &&
       (kind === 'ALERT' || kind === 'REMINDER') &&
@@ -106,11 +42,14 @@ function sendsOf(t: Timeline, ruleId: string, name: string) {
 function checkLimits(t: Timeline, rule: Rule, { name, everyFailure, throttle }: Rule['actions'][number]) {
   const sends = sendsOf(t, rule.id, name);
   const delivered = sends.filter(({ status }) => status === 'SENT');
-  for (const [index, send] of delivered.entries())
-    expect(send.at - (delivered[index - 1]?.at ?? -Infinity), 'the throttle').toBeGreaterThanOrEqual(
-      throttle ?? rule.throttle ?? 0,
-    );
-  if (everyFailure || rule.type === 'SUCCESS') return;
+  // Each hold has a throttle of its own.
+  const shareThrottle = (one: (typeof sends)[number], other: typeof one) =>
+    rule.type !== 'BLOCKED' || one.incident?.id === other.incident?.id;
+  for (const [index, send] of delivered.entries()) {
+    const before = delivered.slice(0, index).findLast((other) => shareThrottle(send, other));
+    expect(send.at - (before?.at ?? -Infinity), 'the throttle').toBeGreaterThanOrEqual(throttle ?? rule.throttle ?? 0);
+  }
+  if (everyFailure || !hasIncidents(rule.type)) return;
 
   const failures = t.entries.filter((entry) => entry.rule.id === rule.id && entry.kind === 'FAILED_AGAIN');
   const isLost = ({ id, status, at, place }: (typeof sends)[number]) =>
@@ -119,17 +58,17 @@ function checkLimits(t: Timeline, rule: Rule, { name, everyFailure, throttle }: 
           (other) => other.id < id && other.at === at && other.reason === null && other.place.address === place.address,
         )?.status
       : status) === 'FAILED';
-  let count = 0;
-  for (const [index, send] of sends.entries()) {
-    const before = sends[index - 1];
-    if (before && before.incident?.id === send.incident?.id) {
-      expect(send.at - before.at, 'the interval').toBeGreaterThanOrEqual(intervalOf(rule));
-      const rested = failures.some(({ at }) => at >= before.at + repeatAfterOf(rule) && at <= send.at);
-      const decided = sends.filter((one, i) => i < index && one.incident?.id === send.incident?.id).length;
-      if (rested && decided >= rule.maxNotifications) count = 0;
-    } else count = 0;
-    if (!isLost(send)) count++;
-    expect(count, 'the maximum').toBeLessThanOrEqual(rule.maxNotifications);
+  for (const id of new Set(sends.map(({ incident }) => incident?.id))) {
+    const own = sends.filter(({ incident }) => incident?.id === id);
+    let count = 0;
+    for (const [index, send] of own.entries()) {
+      const lastAt = own[index - 1]?.at ?? -Infinity;
+      expect(send.at - lastAt, 'the interval').toBeGreaterThanOrEqual(intervalOf(rule));
+      const newRound = failures.some(({ at }) => at >= lastAt + repeatAfterOf(rule) && at <= send.at);
+      if (newRound && index >= rule.maxNotifications) count = 0;
+      if (!isLost(send)) count++;
+      expect(count, 'the maximum').toBeLessThanOrEqual(rule.maxNotifications);
+    }
   }
 }
 
@@ -151,30 +90,84 @@ const deepFreeze = <T>(value: T): T => {
   return value;
 };
 
-test('maximums, intervals and throttles hold whatever happens, and no match goes unrecorded', () => {
-  const property = fc.property(
-    fc.array(rule, { minLength: 1, maxLength: 3 }),
-    moves,
-    fc.boolean(),
-    (rules, sequence, atOnce) => {
-      const t = timeline(...rules);
-      t.options.deliversAtOnce = atOnce;
-      for (const { move, after } of sequence) {
-        t.moveTo(t.now() + after);
-        play(t, move);
-        // What is stored is JSON, and the next decision must not change it.
-        t.desk.tracks.set('load', deepFreeze(JSON.parse(JSON.stringify(t.desk.tracks.get('load') ?? []))));
-      }
-      t.succeed();
-      t.moveTo(t.now() + 24 * HOUR);
-      t.deliver('SENT');
-      expect(t.open()).toEqual([]);
-      for (const one of t.rules) for (const action of one.actions) checkLimits(t, one, action);
-      checkQuietAndPages(t);
-    },
-  );
-  fc.assert(property, { seed: 20270104, numRuns: 300 });
-}, 60_000);
+/** Plays 80 scenarios, calling `afterMove` as it goes and `atEnd` after each. */
+function forScenarios(
+  type: Rule['type'],
+  checks: {
+    afterMove?(t: Timeline, move: Move, job: string, records: Timeline['records']): void;
+    atEnd?(t: Timeline): void;
+  },
+) {
+  const property = fc.property(scenarios(type), ({ rules, moves, deliversAtOnce }) => {
+    const t = timeline(...rules);
+    t.options.deliversAtOnce = deliversAtOnce;
+    for (const { move, job, after } of moves) {
+      t.moveTo(t.now() + after);
+      const records = play(t, move, job);
+      checks.afterMove?.(t, move, job, records);
+      // What is stored is JSON, and the next decision must not change it.
+      t.desk.tracks.set(job, deepFreeze(JSON.parse(JSON.stringify(t.desk.tracks.get(job) ?? []))));
+    }
+    checks.atEnd?.(t);
+  });
+  fc.assert(property, { seed: 20270104, numRuns: 80 });
+}
+
+function deliverForADay(t: Timeline) {
+  t.options.deliversAtOnce = true;
+  t.deliver('SENT');
+  t.moveTo(t.now() + 24 * HOUR);
+}
+
+describe.each(notificationType.enumValues)('whatever happens under a rule of type %s', { timeout: 60_000 }, (type) => {
+  test('every event is recorded, the limits hold, and recovery closes every incident and page', () => {
+    forScenarios(type, {
+      afterMove: checkRecords,
+      atEnd(t) {
+        for (const job of JOBS) recoverFully(t, job);
+        deliverForADay(t);
+        expect(JOBS.flatMap((job) => t.open(job))).toEqual([]);
+        expect([...t.desk.tracks.values()].flat().filter(({ wakeAt }) => wakeAt !== null)).toEqual([]);
+        for (const rule of t.rules) for (const action of rule.actions) checkLimits(t, rule, action);
+        checkQuietAndPages(t);
+      },
+    });
+  });
+});
+
+describe.each(notificationType.enumValues.filter(hasIncidents))(
+  'the incidents of a rule of type %s',
+  { timeout: 60_000 },
+  (type) => {
+    test('the timers miss nothing: looking earlier than they ask finds nothing to do', () => {
+      forScenarios(type, {
+        afterMove(t) {
+          t.moveTo(t.now() + HOUR / 20);
+          const count = t.records.length;
+          t.reconsider();
+          expect(t.records.slice(count)).toEqual([]);
+        },
+      });
+    });
+
+    test('an incident that stays open and unacknowledged reaches every action in the end', () => {
+      forScenarios(type, {
+        atEnd(t) {
+          recoverFully(t, 'load');
+          deliverForADay(t);
+          for (const { ruleId, incident, actions } of t.desk.tracks.get('report') ?? []) {
+            const rule = t.rules.find(({ id, enabled }) => id === ruleId && enabled);
+            const acknowledged = Object.values(actions).some(({ ack }) => ack?.until === null);
+            if (!rule || !incident || incident.recovered || acknowledged) continue;
+            const reached = incident.told.filter(({ status }) => status === 'SENT').map(({ action }) => action);
+            for (const { name, everyFailure } of rule.actions)
+              if (!everyFailure && name !== 'cheers' && name !== 'empty') expect(reached).toContain(name);
+          }
+        },
+      });
+    });
+  },
+);
 
 test('the same arguments give the same decision', () => {
   const t = timeline({ maxNotifications: 2, minIntervalMinutes: 5, actions: [to('team')] });

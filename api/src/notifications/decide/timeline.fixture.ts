@@ -161,6 +161,7 @@ export function timeline(...rules: Partial<Rule>[]) {
       );
       const [first] = wakes.filter(({ at }) => at <= instant).sort((one, other) => one.at - other.at);
       if (!first) break;
+      if (first.at > now) rounds = 0;
       if (rounds > 1000) throw new Error('A track stays due however often it is woken.');
       now = Math.max(now, first.at);
       see({ type: 'due' }, first.job);

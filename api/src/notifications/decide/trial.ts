@@ -1,5 +1,5 @@
 import type { NotificationType } from '@belfry/db';
-import { acknowledged, throttled } from './pace';
+import { acknowledged, throttled } from './holds';
 import { routesOf } from './routes';
 import { ruleOf, type Step } from './step';
 import { leadingTrack, stateOf } from './track';
