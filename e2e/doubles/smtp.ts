@@ -9,6 +9,8 @@ export interface ReceivedMail {
   /** The recipients that the server accepted. */
   to: string[];
   from: string;
+  /** The name that the client gave in EHLO. */
+  client: string;
   subject: string;
   text: string;
   messageId: string;
@@ -39,11 +41,11 @@ export async function smtpServer(tls?: { pem: string; implicit: boolean }) {
       const code = refusals.get(address);
       done(code ? refusal(code, code < 500 ? 'Try again later' : 'No such mailbox') : undefined);
     },
-    onData(stream, { envelope }, done) {
+    onData(stream, { envelope, hostNameAppearsAs: client }, done) {
       const to = envelope.rcptTo.map(({ address }) => address);
       const from = envelope.mailFrom ? envelope.mailFrom.address : '';
       simpleParser(stream).then(({ subject = '', text = '', messageId = '', headers }) => {
-        mails.add({ to, from, subject, text, messageId, headers });
+        mails.add({ to, from, client, subject, text, messageId, headers });
         done();
       }, done);
     },

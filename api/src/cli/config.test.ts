@@ -45,6 +45,7 @@ test.each([
   ['BELFRY_TRUSTED_PROXIES', 'nginx'],
   ['BELFRY_LEASE', '77'],
   ['BELFRY_EXAMPLES', 'maybe'],
+  ['HTTPS_PROXY', 'socks5://me:hunter2@proxy'],
   ['DATABASE_URL', 'mysql://me:hunter2@db'],
 ])('%s=%s names itself and not its value', (name, value) => {
   const read = () => readConfig({}, { [name]: value });

@@ -5,6 +5,7 @@ import envPaths from 'env-paths';
 import ipaddr from 'ipaddr.js';
 import { z } from 'zod';
 import { parseDuration } from '../definition/duration';
+import { proxyIn } from '../outbound/proxies';
 import { messageOf } from '../runtime/errors';
 import type { Settings } from '../runtime/settings';
 import { variableOf } from './start-flags';
@@ -32,7 +33,6 @@ const ranges = z
   );
 
 const variables = z.object({
-  DATABASE_URL: z.string().optional(),
   BELFRY_DATA_DIR: z.string().default(envPaths('belfry', { suffix: '' }).data),
   BELFRY_SECRET_KEY: longEnough.optional(),
   BELFRY_PORT: whole(0, 65535).default(4000),
@@ -90,12 +90,19 @@ export function readConfig(flags: Flags, env: NodeJS.ProcessEnv = process.env) {
     variable in flagged ? `--${variable.replace('BELFRY_', '').replaceAll('_', '-').toLowerCase()}` : variable;
   const { data, error } = variables.safeParse(given);
   const problems = new Map(error?.issues.reverse().map(({ path, message }) => [String(path[0]), message]));
-  let databaseUrl: string | undefined;
-  try {
-    databaseUrl = given.DATABASE_URL && completeDatabaseUrl(given.DATABASE_URL, env);
-  } catch (problem) {
-    problems.set('DATABASE_URL', messageOf(problem));
+  /** For the settings that are read together with other variables. What `read` throws becomes the problem with `name`. */
+  function readWith<T>(name: string, read: () => T) {
+    try {
+      return read();
+    } catch (problem) {
+      problems.set(name, messageOf(problem).replace(`${name} `, ''));
+    }
   }
+  const databaseUrl = readWith(
+    'DATABASE_URL',
+    () => given.DATABASE_URL && completeDatabaseUrl(given.DATABASE_URL, env),
+  );
+  for (const name of ['HTTP_PROXY', 'HTTPS_PROXY'] as const) readWith(name, () => proxyIn(env, name));
   if (given.DATABASE_URL && !given.BELFRY_SECRET_KEY) {
     problems.set('BELFRY_SECRET_KEY', 'is required with DATABASE_URL. To make one, run: openssl rand -hex 32');
   }

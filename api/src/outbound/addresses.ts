@@ -17,12 +17,17 @@ function destinationOf(text: string): Address {
 const isPublic = (address: Address) =>
   address.range() === 'unicast' && (address.kind() === 'ipv4' || within(address, GLOBAL_IPV6));
 
-/** Says whether an untrusted workspace may reach an IP address: it must be public, or in one of the CIDR ranges. */
+/** An IPv6 address is written in brackets in a URL, and without them everywhere else. */
+export const withoutBrackets = (host: string) => host.replace(/^\[(.*)]$/, '$1');
+
+/** Returns a test of whether a text is an IP address in one of these CIDR ranges. */
+export function inRanges(cidrs: string[]): (address: string) => boolean {
+  const ranges = cidrs.map((range) => ipaddr.parseCIDR(range));
+  return (text) => ipaddr.isValid(text) && ranges.some((range) => within(destinationOf(text), range));
+}
+
+/** Returns a test of whether an untrusted workspace may reach an IP address: it must be public, or in an allowed range. */
 export function publicOr(allowedRanges: string[]): (address: string) => boolean {
-  const ranges = allowedRanges.map((range) => ipaddr.parseCIDR(range));
-  return (text) => {
-    if (!ipaddr.isValid(text)) return false;
-    const address = destinationOf(text);
-    return isPublic(address) || ranges.some((range) => within(address, range));
-  };
+  const isAllowed = inRanges(allowedRanges);
+  return (text) => isAllowed(text) || (ipaddr.isValid(text) && isPublic(destinationOf(text)));
 }

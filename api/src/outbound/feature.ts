@@ -1,6 +1,6 @@
 import type { Runtime } from '../runtime/runtime';
 import { publicOr } from './addresses';
-import { type Network, openNetwork } from './network';
+import { type Network, openNetwork, routeFetchThroughProxy } from './network';
 
 export interface OutboundApp extends Runtime {
   /** The only way out for a workspace's tasks and channels. */
@@ -8,8 +8,10 @@ export interface OutboundApp extends Runtime {
 }
 
 export function withOutbound(app: Runtime): OutboundApp {
-  const open = openNetwork();
-  const guarded = openNetwork(publicOr(app.settings.allowedRanges));
+  const { url: publicUrl, allowedRanges } = app.settings;
+  routeFetchThroughProxy();
+  const open = openNetwork({ publicUrl });
+  const guarded = openNetwork({ publicUrl, mayReach: publicOr(allowedRanges) });
   app.lifecycle.onStop(async () => {
     await Promise.all([open.close(), guarded.close()]);
   });

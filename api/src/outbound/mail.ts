@@ -1,3 +1,6 @@
+import { isIP } from 'node:net';
+import { hostname } from 'node:os';
+import { domainToASCII } from 'node:url';
 import type { SMTPTransportOptions } from 'nodemailer';
 import type { Settings } from '../runtime/settings';
 import type { Network } from './network';
@@ -20,14 +23,27 @@ export interface MailServer {
 
 const SEND_TIMEOUT = 10_000;
 
+/**
+ * The name to give in EHLO: the first with a dot of the public host, the machine's name and the sender's domain.
+ * Without one, nodemailer says `[127.0.0.1]`, which relays such as Google's refuse.
+ */
+function ownName(publicUrl: string | undefined, from: string): string | undefined {
+  const names = [
+    publicUrl && new URL(publicUrl).hostname,
+    hostname(),
+    domainToASCII(/@([^@>\s]+)>?\s*$/.exec(from)?.[1] ?? ''),
+  ];
+  return names.find((name) => name?.includes('.') && !isIP(name));
+}
+
 /** The server of BELFRY_SMTP_URL, if there is one. */
-export const instanceMailServer = ({ smtpUrl, smtpFrom, url }: Settings): MailServer | null =>
-  smtpUrl
-    ? {
-        transport: { url: smtpUrl, requireTLS: new URL(smtpUrl).port === '587' },
-        from: smtpFrom ?? `Belfry <belfry@${new URL(url).hostname}>`,
-      }
-    : null;
+export function instanceMailServer({ smtpUrl, smtpFrom, url }: Settings): MailServer | null {
+  if (!smtpUrl) return null;
+  const from = smtpFrom ?? `Belfry <belfry@${new URL(url).hostname}>`;
+  const { port, searchParams } = new URL(smtpUrl);
+  const name = searchParams.get('name') ?? ownName(url, from);
+  return { from, transport: { url: smtpUrl, name, requireTLS: port === '587' } };
+}
 
 /** A workspace's own server. Only the host, port and login of its URL count: nodemailer would take options from the rest. */
 export function mailServerAt(address: string, from: string, network: Network): MailServer {
@@ -37,6 +53,7 @@ export function mailServerAt(address: string, from: string, network: Network): M
   return {
     from,
     transport: {
+      name: ownName(network.publicUrl, from),
       host: url.hostname,
       port,
       secure,

@@ -29,7 +29,11 @@ afterAll(() => {
 
 const { port } = site.address() as AddressInfo;
 const networkFor = (ranges: string[]) =>
-  openNetwork(publicOr(ranges), askNameServers([`127.0.0.1:${nameServer.address().port}`]));
+  openNetwork({
+    mayReach: publicOr(ranges),
+    findAddresses: askNameServers([`127.0.0.1:${nameServer.address().port}`]),
+    env: {},
+  });
 
 test('names whose server is silent hold up no other connection, and fail in the end', async () => {
   const network = networkFor(['127.0.0.1/32']);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { networkErrorText } from '../../outbound/network';
+import { networkErrorText, routeFetchThroughProxy } from '../../outbound/network';
 import { terminalSafe } from '../output';
 import { type Login, readLogins } from './logins';
 
@@ -61,6 +61,7 @@ export async function connect(flags: ClientFlags) {
   const token = (flags.token || saved?.token)?.trim();
   if (!url || !token) throw new Error(`Run "belfry login ${url ?? 'URL'}" first, or set BELFRY_URL and BELFRY_TOKEN.`);
   if (!/^[!-~]+$/.test(token)) throw new Error('A token is one word of ASCII characters.');
+  routeFetchThroughProxy();
   const workspace = flags.workspace || saved?.workspace || (await onlyWorkspace(url, token));
 
   /** `types` declares the variables besides `$workspace`, as in `$job: String!`. */

@@ -10,8 +10,13 @@ import type { Ending } from '../processes/messages';
 import type { Spawner } from '../processes/spawner';
 import type { Executor } from './executor';
 
-const INHERITED = /^(PATH|HOME|LANG|LANGUAGE|LC_[A-Z]+)$/;
 const OUTPUT_FAULTS = { tooLarge: OUTPUT_TOO_LARGE, notUtf8: 'What was written to $BELFRY_OUTPUT is not UTF-8 text.' };
+/** The variables that commands get from the worker: the basics, and those that lead through a proxy and trust its certificate. */
+const INHERITED = [
+  /^(PATH|HOME|LANG|LANGUAGE|LC_[A-Z]+)$/,
+  /^(https?|all|no)_proxy$/i,
+  /^(SSL_CERT_FILE|SSL_CERT_DIR|NODE_EXTRA_CA_CERTS|REQUESTS_CA_BUNDLE|CURL_CA_BUNDLE)$/,
+];
 
 function isProgram(path: string) {
   try {
@@ -46,7 +51,9 @@ function resultOf({ problem, code, signal, output, outputFault }: Ending): Attem
 
 /** Runs `shell` and `script` tasks. */
 export function processExecutor(spawner: Spawner): Executor<ProcessWork> {
-  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name)));
+  const inherited = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => INHERITED.some((pattern) => pattern.test(name))),
+  );
   const shell = findShell();
 
   return ({ source, env, cwd }, { log, finish }) => {

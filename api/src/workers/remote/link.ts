@@ -1,6 +1,6 @@
 import { createClient } from 'graphql-ws';
 import WebSocket from 'ws';
-import { networkErrorText } from '../../outbound/network';
+import { networkErrorText, webSocketOptions } from '../../outbound/network';
 
 /** The server will give the same answer however often it is asked. */
 export class Rejected extends Error {}
@@ -33,7 +33,7 @@ export function openLink(url: string, token: string) {
     retryAttempts: 0,
     webSocketImpl: class extends WebSocket {
       constructor(address: string, protocol: string) {
-        super(address, protocol, { maxPayload: 0 });
+        super(address, protocol, { maxPayload: 0, ...webSocketOptions(address) });
         socket = this.on('error', () => {});
       }
     },
