@@ -97,14 +97,14 @@ export const dialect: Dialect = {
       user,
       password: () => password,
       database: database || user,
-      options: options || ' ',
-      replication: 'false',
       application_name: 'belfry-task',
       client_encoding: 'utf8',
       sslnegotiation: 'postgres' as const,
       ssl: tls,
     };
     const client = new pg.Client({ ...settings, stream: () => wire });
+    // These two have no neutral value that PgBouncer accepts, so what the driver has read is replaced.
+    Object.assign(Reflect.get(client, 'connectionParameters'), { options, replication: undefined });
     const key = Buffer.alloc(16);
     key.writeInt32BE(key.length);
     key.writeInt32BE(CANCEL_REQUEST, 4);
