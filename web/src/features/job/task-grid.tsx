@@ -1,6 +1,7 @@
 // biome-ignore-all lint/a11y: a virtualised table is made of divs with roles. The keyboard opens a run from its column's head.
 'use client';
 
+import { FlaskConical } from 'lucide-react';
 import Link from 'next/link';
 import { useRouter } from 'next/navigation';
 import { useLayoutEffect } from 'react';
@@ -74,8 +75,9 @@ export function TaskGrid({ runs, rows, loadMore }: TaskGridProps) {
               prefetch={false}
               title={describeRun(run)}
               aria-label={describeRun(run)}
-              className="flex grow items-end justify-center pb-1.5 hover:bg-hover"
+              className="flex grow flex-col items-center justify-end gap-0.5 pb-1.5 hover:bg-hover"
             >
+              {run.trigger === 'TEST' && <FlaskConical className="size-3! shrink-0" />}
               <span
                 data-tone={lookOf(run).tone}
                 className="swatch min-h-1 w-2.5 rounded-xs"

@@ -1,4 +1,4 @@
-import { Gavel } from 'lucide-react';
+import { FlaskConical, Gavel } from 'lucide-react';
 import { type FragmentOf, graphql } from '@/client/graphql';
 import { Badge } from '@/ui/badge';
 import { formatDuration, formatInstant } from '@/ui/format';
@@ -26,10 +26,14 @@ export function RunBadge({ run }: { run: Outcome }) {
 /** An id starts with its time, so it is the end that tells two runs apart. */
 export const shortId = (id: string) => id.slice(-8);
 
-export const RunName = ({ run }: { run: { id: string; job: { name: string } } }) => (
+export const TestBadge = ({ run }: { run: Pick<RunSummary, 'trigger'> }) =>
+  run.trigger === 'TEST' && <Badge icon={FlaskConical}>Test</Badge>;
+
+export const RunName = ({ run }: { run: Pick<RunSummary, 'id' | 'trigger'> & { job: { name: string } } }) => (
   <>
-    <span className="font-medium">{run.job.name}</span>
-    <span className="ml-2 font-mono text-muted text-xs max-lg:hidden">{shortId(run.id)}</span>
+    <span className="mr-2 font-medium">{run.job.name}</span>
+    <span className="mr-2 font-mono text-muted text-xs max-lg:hidden">{shortId(run.id)}</span>
+    <TestBadge run={run} />
   </>
 );
 
@@ -38,9 +42,8 @@ export const durationOf = ({ startedAt, endedAt }: RunSummary) =>
 
 export function describeRun(run: RunSummary) {
   const took = durationOf(run);
-  return [lookOf(run).label, formatInstant(run.createdAt), ...(took === null ? [] : [formatDuration(took)])].join(
-    ' · ',
-  );
+  const parts = [run.trigger === 'TEST' && 'Test', lookOf(run).label, formatInstant(run.createdAt)];
+  return [...parts, took !== null && formatDuration(took)].filter(Boolean).join(' · ');
 }
 
 export const TRIGGERS: Record<RunSummary['trigger'], string> = {
