@@ -1,6 +1,7 @@
 import { sql } from 'drizzle-orm';
 import { drizzle, type PostgresJsDatabase } from 'drizzle-orm/postgres-js';
 import type postgres from 'postgres';
+import { type Transaction, withAfterCommit } from './after-commit';
 import { createConnector } from './connection/connector';
 import { createPool } from './connection/pools';
 import type { SessionSettings } from './connection/session';
@@ -20,16 +21,13 @@ const POOL_SETTINGS: SessionSettings = {
   jit: 'off',
 };
 
-export type Transaction = Parameters<Parameters<PostgresJsDatabase['transaction']>[0]>[0];
-export type Queryable = PostgresJsDatabase | Transaction;
-
 export interface Database {
   /** Sees every workspace. For background work and caches, never for what a caller asks to read. */
   db: PostgresJsDatabase;
   /** A small pool of its own for hand-written statements and heartbeats, which nothing else may delay. */
   sql: postgres.Sql;
   /** A transaction in which row-level security hides every other workspace. */
-  inWorkspace<T>(workspaceId: string, work: (tx: Transaction) => Promise<T>): Promise<T>;
+  inWorkspace<T>(workspaceId: string, work: (tx: Transaction) => Promise<T>, mode?: 'read only'): Promise<T>;
   close(): Promise<void>;
 }
 
@@ -51,17 +49,19 @@ export function connect(url: string): Database {
   const raw = pool(4);
   // Which partial index serves one of these queries often depends on its values, so each is planned for them.
   const built = (max: number) =>
-    drizzle(preparing(pool(max, { plan_cache_mode: 'force_custom_plan' })), { casing: 'snake_case' });
+    withAfterCommit(drizzle(preparing(pool(max, { plan_cache_mode: 'force_custom_plan' })), { casing: 'snake_case' }));
   const db = built(10);
   // Callers have a pool of their own: their transactions wait for caches, which must not wait for them in turn.
   const callers = built(CALLERS_CONNECTIONS);
   return {
     db,
     sql: raw,
-    inWorkspace: (workspaceId, work) =>
+    inWorkspace: (workspaceId, work, mode) =>
       callers.transaction(async (tx) => {
+        // Set in this statement, since drizzle's `accessMode` would cost a round trip of its own.
+        const readOnly = mode ? sql`, set_config('transaction_read_only', 'on', true)` : sql``;
         await tx.execute(
-          sql`select set_config('role', ${TENANT_ROLE}, true), set_config('belfry.workspace', ${workspaceId}, true)`,
+          sql`select set_config('role', ${TENANT_ROLE}, true), set_config('belfry.workspace', ${workspaceId}, true)${readOnly}`,
         );
         return work(tx);
       }),

@@ -61,7 +61,7 @@ export class BoardResolver {
     @Args(() => BoardArgs) fields: BoardArgs,
     @ExpectedVersion() expectedVersion?: number | null,
   ) {
-    return updateBoard(this.app, access, id, fields, expectedVersion);
+    return updateBoard(access, id, fields, expectedVersion);
   }
 
   @Permit('manage')
@@ -73,13 +73,13 @@ export class BoardResolver {
   @Permit('manage')
   @Mutation(() => Board)
   revokeBoardLink(@InWorkspace() access: Access, @Arg('id', () => ID) id: string) {
-    return revokeLink(this.app, access, id);
+    return revokeLink(access, id);
   }
 
   @Permit('manage')
   @Mutation(() => Boolean)
   async deleteBoard(@InWorkspace() access: Access, @Arg('id', () => ID) id: string) {
-    await deleteBoard(this.app, access, id);
+    await deleteBoard(access, id);
     return true;
   }
 }

@@ -7,8 +7,6 @@ import { liveJobsOf, lockCatalogue } from '../jobs/queries';
 import { badInput, conflict, limitExceeded, notFound } from '../runtime/errors';
 import { checkVersion } from '../runtime/versions';
 import type { Access } from '../workspaces/access/access';
-import { writeAudit } from '../workspaces/changes/audit';
-import { announceChange } from '../workspaces/changes/changes';
 import type { WorkspacesApp } from '../workspaces/feature';
 import { label } from '../workspaces/label';
 import { createToken } from '../workspaces/tokens/tokens';
@@ -83,33 +81,28 @@ export function createBoard(app: WorkspacesApp, access: Access, given: unknown):
   });
 }
 
-/** Returns the board with what `work` changed. Its viewers' sockets are then checked again on every server. */
+async function boardById(tx: Transaction, access: Access, id: string): Promise<BoardRow> {
+  const [board] = isId(id) ? await boardsWhere(tx, access, eq(boards.id, id)) : [];
+  if (!board) throw notFound('board', id);
+  return board;
+}
+
+/** Returns the board with what `work` changed. */
 async function changeBoard(
-  app: WorkspacesApp,
   access: Access,
   { action, id }: { action: string; id: string },
   work: (tx: Transaction, board: BoardRow) => Promise<Partial<BoardRow>>,
 ): Promise<BoardRow> {
-  const changed = await access.read(async (tx) => {
+  const { name } = await access.read((tx) => boardById(tx, access, id));
+  return access.change({ action, target: `board:${name}` }, async (tx) => {
     await lockCatalogue(tx, access.workspace.id);
-    const [board] = isId(id) ? await boardsWhere(tx, access, eq(boards.id, id)) : [];
-    if (!board) throw notFound('board', id);
-    await writeAudit(tx, board.workspaceId, access.actor, app.clock.now(), { action, target: `board:${board.name}` });
+    const board = await boardById(tx, access, id);
     return { ...board, ...(await work(tx, board)) };
   });
-  app.accessChanged();
-  announceChange(app, access.workspace.id, `board:${changed.name}`);
-  return changed;
 }
 
-export const updateBoard = (
-  app: WorkspacesApp,
-  access: Access,
-  id: string,
-  given: unknown,
-  expectedVersion?: number | null,
-) =>
-  changeBoard(app, access, { action: 'updateBoard', id }, async (tx, board) => {
+export const updateBoard = (access: Access, id: string, given: unknown, expectedVersion?: number | null) =>
+  changeBoard(access, { action: 'updateBoard', id }, async (tx, board) => {
     checkVersion(`The board "${board.name}"`, board, expectedVersion);
     const fields = { ...checked(boardFields, given), version: board.version + 1 };
     await checkFields(tx, access, fields, board);
@@ -119,21 +112,21 @@ export const updateBoard = (
   });
 
 export const replaceLink = (app: WorkspacesApp, access: Access, id: string) =>
-  changeBoard(app, access, { action: 'replaceBoardLink', id }, async (tx, board) => {
+  changeBoard(access, { action: 'replaceBoardLink', id }, async (tx, board) => {
     await tx.delete(tokens).where(itsToken(board));
     const token = await issueToken(app, tx, access, board);
     await tx.update(boards).set(token).where(thisBoard(board));
     return { ...token, linked: true };
   });
 
-export const revokeLink = (app: WorkspacesApp, access: Access, id: string) =>
-  changeBoard(app, access, { action: 'revokeBoardLink', id }, async (tx, board) => {
+export const revokeLink = (access: Access, id: string) =>
+  changeBoard(access, { action: 'revokeBoardLink', id }, async (tx, board) => {
     await tx.delete(tokens).where(itsToken(board));
     return { linked: false };
   });
 
-export const deleteBoard = (app: WorkspacesApp, access: Access, id: string) =>
-  changeBoard(app, access, { action: 'deleteBoard', id }, async (tx, board) => {
+export const deleteBoard = (access: Access, id: string) =>
+  changeBoard(access, { action: 'deleteBoard', id }, async (tx, board) => {
     await tx.delete(tokens).where(itsToken(board));
     await tx.delete(boards).where(thisBoard(board));
     return { linked: false };

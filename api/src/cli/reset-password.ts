@@ -1,6 +1,6 @@
 import { connect } from '@belfry/db';
 import { checked } from '../graphql/input';
-import { SYSTEM } from '../workspaces/changes/audit';
+import { SYSTEM, writeAudit } from '../workspaces/changes/audit';
 import { accountEmail } from '../workspaces/label';
 import { instanceAdministrator } from '../workspaces/members/people';
 import { handOutResetToken, resetLinkOf } from '../workspaces/sign-in/reset-links';
@@ -16,7 +16,9 @@ export async function resetPassword(address: string | undefined, flags: Flags): 
   try {
     const email = given || (await instanceAdministrator(database.db))?.email;
     if (!email) throw new Error('There is no administrator yet. "belfry start" prints the link that creates one.');
-    const { token } = await handOutResetToken(database.db, email, SYSTEM, Date.now());
+    const token = await handOutResetToken(database.db, email, (tx, workspaceId, note) =>
+      writeAudit(tx, workspaceId, SYSTEM, Date.now(), note),
+    );
     const link = resetLinkOf(publicUrl(config.settings), token);
     console.log(`Open this link within an hour to choose a new password for ${email}:\n\n  ${link}\n`);
   } finally {

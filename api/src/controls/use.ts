@@ -64,7 +64,7 @@ export async function useControl(app: RunsApp, access: Access, args: ControlArgs
     if (!isApprover) access.require('operate');
   }
   const command = await commandOf(app, access, args);
-  const audit = { actor, action: MUTATION[control], target: `run:${run}`, part: task ?? undefined };
+  const audit = { actor, action: MUTATION[control], target: `run:${run}` as const, part: task ?? undefined };
   return (await app.runs.command(workspace.id, run, command, { ...audit, reason: command.reason })).run;
 }
 

@@ -3,9 +3,10 @@ import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { EventsApp } from '../events/feature';
 import type { EventData } from '../events/types';
-import type { Access, AuditNote, WorkspaceFacts } from '../workspaces/access/access';
+import type { Access, WorkspaceFacts } from '../workspaces/access/access';
 import { SYSTEM } from '../workspaces/changes/audit';
 import { auditedChange } from '../workspaces/changes/changes';
+import type { AuditNote } from '../workspaces/changes/targets';
 import { JOB_CHANGED } from './cache';
 import type { JobRow } from './queries';
 

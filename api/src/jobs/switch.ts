@@ -2,13 +2,14 @@ import { jobs, runs, type Transaction, upstreamSuccesses } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import type { EventsApp } from '../events/feature';
 import { conflict } from '../runtime/errors';
+import type { AuditNote } from '../workspaces/changes/targets';
 import { changeJobs, type Editor } from './changes';
 import { type JobRow, liveJobsOf, lockCatalogue, lockJob, thisJob } from './queries';
 import { switched } from './rows';
 
 /** Changes nothing if the job already is as asked, but for resuming a schedule that was set aside. */
 export function setPaused(app: EventsApp, editor: Editor, name: string, paused: boolean, reason?: string | null) {
-  const audit = { action: paused ? 'pauseJob' : 'resumeJob', target: `job:${name}`, reason };
+  const audit: AuditNote = { action: paused ? 'pauseJob' : 'resumeJob', target: `job:${name}`, reason };
   return changeJobs(app, editor, audit, async (tx, note): Promise<JobRow> => {
     const before = await lockJob(tx, editor.workspace.id, name);
     if (before.paused === paused && before.scheduleError === null) return before;

@@ -2,7 +2,8 @@ import type { Actor } from '@belfry/db';
 import type { ExecutedKind, JsonObject, Scope, TaskDefinition } from '../definition/types';
 import type { Command, Latest, RunInput, RunTrigger } from '../engine/types';
 import type { RunSnapshot } from '../events/types';
-import type { AuditNote, WorkspaceFacts } from '../workspaces/access/access';
+import type { WorkspaceFacts } from '../workspaces/access/access';
+import type { AuditNote } from '../workspaces/changes/targets';
 
 export interface StartRequest {
   workspaceId: string;

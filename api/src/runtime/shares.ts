@@ -36,7 +36,7 @@ export function sharedFairly(database: Database): Database {
 
   return {
     ...database,
-    async inWorkspace(workspaceId, work) {
+    async inWorkspace(workspaceId, work, mode) {
       const share = shares.get(workspaceId) ?? { held: 0, waiting: [] };
       shares.set(workspaceId, share);
       const deadline = performance.now() + PATIENCE_MS;
@@ -46,7 +46,7 @@ export function sharedFairly(database: Database): Database {
       });
       try {
         if (performance.now() > deadline) throw waitedTooLong();
-        return await database.inWorkspace(workspaceId, work);
+        return await database.inWorkspace(workspaceId, work, mode);
       } finally {
         free++;
         if (--share.held + share.waiting.length === 0) shares.delete(workspaceId);

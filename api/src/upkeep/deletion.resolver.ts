@@ -5,6 +5,7 @@ import type { DeliveryApp } from '../notifications/delivery/feature';
 import { change } from '../notifications/notifier/locked';
 import { badInput } from '../runtime/errors';
 import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
+import type { AuditNote } from '../workspaces/changes/targets';
 import { ERASURE } from './erasure';
 
 @Resolver()
@@ -20,7 +21,7 @@ export class DeletionResolver {
     const { id, slug } = access.workspace;
     if (confirm.trim() !== slug) throw badInput({ path: 'confirm', message: `Type "${slug}" to confirm.` });
     const deletedAt = this.app.clock.now();
-    const note = { action: 'deleteWorkspace', target: `workspace:${slug}` };
+    const note: AuditNote = { action: 'deleteWorkspace', target: `workspace:${slug}` };
     await change(this.app, access, note, async ({ tx, notify }) => {
       await tx.update(workspaces).set({ deletedAt }).where(eq(workspaces.id, id));
       await tx
@@ -41,7 +42,6 @@ export class DeletionResolver {
     });
     // Its audit log goes with it.
     this.app.log.info({ workspace: slug, by: access.actor.name }, 'A workspace was deleted');
-    this.app.accessChanged();
     this.app.alarms.wake(ERASURE, deletedAt);
     return true;
   }

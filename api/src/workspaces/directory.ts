@@ -5,8 +5,9 @@ import type { EventsApp } from '../events/feature';
 import { isId } from '../graphql/input';
 import { limitExceeded } from '../runtime/errors';
 import type { WorkspaceFacts } from './access/access';
-import { ACCESS_CHANGED, memo } from './access/memo';
-import { writeAudit } from './changes/audit';
+import { memo } from './access/memo';
+import { recordChange } from './changes/changes';
+import { ACCESS_CHANGED } from './changes/topics';
 
 export const FIRST_WORKSPACE = 'main';
 export const SLUG = /^[a-z0-9][a-z0-9_-]{0,62}$/;
@@ -52,7 +53,12 @@ export interface Directory {
   create(fields: Pick<WorkspaceFacts, 'slug' | 'name' | 'trusted'>, by: Actor): Promise<WorkspaceFacts | null>;
 }
 
-export function createDirectory({ database: { db }, signals, clock }: EventsApp): Directory {
+export function createDirectory(app: EventsApp): Directory {
+  const {
+    database: { db },
+    signals,
+    clock,
+  } = app;
   const hooks: CreateHook[] = [];
   const lookUp = (column: typeof workspaces.id | typeof workspaces.slug, fits: (key: string) => boolean) =>
     memo(signals, ACCESS_CHANGED, async (key) => {
@@ -68,10 +74,10 @@ export function createDirectory({ database: { db }, signals, clock }: EventsApp)
     byId: lookUp(workspaces.id, isId),
     bySlug: lookUp(workspaces.slug, (slug) => SLUG.test(slug)),
     onCreate: (hook) => void hooks.push(hook),
-    async create(fields, by) {
+    create(fields, by) {
       const createdAt = clock.now();
       const createdBy = by.kind === 'member' ? by.id : null;
-      const created = await db.transaction(async (tx) => {
+      return db.transaction(async (tx) => {
         if (createdBy) await requireRoomForOneMore(tx, createdBy);
         const [row] = await tx
           .insert(workspaces)
@@ -81,13 +87,11 @@ export function createDirectory({ database: { db }, signals, clock }: EventsApp)
         if (!row) return null;
         if (createdBy)
           await tx.insert(members).values({ workspaceId: row.id, userId: createdBy, role: 'ADMIN', createdAt });
-        await writeAudit(tx, row.id, by, createdAt, { action: 'createWorkspace', target: `workspace:${row.slug}` });
+        await recordChange(app, tx, row.id, by, { action: 'createWorkspace', target: `workspace:${row.slug}` });
         const workspace = factsOf(row);
         for (const hook of hooks) await hook(tx, workspace);
         return workspace;
       });
-      if (created) signals.send(ACCESS_CHANGED, created.id);
-      return created;
     },
   };
 }

@@ -5,11 +5,8 @@ import type { EventsApp } from '../events/feature';
 import { type Caller, identifier } from './access/callers';
 import type { TenantsApp } from './access/context';
 import { credentialReader } from './access/credentials';
-import { ACCESS_CHANGED } from './access/memo';
 import { SYSTEM } from './changes/audit';
 import { AuditResolver } from './changes/audit.resolver';
-import { workspaceChanges } from './changes/changes';
-import { ChangesResolver } from './changes/changes.resolver';
 import { createDirectory, FIRST_WORKSPACE } from './directory';
 import { InvitationResolver } from './members/invitation.resolver';
 import { MemberResolver } from './members/member.resolver';
@@ -31,9 +28,6 @@ export interface WorkspacesApp extends TenantsApp {
   accounts: Accounts;
   /** `headers` replace the request's own. */
   identify(request: IncomingMessage, headers?: IncomingHttpHeaders): Promise<Caller>;
-  /** Call it after a commit that changed a token, a member or a workspace, to have every server look again. */
-  accessChanged(): void;
-  followChanges: ReturnType<typeof workspaceChanges>;
   /** The link that creates the administrator. Null once there is one. */
   setupLink(): Promise<string | null>;
 }
@@ -43,8 +37,7 @@ export function withWorkspaces(app: EventsApp): WorkspacesApp {
   const vault = createVault(app.settings.secretKey);
   const directory = createDirectory(app);
   const tenants = { ...app, workspaces: { ...directory, ...secretsCache(app, vault) } };
-  const accessChanged = () => app.signals.send(ACCESS_CHANGED, '');
-  const accounts = createAccounts(app, vault, accessChanged);
+  const accounts = createAccounts(app, vault);
 
   app.lifecycle.onStart(async () => {
     await vault.unlock(db);
@@ -57,8 +50,6 @@ export function withWorkspaces(app: EventsApp): WorkspacesApp {
     vault,
     accounts,
     identify: identifier(tenants, credentialReader(app, accounts.sessionOfCookie)),
-    accessChanged,
-    followChanges: workspaceChanges(app),
     setupLink: async () =>
       (await instanceAdministrator(db)) ? null : `${app.settings.url}/setup?token=${setupToken(vault)}`,
   };
@@ -73,5 +64,4 @@ export const workspaceResolvers: ClassType[] = [
   TokenResolver,
   SecretResolver,
   AuditResolver,
-  ChangesResolver,
 ];

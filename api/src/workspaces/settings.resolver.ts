@@ -7,7 +7,8 @@ import { checked } from '../graphql/input';
 import { ExpectedVersion } from '../graphql/versions';
 import { notFound } from '../runtime/errors';
 import { checkReplacedVersion } from '../runtime/versions';
-import { type Access, type AuditNote, InWorkspace, ParentAccess, Permit } from './access/access';
+import { type Access, InWorkspace, ParentAccess, Permit } from './access/access';
+import type { AuditNote } from './changes/targets';
 import { factsOf } from './directory';
 import type { WorkspacesApp } from './feature';
 import { label } from './label';
@@ -102,7 +103,6 @@ export class SettingsResolver {
       return rows;
     });
     if (!row) throw notFound('workspace', slug);
-    this.app.accessChanged();
     return workspaceOf(this.app.database.db, { ...access, workspace: factsOf(row) });
   }
 }

@@ -186,12 +186,11 @@ test("a board's token sees only the jobs that it names or tags, by every way in"
     await workspace.saveJob({ name, tags, tasks: { only: { wait: '0s' } } });
     runs[name] = (await workspace.waitForRun(await workspace.startRun(name), 'SUCCESS')).id;
   }
-  const access = await (await belfry.app.identify({ headers: { authorization: `Bearer ${workspace.token}` } }))
-    .context()
-    .enter(workspace.slug);
-  const scope = { jobs: ['named'], tags: ['public'] };
-  const { secret } = await access.read((tx) =>
-    createToken(tx, access, { name: 'wall', role: 'STATUS', scope, createdAt: 0 }),
+  const { token: secret } = await change(
+    workspace,
+    'createBoard',
+    'name: "wall", jobs: ["named"], tags: ["public"]',
+    '{ token }',
   );
   const board = inWorkspace(belfry, workspace, secret);
 

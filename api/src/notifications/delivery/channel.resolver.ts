@@ -8,7 +8,6 @@ import { ExpectedVersion } from '../../graphql/versions';
 import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
 import { checkReplacedVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
-import { announceChange } from '../../workspaces/changes/changes';
 import { label } from '../../workspaces/label';
 import { countTry } from '../../workspaces/sign-in/tries';
 import { Workspace } from '../../workspaces/workspace.type';
@@ -108,8 +107,7 @@ export class ChannelResolver {
   ): Promise<ChannelTest> {
     const { app } = this;
     const { workspace } = access;
-    const note = { action: 'testChannel', target: `channel:${input.name}` };
-    const before = await access.change(note, (tx) => stored(tx, access, input.name.trim()));
+    const [before] = await access.read((tx) => tx.select().from(channels).where(named(access, input.name.trim())));
     const { config, changed } = this.configOf(input, before);
     await countTry(app, TESTS, workspace.id);
     const route = { type: input.type, config };
@@ -117,10 +115,9 @@ export class ChannelResolver {
     const test = notice(app, workspace, 'A test from Belfry', text);
     const result = await attempt(app, workspace, route, test);
     if (result.sent && input.type === 'PAGERDUTY') await attempt(app, workspace, route, { ...test, kind: 'RECOVERY' });
-    if (before && !changed) {
-      await access.read((tx) => noteHealth(tx, before, result, app.clock.now()));
-      announceChange(app, workspace.id, note.target);
-    }
+    await access.change({ action: 'testChannel', target: `channel:${input.name}` }, async (tx) => {
+      if (before && !changed) await noteHealth(tx, before, result, app.clock.now());
+    });
     return { sent: result.sent, reason: result.note };
   }
 

@@ -5,6 +5,7 @@ import { HOUR } from '../../definition/duration';
 import { checked } from '../../graphql/input';
 import { badInput, conflict, forbidden } from '../../runtime/errors';
 import type { Access } from '../../workspaces/access/access';
+import type { AuditNote } from '../../workspaces/changes/targets';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import { countTry, refundTry } from '../../workspaces/sign-in/tries';
 import { emailAddress, phoneNumber } from '../channels/config';
@@ -27,7 +28,7 @@ function ownPoint({ workspace, actor }: Access, protocol: ContactProtocol) {
       eq(contactPoints.userId, actor.id),
       eq(contactPoints.protocol, protocol),
     ),
-    note: (action: string) => ({ action, target: `member:${actor.name}`, part: protocol }),
+    note: (action: string): AuditNote => ({ action, target: `member:${actor.name}`, part: protocol }),
   };
 }
 

@@ -1,11 +1,10 @@
-import { members, type NotificationType, records, type Transaction } from '@belfry/db';
+import { type Actor, members, type NotificationType, records, type Transaction } from '@belfry/db';
 import { and, eq } from 'drizzle-orm';
 import { Arg, Field, ID, Int, Mutation, ObjectType, Query, Resolver } from 'type-graphql';
 import { DateTime, Duration } from '../../graphql/scalars';
 import { forbidden } from '../../runtime/errors';
 import { Permit, roleMay, type WorkspaceFacts } from '../../workspaces/access/access';
-import { writeAudit } from '../../workspaces/changes/audit';
-import { announceChange } from '../../workspaces/changes/changes';
+import { recordChange } from '../../workspaces/changes/changes';
 import { NotificationTypeEnum } from '../delivery/enums';
 import type { DeliveryApp } from '../delivery/feature';
 import { loadTracks } from '../notifier/desk';
@@ -53,7 +52,11 @@ export class LinkResolver {
   @Query(() => LinkedIncident, { description: 'What an acknowledge link is about. It changes nothing.' })
   async linkedIncident(@Arg('token', () => String) token: string) {
     const { workspace, recordId } = await this.open(token);
-    return this.app.database.inWorkspace(workspace.id, async (tx) => (await this.look(tx, workspace, recordId)).view);
+    return this.app.database.inWorkspace(
+      workspace.id,
+      async (tx) => (await this.look(tx, workspace, recordId)).view,
+      'read only',
+    );
   }
 
   @Permit('anyone')
@@ -74,9 +77,11 @@ export class LinkResolver {
         throw forbidden('Acknowledging takes the role OPERATOR, which the recipient of this link does not have.');
       if (incident.closedAt !== null || !rule) return view;
       const by = `the link sent to ${record.destination}`;
-      const note = { action: 'acknowledgeByLink', target: `incident:${incident.id}` };
-      await writeAudit(tx, workspace.id, { kind: 'system', id: record.id, name: by }, this.app.clock.now(), note);
-      held.afterCommit(() => announceChange(this.app, workspace.id, note.target));
+      const actor: Actor = { kind: 'system', id: record.id, name: by };
+      await recordChange(this.app, tx, workspace.id, actor, {
+        action: 'acknowledgeByLink',
+        target: `incident:${incident.id}`,
+      });
       // Acknowledging all leaves out an `everyFailure` action, yet its own link has to quieten it.
       const own = rule.actions.find(({ name }) => name === record.actionName);
       const actions = own && (own.everyFailure ?? record.medium === 'INDEX') ? [own.name] : null;

@@ -1,8 +1,8 @@
 import type { Transaction } from '@belfry/db';
-import type { Access, AuditNote } from '../../workspaces/access/access';
+import type { Access } from '../../workspaces/access/access';
+import type { AuditNote } from '../../workspaces/changes/targets';
 import type { Item } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
-import { clip } from '../messages/fit';
 import { lockNotifier } from './desk';
 import { type Notified, notify } from './notify';
 
@@ -41,10 +41,4 @@ export async function locked<T>(
 
 /** A caller's audited change. */
 export const change = <T>(app: DeliveryApp, access: Access, note: AuditNote, work: (locked: Locked) => Promise<T>) =>
-  // The target holds names that are yet to be checked, and the audit log's index takes only so much.
-  locked<T>(
-    app,
-    access.workspace.id,
-    (inside) => access.change({ ...note, target: clip(note.target, 500) }, inside),
-    work,
-  );
+  locked<T>(app, access.workspace.id, (inside) => access.change(note, inside), work);

@@ -7,6 +7,7 @@ import { Job } from '../../jobs/job.type';
 import { jobsById, jobsByName } from '../../jobs/queries';
 import { checkVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
+import type { AuditNote } from '../../workspaces/changes/targets';
 import { Workspace } from '../../workspaces/workspace.type';
 import type { DeliveryApp } from '../delivery/feature';
 import { change } from '../notifier/locked';
@@ -95,7 +96,11 @@ export class RuleResolver {
     @Arg('rule', () => String) name: string,
     @Arg('enabled', () => Boolean) enabled: boolean,
   ) {
-    const note = { action: 'setNotificationRuleEnabled', target: `rule:${name}`, part: enabled ? 'on' : 'off' };
+    const note: AuditNote = {
+      action: 'setNotificationRuleEnabled',
+      target: `rule:${name}`,
+      part: enabled ? 'on' : 'off',
+    };
     return change(this.app, access, note, async (locked) => {
       const saved = await ruleNamed(locked.tx, locked.workspaceId, name);
       return putRule(this.app, locked, saved, { ...saved, enabled });
@@ -105,7 +110,7 @@ export class RuleResolver {
   @Permit('edit')
   @Mutation(() => Int, { description: 'One transaction. The answer is the number deleted.' })
   deleteNotificationRules(@InWorkspace() access: Access, @Arg('rules', () => [String]) names: string[]) {
-    const note = { action: 'deleteNotificationRules', target: `rule:${names.join(', ')}` };
+    const note: AuditNote = { action: 'deleteNotificationRules', target: `rule:${names.join(', ')}` };
     return change(this.app, access, note, (locked) => deleteRules(this.app, locked, names));
   }
 }

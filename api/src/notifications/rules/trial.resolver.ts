@@ -3,6 +3,7 @@ import { and, desc, eq, sql } from 'drizzle-orm';
 import { Arg, FieldResolver, Mutation, Resolver } from 'type-graphql';
 import { badInput } from '../../runtime/errors';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
+import type { AuditNote } from '../../workspaces/changes/targets';
 import { Workspace } from '../../workspaces/workspace.type';
 import { trialCause } from '../decide/trial';
 import type { ExecutionMode, JobFacts, Trial } from '../decide/types';
@@ -69,7 +70,7 @@ export class TrialResolver {
     @Arg('mode', () => ExecutionModeEnum, { defaultValue: 'SIMULATE' }) mode: ExecutionMode,
     @Arg('actionModes', () => [ActionModeInput], { nullable: true }) actionModes?: ActionModeInput[] | null,
   ) {
-    const note = { action: 'executeNotificationRule', target: `rule:${ruleName}`, part: jobName };
+    const note: AuditNote = { action: 'executeNotificationRule', target: `rule:${ruleName}`, part: jobName };
     return change(this.app, access, note, async ({ tx, workspaceId, notify }) => {
       const { rule, job } = await ruleAndJob(tx, workspaceId, ruleName, jobName);
       const named = actionModes ?? [];

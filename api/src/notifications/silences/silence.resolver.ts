@@ -9,6 +9,7 @@ import { DateTime } from '../../graphql/scalars';
 import { liveJobsOf } from '../../jobs/queries';
 import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
+import type { AuditNote } from '../../workspaces/changes/targets';
 import { label } from '../../workspaces/label';
 import { Workspace } from '../../workspaces/workspace.type';
 import type { DeliveryApp } from '../delivery/feature';
@@ -153,7 +154,7 @@ export class SilenceResolver {
   ) {
     const now = this.app.clock.now();
     const fields = { ...windowOf(args, now), id: v7(), hold, comment: checked(comment, given, 'comment') };
-    const note = { action: 'createSilence', target: `silence:${fields.id}`, reason: fields.comment };
+    const note: AuditNote = { action: 'createSilence', target: `silence:${fields.id}`, reason: fields.comment };
     return change(this.app, access, note, async ({ tx, workspaceId, afterCommit }) => {
       await checkJobs(tx, workspaceId, fields.jobs);
       if (

@@ -12,7 +12,7 @@ import { checkReplacedVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import type { WorkersApp } from '../feature';
-import { isLeased, onAWorker, QUEUES_CHANGED } from '../leases';
+import { isLeased, onAWorker } from '../leases';
 import { Queue, ServedBy, Worker } from './queue.type';
 import { isSilent, lacksWorker, readSetups, workerCommand } from './waits';
 
@@ -90,7 +90,6 @@ export class QueueResolver {
         throw limitExceeded(`A workspace may set up at most ${MOST_QUEUES} queues.`);
       }
     });
-    this.app.signals.send(QUEUES_CHANGED, workspaceId);
     return (await this.queues(access)).find((queue) => queue.name === name);
   }
 
@@ -114,7 +113,6 @@ export class QueueResolver {
         : tx.delete(queues).where(thisQueue));
       if (forgotten.count === 0) throw notFound('queue', name);
     });
-    this.app.signals.send(QUEUES_CHANGED, workspaceId);
     return true;
   }
 

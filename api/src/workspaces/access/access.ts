@@ -1,6 +1,7 @@
 import type { Actor, JobScope, Quotas, Transaction, workspaceRole } from '@belfry/db';
 import type DataLoader from 'dataloader';
 import { createParameterDecorator, Extensions } from 'type-graphql';
+import type { AuditNote } from '../changes/targets';
 
 export type Role = (typeof workspaceRole.enumValues)[number];
 
@@ -30,13 +31,6 @@ export interface WorkspaceFacts {
   quotas: Quotas | null;
 }
 
-export interface AuditNote {
-  action: string;
-  target: string;
-  part?: string;
-  reason?: string | null;
-}
-
 /** One caller's standing in one workspace, for one operation. */
 export interface Access {
   workspace: WorkspaceFacts;
@@ -47,9 +41,9 @@ export interface Access {
   may(permission: WorkspacePermission): boolean;
   /** Throws FORBIDDEN. */
   require(permission: WorkspacePermission): void;
-  /** Queries under row-level security. */
+  /** A read-only transaction under row-level security. */
   read<T>(work: (tx: Transaction) => Promise<T>): Promise<T>;
-  /** The same, and writes the audit entry first, in that transaction. Every mutation is audited, and announced. */
+  /** The way to write: a transaction under row-level security that is audited, and announced once it commits. */
   change<T>(note: AuditNote, work: (tx: Transaction) => Promise<T>): Promise<T>;
   /**
    * This operation's loader for `batch`, which must be the same function each time. It runs inside `read`, and

@@ -36,7 +36,7 @@ function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, { 
       if (roleMay(role, permission)) return;
       throw forbidden(`This takes the role ${ROLES_WITH[permission].join(' or ')}, and yours is ${role}.`);
     },
-    read: (work) => app.database.inWorkspace(workspace.id, work),
+    read: (work) => app.database.inWorkspace(workspace.id, work, 'read only'),
     async change(note, work) {
       const reason = note.reason && (await app.workspaces.secrets(workspace.id)).mask(note.reason);
       return auditedChange(app, workspace.id, actor, { ...note, reason }, work);

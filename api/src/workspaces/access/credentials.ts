@@ -4,10 +4,11 @@ import DataLoader from 'dataloader';
 import { LRUCache } from 'lru-cache';
 import type { EventsApp } from '../../events/feature';
 import { forbidden, Refusal } from '../../runtime/errors';
+import { ACCESS_CHANGED } from '../changes/topics';
 import { hashOf } from '../secrets/vault';
 import type { Accounts } from '../sign-in/routes';
 import type { Standing } from './access';
-import { ACCESS_CHANGED, memo } from './memo';
+import { memo } from './memo';
 import { sessionsById, tokensByHash } from './standings';
 
 /** Answers with what the headers are good for at the time of the call. */

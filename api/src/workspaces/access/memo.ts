@@ -19,5 +19,4 @@ export function memo<T>(signals: Signals, topic: string, load: (key: string) => 
   };
 }
 
-/** The topic for any change to who may do what: tokens, sessions, members, and workspaces themselves. */
-export const ACCESS_CHANGED = 'access';
+export { ACCESS_CHANGED } from '../changes/topics';

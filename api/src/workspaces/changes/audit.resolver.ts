@@ -5,7 +5,7 @@ import { connectionOf, type Page, PageArgs, paged } from '../../graphql/paging';
 import { DateTime } from '../../graphql/scalars';
 import { type Access, ParentAccess } from '../access/access';
 import { Workspace } from '../workspace.type';
-import { GUARDED_TARGETS } from './audit';
+import { GUARDED_TARGETS } from './targets';
 
 @ObjectType()
 class AuditEntry {

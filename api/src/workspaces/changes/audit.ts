@@ -1,14 +1,8 @@
 import { type Actor, auditEntries, type Queryable } from '@belfry/db';
 import { v7 } from 'uuid';
-import type { AuditNote } from '../access/access';
+import type { AuditNote } from './targets';
 
 export const SYSTEM: Actor = { kind: 'system', id: 'belfry', name: 'Belfry' };
-
-/** Only a role that may list these things learns of changes to them. */
-export const GUARDED_TARGETS = [
-  { prefix: 'secret:', permission: 'edit' },
-  { prefix: 'token:', permission: 'manage' },
-] as const;
 
 /** An entry is written before its target is looked for, so the name may be anything, and it must fit in an index. */
 const LONGEST_TARGET = 600;

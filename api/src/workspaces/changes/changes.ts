@@ -1,56 +1,41 @@
-import { type Actor, silences, type Transaction } from '@belfry/db';
-import { and, eq, gt, sql } from 'drizzle-orm';
+import { type Actor, afterCommit, type Transaction } from '@belfry/db';
 import type { EventsApp } from '../../events/feature';
-import { promptsOf } from '../../events/prompts';
-import type { Access, AuditNote, WorkspacePermission } from '../access/access';
-import { GUARDED_TARGETS, writeAudit } from './audit';
+import type { WorkspacePermission } from '../access/access';
+import { writeAudit } from './audit';
+import { type AuditNote, rulesOf } from './targets';
+import { WORKSPACE_CHANGED } from './topics';
 
-const WORKSPACE_CHANGED = 'workspace changed';
+export const workspaceChangedKey = (workspaceId: string, permission: WorkspacePermission) =>
+  `${workspaceId} ${permission}`;
 
-const keyOf = (workspaceId: string, permission: WorkspacePermission) => `${workspaceId} ${permission}`;
-
-/** Tells those who may read the audit entries about `target`. Call it after the commit. */
-export function announceChange({ signals }: EventsApp, workspaceId: string, target: string) {
-  const guarded = GUARDED_TARGETS.find(({ prefix }) => target.startsWith(prefix));
-  signals.send(WORKSPACE_CHANGED, keyOf(workspaceId, guarded?.permission ?? 'read'));
+/**
+ * Writes the audit entry of a change that `tx` makes, and announces the change once that commits. Use it directly only in
+ * a transaction that cannot be an `auditedChange`, such as one that creates the workspace.
+ */
+export async function recordChange(
+  { clock, signals }: Pick<EventsApp, 'clock' | 'signals'>,
+  tx: Transaction,
+  workspaceId: string,
+  actor: Actor,
+  note: AuditNote,
+): Promise<void> {
+  await writeAudit(tx, workspaceId, actor, clock.now(), note);
+  const { permission = 'read', topic } = rulesOf(note.target);
+  afterCommit(tx, () => {
+    if (topic) signals.send(topic, workspaceId);
+    signals.send(WORKSPACE_CHANGED, workspaceChangedKey(workspaceId, permission));
+  });
 }
 
-/** Does `work` under row-level security, after its audit entry and in the same transaction, and then announces it. */
-export async function auditedChange<T>(
-  app: EventsApp,
+/** Does `work` under row-level security, in the transaction that records the change. */
+export const auditedChange = <T>(
+  app: Pick<EventsApp, 'clock' | 'signals' | 'database'>,
   workspaceId: string,
   actor: Actor,
   note: AuditNote,
   work: (tx: Transaction) => Promise<T>,
-): Promise<T> {
-  const result = await app.database.inWorkspace(workspaceId, async (tx) => {
-    await writeAudit(tx, workspaceId, actor, app.clock.now(), note);
+): Promise<T> =>
+  app.database.inWorkspace(workspaceId, async (tx) => {
+    await recordChange(app, tx, workspaceId, actor, note);
     return work(tx);
   });
-  announceChange(app, workspaceId, note.target);
-  return result;
-}
-
-/** When a silence next starts or ends, which nobody announces. */
-async function nextSilenceTurn(tx: Transaction, workspaceId: string, now: number) {
-  const { startsAt, endsAt } = silences;
-  const [next] = await tx
-    .select({
-      at: sql`min(case when ${gt(startsAt, now)} then ${startsAt} else ${endsAt} end)`.mapWith(endsAt),
-    })
-    .from(silences)
-    .where(and(eq(silences.workspaceId, workspaceId), gt(endsAt, now)));
-  return next?.at ?? null;
-}
-
-/** Returns the function that follows the changes that a caller may know of. */
-export function workspaceChanges(app: EventsApp) {
-  const follow = promptsOf(app, WORKSPACE_CHANGED);
-  return ({ workspace, may, read }: Access) => {
-    const permissions = ['read' as const, ...GUARDED_TARGETS.map(({ permission }) => permission)].filter(may);
-    return follow(
-      permissions.map((permission) => keyOf(workspace.id, permission)),
-      (now) => read((tx) => nextSilenceTurn(tx, workspace.id, now)),
-    );
-  };
-}

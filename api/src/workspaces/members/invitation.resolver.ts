@@ -8,8 +8,7 @@ import { DateTime } from '../../graphql/scalars';
 import { instanceMailServer, sendMail } from '../../outbound/mail';
 import { conflict, forbidden, notFound } from '../../runtime/errors';
 import { type Access, type Context, InWorkspace, ParentAccess, Permit, type Role } from '../access/access';
-import { writeAudit } from '../changes/audit';
-import { announceChange } from '../changes/changes';
+import { recordChange } from '../changes/changes';
 import type { WorkspacesApp } from '../feature';
 import { accountEmail } from '../label';
 import { hashOf, randomSecret } from '../secrets/vault';
@@ -117,15 +116,16 @@ export class InvitationResolver {
     const { workspaceId, email, role, hash } = await invitationByToken(db, now, token);
     if (email !== actor.name)
       throw forbidden(`This invitation is for ${email}, and you are signed in as ${actor.name}.`);
-    const note = { action: 'acceptInvitation', target: `member:${email}`, part: role };
     await db.transaction(async (tx) => {
       if ((await tx.delete(invitations).where(eq(invitations.hash, hash))).count === 0) throw spentLink();
       await tx.insert(members).values({ workspaceId, userId: actor.id, role, createdAt: now }).onConflictDoNothing();
       if (provesAddress(this.app.vault, token)) await markProved(tx, actor.id);
-      await writeAudit(tx, workspaceId, actor, now, note);
+      await recordChange(this.app, tx, workspaceId, actor, {
+        action: 'acceptInvitation',
+        target: `member:${email}`,
+        part: role,
+      });
     });
-    this.app.accessChanged();
-    announceChange(this.app, workspaceId, note.target);
     return workspaceOf(db, await context.enter(workspaceId));
   }
 

@@ -3,8 +3,8 @@ import { and, eq } from 'drizzle-orm';
 import { Arg, Field, FieldResolver, ID, Mutation, ObjectType, Resolver } from 'type-graphql';
 import { DateTime } from '../../graphql/scalars';
 import { badInput, conflict, forbidden, notFound } from '../../runtime/errors';
-import { type Access, type AuditNote, InWorkspace, ParentAccess, Permit, type Role, roleMay } from '../access/access';
-import type { WorkspacesApp } from '../feature';
+import { type Access, InWorkspace, ParentAccess, Permit, type Role, roleMay } from '../access/access';
+import type { AuditNote } from '../changes/targets';
 import { RoleEnum, Workspace } from '../workspace.type';
 import { endInvitationsBy } from './invitations';
 import { adminsOf, membersByAddress, membersWhere } from './people';
@@ -42,10 +42,13 @@ async function setRole(tx: Transaction, { workspace }: Access, email: string, ro
   return member;
 }
 
+function changeRole(access: Access, note: Omit<AuditNote, 'target'>, address: string, role: Role | null) {
+  const email = address.trim().toLowerCase();
+  return access.change({ ...note, target: `member:${email}` }, (tx) => setRole(tx, access, email, role));
+}
+
 @Resolver(() => Workspace)
 export class MemberResolver {
-  constructor(private readonly app: WorkspacesApp) {}
-
   @FieldResolver(() => [Member])
   async members(@ParentAccess() access: Access): Promise<Member[]> {
     return (await access.read((tx) => membersWhere(tx, access.workspace.id))).map((member) => shown(access, member));
@@ -60,7 +63,7 @@ export class MemberResolver {
   ): Promise<Member> {
     requireRoleForPeople(role);
     return shown(access, {
-      ...(await this.change(access, { action: 'setMemberRole', part: role }, email, role)),
+      ...(await changeRole(access, { action: 'setMemberRole', part: role }, email, role)),
       role,
     });
   }
@@ -68,7 +71,7 @@ export class MemberResolver {
   @Permit('manage')
   @Mutation(() => Boolean)
   async removeMember(@InWorkspace() access: Access, @Arg('email', () => String) email: string): Promise<boolean> {
-    await this.change(access, { action: 'removeMember' }, email, null);
+    await changeRole(access, { action: 'removeMember' }, email, null);
     return true;
   }
 
@@ -76,16 +79,7 @@ export class MemberResolver {
   @Mutation(() => Boolean)
   async leaveWorkspace(@InWorkspace() access: Access): Promise<boolean> {
     if (access.actor.kind !== 'member') throw forbidden('Only a person can leave. A token is revoked.');
-    await this.change(access, { action: 'leaveWorkspace' }, access.actor.name, null);
+    await changeRole(access, { action: 'leaveWorkspace' }, access.actor.name, null);
     return true;
-  }
-
-  private async change(access: Access, note: Omit<AuditNote, 'target'>, address: string, role: Role | null) {
-    const email = address.trim().toLowerCase();
-    const member = await access.change({ ...note, target: `member:${email}` }, (tx) =>
-      setRole(tx, access, email, role),
-    );
-    this.app.accessChanged();
-    return member;
   }
 }

@@ -10,7 +10,6 @@ import { type Access, InWorkspace, ParentAccess, Permit } from '../access/access
 import type { WorkspacesApp } from '../feature';
 import { type Allowance, countTry } from '../sign-in/tries';
 import { Workspace } from '../workspace.type';
-import { SECRETS_CHANGED } from './secrets';
 
 // The mask for a workspace's logs is held in memory, and is many times the size of its secrets.
 const MOST_SECRETS = 500;
@@ -102,7 +101,6 @@ export class SecretResolver {
         .where(eq(workspaces.id, access.workspace.id));
       await work(tx);
     });
-    this.app.signals.send(SECRETS_CHANGED, access.workspace.id);
     return true;
   }
 }

@@ -4,10 +4,9 @@ import { eq } from 'drizzle-orm';
 import { LRUCache } from 'lru-cache';
 import type { EventsApp } from '../../events/feature';
 import { memo } from '../access/memo';
+import { SECRETS_CHANGED } from '../changes/topics';
 import { createMask, type Mask } from './masking';
 import type { Vault } from './vault';
-
-export const SECRETS_CHANGED = 'secrets';
 
 /** In characters of secrets. */
 const ROOM = 2_000_000;

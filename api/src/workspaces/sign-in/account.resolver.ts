@@ -3,7 +3,7 @@ import { eq } from 'drizzle-orm';
 import { Arg, Ctx, Field, ID, Mutation, ObjectType, Query, Resolver } from 'type-graphql';
 import { checked } from '../../graphql/input';
 import { type Context, Permit } from '../access/access';
-import { announceChange } from '../changes/changes';
+import { recordChange } from '../changes/changes';
 import type { WorkspacesApp } from '../feature';
 import { accountEmail } from '../label';
 import { instanceAdministrator } from '../members/people';
@@ -54,13 +54,9 @@ export class AccountResolver {
   async createPasswordResetLink(@Arg('email', () => String) given: string, @Ctx() context: Context): Promise<string> {
     const { actor } = await context.standing();
     const email = checked(accountEmail, given, 'email');
-    const { token, memberships, note } = await handOutResetToken(
-      this.app.database.db,
-      email,
-      actor,
-      this.app.clock.now(),
+    const token = await handOutResetToken(this.app.database.db, email, (tx, workspaceId, note) =>
+      recordChange(this.app, tx, workspaceId, actor, note),
     );
-    for (const { workspaceId } of memberships) announceChange(this.app, workspaceId, note.target);
     return resetLinkOf(this.app.settings.url, token);
   }
 }

@@ -1,9 +1,9 @@
-import { type Actor, members, type Queryable, users, verifications } from '@belfry/db';
+import { members, type Queryable, type Transaction, users, verifications } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { HOUR } from '../../definition/duration';
 import { notFound } from '../../runtime/errors';
-import { writeAudit } from '../changes/audit';
+import type { AuditNote } from '../changes/targets';
 import { hashOf, randomSecret } from '../secrets/vault';
 
 export const RESET_LINK_MS = HOUR;
@@ -25,15 +25,19 @@ export async function createResetToken(db: Queryable, userId: string): Promise<s
   return token;
 }
 
-/** Makes a token to pass on by hand, and records that in the audit log of each of the account's workspaces. */
-export function handOutResetToken(db: Queryable, email: string, actor: Actor, now: number) {
+/** Makes a token to pass on by hand. `record` is called for each of the account's workspaces, to audit that. */
+export function handOutResetToken(
+  db: Queryable,
+  email: string,
+  record: (tx: Transaction, workspaceId: string, note: AuditNote) => Promise<void>,
+): Promise<string> {
   return db.transaction(async (tx) => {
     const [user] = await tx.select().from(users).where(eq(users.email, email));
     if (!user) throw notFound('account', email);
-    const note = { action: 'createPasswordResetLink', target: `member:${email}` };
+    const note: AuditNote = { action: 'createPasswordResetLink', target: `member:${email}` };
     const memberships = await tx.select().from(members).where(eq(members.userId, user.id));
-    for (const { workspaceId } of memberships) await writeAudit(tx, workspaceId, actor, now, note);
-    return { token: await createResetToken(tx, user.id), memberships, note };
+    for (const { workspaceId } of memberships) await record(tx, workspaceId, note);
+    return createResetToken(tx, user.id);
   });
 }
 

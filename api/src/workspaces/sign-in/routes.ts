@@ -2,13 +2,14 @@ import { accounts, type Queryable, sessions, users } from '@belfry/db';
 import { and, eq } from 'drizzle-orm';
 import express, { type Request, type Response, Router } from 'express';
 import { z } from 'zod';
+import type { EventsApp } from '../../events/feature';
 import { checked } from '../../graphql/input';
 import { conflict, forbidden, Refusal } from '../../runtime/errors';
-import type { Runtime } from '../../runtime/runtime';
 import type { Settings } from '../../runtime/settings';
 import { foreignOrigin } from '../access/credentials';
 import { answerError } from '../access/http-errors';
 import { senderReader } from '../access/sender';
+import { ACCESS_CHANGED } from '../changes/topics';
 import { accountEmail, label } from '../label';
 import { provesAddress } from '../members/invitations';
 import type { Vault } from '../secrets/vault';
@@ -63,8 +64,10 @@ async function passwordOf(db: Queryable, email: string) {
 }
 
 /** Mounts those of better-auth's endpoints that Belfry uses under `/auth`, behind its own checks. */
-export function createAccounts(app: Runtime, vault: Vault, accessChanged: () => void): Accounts {
+export function createAccounts(app: EventsApp, vault: Vault): Accounts {
   const { db } = app.database;
+  // Sessions belong to no workspace, so their end is not an audited change.
+  const accessChanged = () => app.signals.send(ACCESS_CHANGED, '');
   // Loaded when first needed, which keeps it out of the start-up time, and the public address is known by then.
   function lazily(oidc?: Settings['oidc']) {
     const passwordWasReset = (email: string) => forgetTries(app, BY_ACCOUNT, email);

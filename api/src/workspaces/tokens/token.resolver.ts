@@ -5,12 +5,10 @@ import { checked } from '../../graphql/input';
 import { DateTime, Duration } from '../../graphql/scalars';
 import { badInput } from '../../runtime/errors';
 import { type Access, InWorkspace, ParentAccess, Permit, type Role } from '../access/access';
-import { writeAudit } from '../changes/audit';
-import { announceChange } from '../changes/changes';
 import type { WorkspacesApp } from '../feature';
 import { label } from '../label';
 import { RoleEnum, Workspace } from '../workspace.type';
-import { createToken, revokeToken } from './tokens';
+import { createToken, revokeToken, tokenById } from './tokens';
 
 @ObjectType()
 class CreatedToken {
@@ -60,13 +58,8 @@ export class TokenResolver {
   @Permit('manage')
   @Mutation(() => Boolean)
   async revokeToken(@InWorkspace() access: Access, @Arg('id', () => ID) id: string): Promise<boolean> {
-    const revoked = await access.read(async (tx) => {
-      const target = `token:${await revokeToken(tx, access, id)}`;
-      await writeAudit(tx, access.workspace.id, access.actor, this.app.clock.now(), { action: 'revokeToken', target });
-      return target;
-    });
-    this.app.accessChanged();
-    announceChange(this.app, access.workspace.id, revoked);
+    const { name } = await access.read((tx) => tokenById(tx, access, id));
+    await access.change({ action: 'revokeToken', target: `token:${name}` }, (tx) => revokeToken(tx, access, id));
     return true;
   }
 }

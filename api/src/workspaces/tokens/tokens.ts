@@ -33,11 +33,15 @@ export async function createToken(tx: Transaction, { workspace, actor }: Access,
   return { id, secret };
 }
 
-/** Returns its name. Call `app.accessChanged()` after the commit, as after any change to a token's row. */
-export async function revokeToken(tx: Transaction, { workspace }: Access, id: string): Promise<string> {
-  const own = and(eq(tokens.workspaceId, workspace.id), eq(tokens.id, id));
-  const [revoked] = isId(id) ? await tx.delete(tokens).where(own).returning() : [];
-  if (!revoked) throw notFound('token', id);
+const withId = (workspaceId: string, id: string) => and(eq(tokens.workspaceId, workspaceId), eq(tokens.id, id));
+
+export async function tokenById(tx: Transaction, { workspace }: Access, id: string) {
+  const [token] = isId(id) ? await tx.select().from(tokens).where(withId(workspace.id, id)) : [];
+  if (!token) throw notFound('token', id);
+  return token;
+}
+
+export async function revokeToken(tx: Transaction, { workspace }: Access, id: string): Promise<void> {
+  await tx.delete(tokens).where(withId(workspace.id, id));
   await endInvitationsBy(tx, workspace.id, id);
-  return revoked.name;
 }
