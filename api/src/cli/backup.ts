@@ -9,8 +9,11 @@ import { createDataDir, KEY_FILE } from './storage';
 /** A backup is a tar archive of this file, in pg_dump's custom format, and of the key if the data folder keeps it. */
 const DUMP_FILE = 'database.dump';
 
+/** PG* variables are meant for other databases. PGHOSTADDR or PGSERVICE would lead pg_dump and pg_restore to one. */
+const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('PG')));
+
 const run = (program: string, args: string[]) =>
-  promisify(execFile)(program, args).catch((error) => {
+  promisify(execFile)(program, args, { env }).catch((error) => {
     throw new Error(error.stderr?.trim() || error.message);
   });
 

@@ -8,14 +8,16 @@ import type { Config } from './config';
 export const KEY_FILE = 'secret-key';
 
 /** A key is made only along with the database: a new one would open nothing that is there. */
-function keyIn(dataDir: string): string {
-  const file = join(dataDir, KEY_FILE);
-  if (!existsSync(file)) {
-    if (hasCluster(dataDir))
-      throw new Error(`BELFRY_SECRET_KEY is required, since the key of this data is not in ${file}.`);
+function ensureKeyFile(file: string, dataDir: string) {
+  if (existsSync(file)) return;
+  if (hasCluster(dataDir))
+    throw new Error(`BELFRY_SECRET_KEY is required, since the key of this data is not in ${file}.`);
+  try {
     writeFileSync(file, `${randomBytes(32).toString('hex')}\n`, { mode: 0o600, flag: 'wx', flush: true });
+  } catch (error) {
+    // Another start may have made it in the meantime.
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
   }
-  return readFileSync(file, 'utf8').trim();
 }
 
 export function createDataDir(dataDir: string) {
@@ -30,8 +32,11 @@ export function createDataDir(dataDir: string) {
 export async function openStorage({ databaseUrl, secretKey, dataDir }: Config) {
   if (databaseUrl && secretKey) return { databaseUrl, secretKey, close: async () => {} };
   createDataDir(dataDir);
-  const key = secretKey ?? keyIn(dataDir);
+  const keyFile = join(dataDir, KEY_FILE);
+  if (!secretKey) ensureKeyFile(keyFile, dataDir);
   const cluster = await startCluster(dataDir);
+  // Read only now, when a start that was making it at the same time has finished writing.
+  const key = secretKey ?? readFileSync(keyFile, 'utf8').trim();
   return { databaseUrl: cluster.url, secretKey: key, close: cluster.stop };
 }
 

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import postgres from 'postgres';
@@ -30,6 +30,21 @@ test('the cluster is durable, UTF-8, off the network, and for one Belfry at a ti
   await expect(startCluster(dataDir)).rejects.toThrow('Another Belfry is using');
   await cluster.stop();
   expect(await runningCluster(dataDir)).toBeUndefined();
+});
+
+test('of two starts at once, one runs and the other says why not, on an empty folder and on a used one', async () => {
+  const contested = join(parent, 'contested');
+  for (const _ of ['empty', 'used']) {
+    const starts = await Promise.allSettled([1, 2].map(() => startCluster(contested, { durable: false })));
+    const [cluster, ...others] = starts.flatMap((start) => start.value ?? []);
+    expect(others).toEqual([]);
+    expect(starts.flatMap((start) => start.reason?.message ?? [])).toEqual([
+      expect.stringContaining('Another Belfry is using'),
+    ]);
+    expect(await ask(cluster.url, 'select 1 as one')).toEqual([{ one: 1 }]);
+    await cluster.stop();
+    expect(readdirSync(join(contested, 'postgres')).sort()).toEqual(['data', 'postgres.log']);
+  }
 });
 
 test('it stops when its owner is killed, and starts again with its data', async () => {

@@ -1,9 +1,24 @@
 import { type ChildProcess, type SpawnOptions, spawn, spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { chownSync, closeSync, mkdirSync, openSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import {
+  chownSync,
+  closeSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+} from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { join, resolve } from 'node:path';
 import { findPostgres, HOW_TO_INSTALL_POSTGRES } from './programs.mjs';
+
+/** Appending keeps two starts at once from writing over each other's lines. */
+const TRUNCATE_AND_APPEND = constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | constants.O_APPEND;
 
 /** PostgreSQL refuses to run as root, so root runs it as another user. */
 export function unprivilegedUser() {
@@ -45,7 +60,7 @@ export function clusterFolder(dataDir: string) {
   const log = () => read('postgres.log').trim();
 
   function run(command: string, args: string[], options?: SpawnOptions): ChildProcess {
-    const output = openSync(join(home, 'postgres.log'), 'w', 0o600);
+    const output = openSync(join(home, 'postgres.log'), TRUNCATE_AND_APPEND, 0o600);
     const folder = openSync(home, 'r');
     const env = { PATH: process.env.PATH, LC_ALL: 'C' };
     const child = spawn(command, args, { cwd: '/', env, stdio: ['pipe', output, output, folder], ...user, ...options });
@@ -75,20 +90,30 @@ export function clusterFolder(dataDir: string) {
         .finally(() => socket.destroy());
     },
 
-    /** The cluster gets its name only when whole, so that an interrupted first start leaves nothing in the way. */
+    /**
+     * Creates the cluster under a temporary name and renames it once it is complete. An interrupted start then leaves
+     * nothing in the way, and of two starts at once, the slower one uses the other's cluster.
+     */
     async create(durable: boolean) {
       mkdirSync(home, { recursive: true, mode: 0o700 });
       handOver(home);
-      rmSync(join(home, 'new'), { recursive: true, force: true });
+      const name = `new-${randomUUID()}`;
       const initdb = run(join(bin, 'initdb'), [
-        `--pgdata=${homeForPostgres}/new`,
+        `--pgdata=${homeForPostgres}/${name}`,
         ...['--username=belfry', '--auth-local=trust', '--auth-host=reject', '--encoding=UTF8', '--locale=C'],
         `--lc-ctype=${process.platform === 'darwin' ? 'en_US' : 'C'}.UTF-8`,
         ...(durable ? [] : ['--no-sync']),
       ]);
       const [code] = await once(initdb, 'exit');
-      if (code !== 0) throw new Error(`PostgreSQL could not create a cluster in ${home}:\n${log()}`);
-      renameSync(join(home, 'new'), join(home, 'data'));
+      try {
+        if (code !== 0) throw new Error(`PostgreSQL could not create a cluster in ${home}:\n${log()}`);
+        renameSync(join(home, name), join(home, 'data'));
+      } catch (error) {
+        if (!existsSync(join(home, 'data'))) throw error;
+      }
+      // A folder that another start is still writing to may resist. That start removes it when it gets here.
+      const unfinished = readdirSync(home).filter((each) => each.startsWith('new'));
+      await Promise.allSettled(unfinished.map((each) => rm(join(home, each), { recursive: true, force: true })));
     },
   };
 }

@@ -40,12 +40,25 @@ export async function runningCluster(dataDir: string): Promise<Cluster | undefin
   return running?.ready ? { url: urlOf(running.socketDir, running.port), program, stop: async () => {} } : undefined;
 }
 
+const inUse = ({ home }: ClusterFolder) =>
+  new Error(`Another Belfry is using ${home}. Stop it, or give this one its own --data-dir.`);
+
+/** Of two starts at once, PostgreSQL's lock file lets one through, and that one's socket appears a moment later. */
+async function failureToStart(folder: ClusterFolder) {
+  const log = folder.log();
+  for (let tries = 0; log.includes('lock file "postmaster.pid"') && tries < 100; tries++) {
+    if (await folder.server()) return inUse(folder);
+    await sleep(50);
+  }
+  return new Error(`PostgreSQL did not start:\n${log}`);
+}
+
 /** The cluster of a Belfry that was just killed takes a moment to stop. One that stays ready is somebody else's. */
 async function waitUntilFree(folder: ClusterFolder) {
   const since = Date.now();
   for (let server = await folder.server(); server; server = await folder.server()) {
     if (Date.now() - since > (server.ready ? 2000 : 120_000)) {
-      throw new Error(`Another Belfry is using ${folder.home}. Stop it, or give this one its own --data-dir.`);
+      throw inUse(folder);
     }
     await sleep(25);
   }
@@ -83,7 +96,7 @@ export async function startCluster(dataDir: string, { durable = true, config }: 
   for (;;) {
     const server = await folder.server();
     if (server?.ready && server.socketDir === socketDir) break;
-    if (await Promise.race([current.exited, sleep(10)])) throw new Error(`PostgreSQL did not start:\n${folder.log()}`);
+    if (await Promise.race([current.exited, sleep(10)])) throw await failureToStart(folder);
   }
 
   let stopping = false;

@@ -98,14 +98,16 @@ test('a backup of a running Belfry restores whole into an empty folder, and nowh
   });
   const before = await tenant.waitForRun(await tenant.startRun('check'), 'SUCCESS');
   const file = join(scratchFolder(), 'belfry.tar');
-  expect(await runBelfry(['backup', file, '--data-dir', dataDir])).toMatchObject({ code: 0 });
+  // Variables that are meant for another database.
+  const env = { PGSERVICE: 'warehouse', PGCHANNELBINDING: 'require' };
+  expect(await runBelfry(['backup', file, '--data-dir', dataDir], { env })).toMatchObject({ code: 0 });
   expect(statSync(file).mode & 0o077).toBe(0);
   expect(await runBelfry(['backup', file, '--data-dir', dataDir])).toEqual(refusal('exists already'));
   expect(await runBelfry(['restore', file, '--data-dir', dataDir])).toEqual(refusal('already holds'));
 
   const restored = scratchFolder();
-  expect(await runBelfry(['restore', file, '--data-dir', restored])).toMatchObject({ code: 0 });
-  const there = tenant.at(await belfryProcess({ dataDir: restored }));
+  expect(await runBelfry(['restore', file, '--data-dir', restored], { env })).toMatchObject({ code: 0 });
+  const there = tenant.at(await belfryProcess({ dataDir: restored, env }));
   expect(await there.run(before.id)).toEqual(before);
   await there.waitForRun(await there.startRun('check'), 'SUCCESS');
 
