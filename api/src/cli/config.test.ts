@@ -1,4 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { packagePath } from '../package';
 import { readConfig } from './config';
 
 test('by default it listens only on this machine, by invitation, with no credentials', () => {
@@ -30,6 +33,29 @@ test('a flag beats its variable, and values are read as people write them', () =
     url: 'https://belfry.example.com',
     allowedRanges: ['10.0.0.0/8', 'fd00::/8'],
   });
+});
+
+test('the variables that Kubernetes sets for a service named belfry are not settings', () => {
+  const env = { BELFRY_PORT: 'tcp://10.96.0.7:80', BELFRY_SERVICE_HOST: '10.96.0.7', BELFRY_SERVICE_PORT: '80' };
+  expect(readConfig({}, env).settings).toMatchObject({ host: '127.0.0.1', port: 4000 });
+});
+
+test('Compose passes on the settings in .env, and a password with any characters', () => {
+  const dotEnv = {
+    POSTGRES_PASSWORD: 'a/b@c?d%41',
+    BELFRY_SECRET_KEY: 'k'.repeat(32),
+    BELFRY_SMTP_URL: 'smtp://mail.test',
+    BELFRY_PORT: '8080',
+  };
+  const { env_file, environment } = parse(readFileSync(packagePath('compose.yaml'), 'utf8')).services.belfry;
+  const filledIn = Object.entries(environment).map(([name, value]) => [
+    name,
+    value.replace(/\$\{(\w+):[-?](.*?)}/g, (_, variable, otherwise) => dotEnv[variable] ?? otherwise),
+  ]);
+  const passedOn = env_file.some(({ path }) => path === '.env') ? dotEnv : {};
+  const { settings, databaseUrl } = readConfig({}, { ...passedOn, ...Object.fromEntries(filledIn) });
+  expect(settings).toMatchObject({ smtpUrl: 'smtp://mail.test', host: '0.0.0.0', port: 4000 });
+  expect(new URL(databaseUrl).searchParams.get('password')).toBe(dotEnv.POSTGRES_PASSWORD);
 });
 
 test.each([

@@ -86,6 +86,8 @@ export function readConfig(flags: Flags, env: NodeJS.ProcessEnv = process.env) {
   const given = Object.fromEntries(
     Object.entries({ ...env, ...flagged }).flatMap(([name, value]) => (value?.trim() ? [[name, value.trim()]] : [])),
   );
+  // Kubernetes sets this to tcp://ADDRESS:PORT in every pod of a namespace that has a service named "belfry".
+  if (given.BELFRY_PORT?.startsWith('tcp://')) delete given.BELFRY_PORT;
   const nameOf = (variable: string) =>
     variable in flagged ? `--${variable.replace('BELFRY_', '').replaceAll('_', '-').toLowerCase()}` : variable;
   const { data, error } = variables.safeParse(given);
