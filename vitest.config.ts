@@ -14,7 +14,11 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'unit', include: ['{api,db,web}/src/**/*.test.ts'], setupFiles: ['reflect-metadata'] },
+        test: {
+          name: 'unit',
+          include: ['{api,db,web}/src/**/*.test.ts', 'api/scripts/**/*.test.ts'],
+          setupFiles: ['reflect-metadata'],
+        },
       },
       {
         extends: true,

@@ -1,3 +1,4 @@
+import { NewerShapeError } from '@belfry/db';
 import { GraphQLError, type GraphQLFormattedError } from 'graphql';
 import type { Logger } from 'pino';
 import { v7 } from 'uuid';
@@ -47,6 +48,8 @@ function publicError(error: unknown, log: Logger): GraphQLFormattedError {
   const id = v7();
   const away = isOutage(cause);
   log[away ? 'warn' : 'error']({ err: cause, id, path }, 'A request failed');
+  if (cause instanceof NewerShapeError)
+    return { message: cause.message, path, extensions: { code: 'INTERNAL_SERVER_ERROR' } };
   return {
     message: away
       ? 'Belfry cannot use its database. Try again soon.'
