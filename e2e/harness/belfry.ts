@@ -1,7 +1,6 @@
-import type { Logger } from 'pino';
-import { startBelfry } from '../../api/src/cli/app';
+import { alarmsOf, startBelfry } from '../../api/src/cli/app';
 import { parseDuration } from '../../api/src/definition/duration';
-import { type AgendaAlarms, createAlarms } from '../../api/src/runtime/agenda';
+import type { Tick } from '../../api/src/runtime/alarms';
 import { createLog } from '../../api/src/runtime/log';
 import type { Settings } from '../../api/src/runtime/settings';
 import { atEnd } from './cleanup';
@@ -34,23 +33,26 @@ interface Installation {
 }
 
 /** The real alarms. A move of the clock stops where a tick says that work is due, but not at every sweep. */
-function alarmsOn({ databaseUrl, clock }: Installation, log: Logger): AgendaAlarms {
-  const alarms = createAlarms({ databaseUrl, clock: clock.withoutStops, log });
+function alarmsOn(clock: MovableClock, parts: Parameters<typeof alarmsOf>[0]): ReturnType<typeof alarmsOf> {
+  const alarms = alarmsOf({ ...parts, clock: clock.withoutStops });
+  const stopAt = (instant: number) => parts.clock.at(instant, () => {});
+  function withStops(tick: Tick): Tick {
+    let cancelStop: (() => void) | undefined;
+    return async (now) => {
+      const next = await tick(now);
+      cancelStop?.();
+      if (next !== null) cancelStop = stopAt(next);
+      return next;
+    };
+  }
   return {
     ...alarms,
     wake(name, instant) {
       alarms.wake(name, instant);
-      if (Number.isFinite(instant) && instant > clock.now()) clock.at(instant, () => {});
+      if (Number.isFinite(instant) && instant > parts.clock.now()) stopAt(instant);
     },
-    register(name, sweepMs, tick) {
-      let cancelStop: (() => void) | undefined;
-      alarms.register(name, sweepMs, async (now) => {
-        const next = await tick(now);
-        cancelStop?.();
-        if (next !== null) cancelStop = clock.at(next, () => {});
-        return next;
-      });
-    },
+    register: (name, sweepMs, tick) => alarms.register(name, sweepMs, withStops(tick)),
+    registerLocal: (name, sweepMs, tick) => alarms.registerLocal(name, sweepMs, withStops(tick)),
   };
 }
 
@@ -80,7 +82,7 @@ async function serverOf(installation: Installation, settings: Settings) {
       clock,
       log,
       settings: { ...settings, ...changes },
-      alarms: alarmsOn(installation, log),
+      alarmsOf: (parts) => alarmsOn(clock, parts),
     });
 
   let server = await launch();

@@ -3,10 +3,12 @@ import { connect, migrate } from '@belfry/db';
 import { Router } from 'express';
 import type { Logger } from 'pino';
 import { Registry } from 'prom-client';
-import { type AgendaAlarms, createAlarms } from '../runtime/agenda';
+import { createAgenda } from '../runtime/agenda';
+import { createAlarms } from '../runtime/alarms';
 import { type Clock, systemClock } from '../runtime/clock';
 import { messageOf } from '../runtime/errors';
 import { createLifecycle } from '../runtime/lifecycle';
+import { createLocalTimers } from '../runtime/local-timers';
 import type { Settings } from '../runtime/settings';
 import { sharedFairly } from '../runtime/shares';
 import { createSupervisor } from '../runtime/supervisor';
@@ -21,7 +23,12 @@ interface StartOptions {
   settings: Settings;
   log: Logger;
   clock?: Clock;
-  alarms?: AgendaAlarms;
+  /** For tests, which watch what the alarms ask for. */
+  alarmsOf?: typeof alarmsOf;
+}
+
+export function alarmsOf(parts: Parameters<typeof createAgenda>[0]) {
+  return createAlarms(parts, { shared: createAgenda(parts), local: createLocalTimers(parts.clock) });
 }
 
 /** The one place where the parts are wired together. */
@@ -38,7 +45,7 @@ export async function startBelfry({ databaseUrl, log, clock = systemClock, ...op
     const database = sharedFairly(connect(databaseUrl));
     lifecycle.onStop(() => database.close());
     const supervisor = createSupervisor({ clock, log });
-    const alarms = options.alarms ?? createAlarms({ databaseUrl, clock, log });
+    const alarms = (options.alarmsOf ?? alarmsOf)({ databaseUrl, clock, supervisor });
     const metrics = new Registry();
     const app = withFeatures({
       settings,

@@ -133,7 +133,7 @@ export function withRuns(app: JobsApp): RunsApp {
   });
   poll(app, 'ready tasks', 1000, findWork);
   poll(app, 'turns', 5000, passTurns);
-  app.alarms.register(
+  app.alarms.registerLocal(
     RUN_TIMERS,
     5000,
     runTimers(database.db, ({ workspaceId, runId }) => runs.command(workspaceId, runId, { type: 'wake' })),

@@ -1,6 +1,6 @@
 import { type Queryable, runs } from '@belfry/db';
 import { and, isNotNull, notInArray } from 'drizzle-orm';
-import type { Tick } from '../runtime/runtime';
+import type { Tick } from '../runtime/alarms';
 import type { RunRef } from './commit/cache';
 import type { Outcome } from './types';
 

@@ -1,190 +1,99 @@
-import { PostgresJobRepository } from '@agendajs/postgres-backend';
 import { agendaPool } from '@belfry/db';
-import { Agenda, InMemoryNotificationChannel } from 'agenda';
-import type pg from 'pg';
-import { v7 } from 'uuid';
+import { Agenda, InMemoryNotificationChannel, type Job, toJobId } from 'agenda';
+import { AgendaTable, type JobState, LOCK_MS } from './agenda-table';
+import { type Alarm, PAUSE_MS, type Scheduler } from './alarms';
 import type { Clock } from './clock';
-import type { Alarms, Runtime, Tick } from './runtime';
+import { paced } from './pace';
+import type { Supervisor } from './supervisor';
 
-export interface AgendaAlarms extends Alarms {
-  /** Call it once every feature has started. */
-  start(): Promise<void>;
-  /** Waits for the ticks that are running. */
-  stop(): Promise<void>;
-  /** For tests: calls every tick at the clock's time, each until it has nothing more that is due. */
-  runAll(): Promise<void>;
-  lastSucceeded(): AlarmHealth[];
-}
+/** How often Agenda reads its table unprompted, which is how it learns what other servers have booked. */
+const SCAN_MS = 1000;
 
-interface AlarmHealth {
-  name: string;
-  sweepMs: number;
-  /** When its tick last ended well on this server. */
-  at: number | null;
-}
-
-interface Alarm {
-  name: string;
-  sweepMs: number;
-  tick: Tick;
-  /** When the tick is next wanted. */
-  due: number;
-  /** The wall-clock instants of its jobs in Agenda. */
-  booked: number[];
-  booking: boolean;
-  running?: Promise<number | null>;
-  cancelBackstop?: () => void;
-  succeededAt: number | null;
-}
-
-const SCAN_MS = 2000;
-const RETRY_MS = 1000;
-/** Keeps a tick that finds its work locked by another server from spinning. */
-const PAUSE_MS = 5;
-/** Agenda misses a job when its timer fires a millisecond early, or the database is away. The alarm then rings itself. */
-const BACKSTOP_MS = 50;
-const MOST_ROUNDS = 100;
-
-/** Creates Agenda's table under a lock, as its DDL fails when two servers run it at once, and sweeps out dead servers' jobs. */
-async function prepare(pool: pg.Pool, repository: PostgresJobRepository) {
-  const client = await pool.connect();
-  try {
-    await client.query(`select pg_advisory_lock(hashtext('belfry agenda')); create schema if not exists agenda`);
-    await repository.connect();
-    await client.query(`delete from agenda_jobs where coalesce(next_run_at, updated_at) < now() - interval '1 hour'`);
-  } finally {
-    // Closing the connection releases the lock.
-    client.release(true);
-  }
-}
-
-/**
- * Each server books Agenda jobs under a name of its own, so none waits for a dead one's lock: what that one would have
- * done is still in Belfry's tables, where the others' sweeps find it.
- */
-export function createAlarms({
+/** Runs each shared alarm as an Agenda job of the same name, on whichever server locks the job's row first. */
+export function createAgenda({
   databaseUrl,
   clock,
-  log,
+  supervisor,
 }: {
   databaseUrl: string;
   clock: Clock;
-  log: Runtime['log'];
-}): AgendaAlarms {
-  const alarms = new Map<string, Alarm>();
-  const jobName = `alarms of ${v7()}`;
-  const complain = (error: unknown) => log.debug({ err: error }, 'Agenda could not reach the database');
-  const pool = agendaPool(databaseUrl, complain);
-  let agenda: Agenda | undefined;
+  supervisor: Supervisor;
+}): Scheduler {
+  const watch = supervisor.watch('Agenda');
+  const pool = agendaPool(databaseUrl, watch.failed);
+  const table = new AgendaTable(pool, clock, onSeen);
+  const notifications = new InMemoryNotificationChannel();
+  const done = async () => {};
+  const agenda = new Agenda({
+    // `start` connects, where a failure can be caught. Agenda's own attempt would end the process.
+    backend: { name: 'PostgreSQL', repository: table, connect: done, disconnect: done },
+    notificationChannel: notifications,
+    processEvery: SCAN_MS,
+    defaultLockLifetime: LOCK_MS,
+    defaultConcurrency: 1,
+  }).on('error', watch.failed);
 
-  function ring(alarm: Alarm): Promise<number | null> {
-    const run = async () => {
-      const now = clock.now();
-      alarm.cancelBackstop?.();
-      alarm.due = now + alarm.sweepMs;
-      const next = await alarm.tick(now);
-      alarm.succeededAt = clock.now();
-      if (next !== null) alarm.due = Math.min(alarm.due, Math.max(next, clock.now() + PAUSE_MS));
-      return next;
-    };
-    // It starts a moment later, so that a tick which wakes its own alarm finds it running.
-    alarm.running ??= Promise.resolve()
-      .then(run)
-      .finally(() => {
-        alarm.running = undefined;
-      });
-    alarm.running.then(
-      () => arm(alarm),
-      (error) => {
-        log.error({ err: error, alarm: alarm.name }, 'Due work failed and will be tried again');
-        alarm.due = Math.min(alarm.due, clock.now() + RETRY_MS);
-        arm(alarm);
-      },
-    );
-    return alarm.running;
+  let started = false;
+  const running = new Set<Promise<unknown>>();
+  /** By job, the cancel of its next notification. */
+  const notices = new Map<string, () => void>();
+  /** By job, the earliest wake that has yet to be written. */
+  const wakes = new Map<string, number>();
+
+  /** Agenda is notified as a job comes due, so that the job does not wait for the next scan. */
+  function onSeen({ name, dueAt, succeededElsewhere }: JobState) {
+    watch.succeeded();
+    // A server on which the job failed may not get it again, and must not stay unready for that.
+    if (succeededElsewhere) supervisor.watch(name).succeeded();
+    notices.get(name)?.();
+    if (!started || dueAt === null) return;
+    const notice = { jobId: toJobId(name), jobName: name, nextRunAt: null, priority: 0, timestamp: new Date() };
+    const notify = () => void notifications.publish(notice).catch(watch.failed);
+    notices.set(name, clock.at(dueAt, notify));
   }
 
-  function arm(alarm: Alarm) {
-    if (!agenda || alarm.running) return;
-    if (alarm.due <= clock.now()) return void ring(alarm);
-    alarm.cancelBackstop?.();
-    alarm.cancelBackstop = clock.at(alarm.due + BACKSTOP_MS, () => arm(alarm));
-    void book(alarm);
+  async function run(alarm: Alarm, job: Job) {
+    if (!started) return void job.schedule(new Date(clock.now()));
+    const keepLock = setInterval(() => job.touch().catch(watch.failed), LOCK_MS / 3);
+    const call = alarm.call();
+    running.add(call);
+    const { next, failed } = await call;
+    running.delete(call);
+    clearInterval(keepLock);
+    job.schedule(new Date(Math.max(next, clock.now() + PAUSE_MS)));
+    if (failed) throw new Error('The tick failed.');
   }
 
-  /** Sees that Agenda has a job no later than the alarm is due. One that comes too early only books the next. */
-  async function book(alarm: Alarm) {
-    if (alarm.booking) return;
-    alarm.booking = true;
-    try {
-      while (agenda && !alarm.running && alarm.due > clock.now()) {
-        const now = Date.now();
-        const instant = now + alarm.due - clock.now();
-        alarm.booked = alarm.booked.filter((booked) => booked > now);
-        if (alarm.booked.some((booked) => booked <= instant + 1)) break;
-        await agenda.schedule(new Date(instant), jobName, { alarm: alarm.name });
-        alarm.booked.push(instant);
-      }
-    } catch (error) {
-      complain(error);
-    } finally {
-      alarm.booking = false;
-    }
-  }
+  // A wake that cannot be written is made up for by the alarm's next sweep.
+  const booking = paced(0, async () => {
+    const batch = [...wakes];
+    wakes.clear();
+    await Promise.all(batch.map(([name, instant]) => table.book(name, instant))).catch(watch.failed);
+  });
 
   return {
-    register(name, sweepMs, tick) {
-      if (alarms.has(name)) throw new Error(`The alarm "${name}" is registered twice.`);
-      const alarm = { name, sweepMs, tick, due: 0, booked: [], booking: false, succeededAt: null };
-      alarms.set(name, alarm);
-      arm(alarm);
-    },
+    add: (alarm) => agenda.define(alarm.name, (job) => run(alarm, job)),
     wake(name, instant) {
-      const alarm = alarms.get(name);
-      if (!alarm || alarm.due <= instant) return;
-      alarm.due = instant;
-      arm(alarm);
+      if (!started || instant >= (wakes.get(name) ?? Infinity)) return;
+      wakes.set(name, instant);
+      booking.poke(true);
     },
     async start() {
-      const repository = new PostgresJobRepository({ pool });
-      await prepare(pool, repository);
-      const done = async () => {};
-      const started = new Agenda({
-        // Connected above, where a failure can be caught: Agenda's own attempt would end the process.
-        backend: { name: 'PostgreSQL', repository, connect: done, disconnect: done },
-        notificationChannel: new InMemoryNotificationChannel(),
-        processEvery: SCAN_MS,
-        defaultLockLifetime: 3 * SCAN_MS,
-        defaultConcurrency: 20,
-        removeOnComplete: true,
-      });
-      started.on('error', complain);
-      started.define<{ alarm: string }>(jobName, async (job) => {
-        const alarm = alarms.get(job.attrs.data.alarm);
-        if (alarm) arm(alarm);
-      });
-      await started.start();
-      agenda = started;
-      for (const alarm of alarms.values()) arm(alarm);
+      await table.prepare();
+      await notifications.connect();
+      started = true;
+      await agenda.start();
     },
     async stop() {
-      const stopping = agenda;
-      agenda = undefined;
-      for (const alarm of alarms.values()) alarm.cancelBackstop?.();
-      await Promise.allSettled([...alarms.values()].map((alarm) => alarm.running));
-      await stopping?.stop().catch(complain);
-      await stopping?.cancel({ name: jobName }).catch(complain);
+      if (started) {
+        started = false;
+        for (const cancel of notices.values()) cancel();
+        await agenda.stop();
+        await Promise.all([...running, booking.quiet()]);
+        // If this fails, the locks run out instead.
+        await table.handOver().catch(watch.failed);
+      }
       if (!pool.ending) await pool.end();
     },
-    async runAll() {
-      for (const alarm of alarms.values()) {
-        // One that is running may have read the clock before it moved.
-        await Promise.allSettled([alarm.running]);
-        const now = clock.now();
-        for (let round = 0; round < MOST_ROUNDS; round++) if (((await ring(alarm)) ?? Infinity) > now) break;
-      }
-    },
-    lastSucceeded: () =>
-      [...alarms.values()].map(({ name, sweepMs, succeededAt }) => ({ name, sweepMs, at: succeededAt })),
   };
 }

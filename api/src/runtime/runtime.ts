@@ -2,21 +2,10 @@ import type { Database } from '@belfry/db';
 import type { Router } from 'express';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
+import type { Alarms } from './alarms';
 import type { Clock } from './clock';
 import type { Settings } from './settings';
 import type { Supervisor } from './supervisor';
-
-/** Does all the work of one kind that is due at `now`, and returns when more will be. It may run late, twice, or on two servers at once. */
-export type Tick = (now: number) => Promise<number | null>;
-
-export interface Alarms {
-  /** Has `tick` called at start, at each instant that it returns, and at least every `sweepMs`. */
-  register(name: string, sweepMs: number, tick: Tick): void;
-  /** Has the named tick called no later than `instant`. Cheap when it would be anyway. */
-  wake(name: string, instant: number): void;
-  /** When each tick last ended well on this server. */
-  lastSucceeded(): { name: string; sweepMs: number; at: number | null }[];
-}
 
 type Hook = () => void | Promise<void>;
 

@@ -23,11 +23,6 @@ function checksOf(app: RunsApp): Check[] {
   const { db } = app.database;
   let waitingBefore = new Map<string, number>();
 
-  const alarmsTick: Check = async (late) => {
-    const behind = app.alarms.lastSucceeded().filter(({ sweepMs, at }) => sweepMs <= EVERY_MS && (at ?? 0) < late);
-    return behind.length > 0 && `This work has not succeeded lately: ${behind.map(({ name }) => name).join(', ')}.`;
-  };
-
   // To be told that a run does not exist, a command has to pass through the commit loop.
   const commitsAnswer: Check = () =>
     app.runs.command(NIL, v7(), { type: 'wake' }).then(
@@ -71,7 +66,7 @@ function checksOf(app: RunsApp): Check[] {
     );
   };
 
-  return [alarmsTick, commitsAnswer, timersFire, eventsAreRead, messagesLeave];
+  return [commitsAnswer, timersFire, eventsAreRead, messagesLeave];
 }
 
 /** Each server pings an outside monitor every minute while all is well. The monitor raises the alarm when the pings stop. */

@@ -58,15 +58,16 @@ test.each([
 
 test('the pings stop while scheduling fails', async () => {
   await execute('alter table jobs rename column next_fire_at to lost');
+  const aMinuteLater = () => belfry.jumpTo(belfry.clock.now() + 61_000);
+  await belfry.settle();
+  await aMinuteLater();
+  await belfry.settle();
   const count = monitor.calls.length;
-  const aMinuteLater = () => expect(belfry.jumpTo(belfry.clock.now() + 61_000)).rejects.toThrow('next_fire_at');
   await aMinuteLater();
-  await expect.poll(() => monitor.calls).toHaveLength(count + 1);
-  await aMinuteLater();
-  await expect.poll(() => belfry.logs.join('')).toMatch(/not succeeded lately:[^"]* slots/);
+  expect(belfry.logs.findLast((line) => line.includes('was not pinged'))).toContain('keeps failing: slots');
   await execute('alter table jobs rename column lost to next_fire_at');
   await belfry.settle();
-  expect(monitor.calls).toHaveLength(count + 1);
+  expect(monitor.calls).toHaveLength(count);
   expect(await pingsIn('2m')).toBe(2);
 });
 

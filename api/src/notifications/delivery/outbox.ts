@@ -159,7 +159,7 @@ export function createOutbox(app: SchedulesApp, hooks: DeliveredHook[]) {
     } while (!stopped && (wanted.size > 0 || underWay.size > 0));
   }
 
-  alarms.register(ALARM, SWEEP_MS, tick);
+  alarms.registerLocal(ALARM, SWEEP_MS, tick);
   app.lifecycle.onSettle(finish);
   app.lifecycle.onStop(async () => {
     stopped = true;

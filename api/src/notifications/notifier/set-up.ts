@@ -12,7 +12,7 @@ export function tellFirstAdministrator(app: DeliveryApp) {
   const { db } = app.database;
   let awaited: boolean | undefined;
   app.signals.on(ACCESS_CHANGED, () => awaited && app.alarms.wake(ALARM, app.clock.now()));
-  app.alarms.register(ALARM, 60_000, async (now) => {
+  app.alarms.registerLocal(ALARM, 60_000, async (now) => {
     if (awaited === false) return null;
     const missing = (await instanceAdministrator(db)) === null;
     if (awaited && !missing) {

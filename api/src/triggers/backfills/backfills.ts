@@ -6,8 +6,8 @@ import { parseDay, startOfDay } from '../../definition/dates';
 import type { JobRow } from '../../jobs/queries';
 import { liveJobsOf, thisJob } from '../../jobs/queries';
 import type { RunsApp } from '../../runs/feature';
+import type { Tick } from '../../runtime/alarms';
 import { badInput, isRefusal, limitExceeded, notFound } from '../../runtime/errors';
-import type { Tick } from '../../runtime/runtime';
 import type { Access } from '../../workspaces/access/access';
 import { startUnattended } from '../starts';
 

@@ -3,7 +3,7 @@ import type { Schedule } from '../../definition/cron';
 import type { Command } from '../../engine/types';
 import { waitForWindow } from '../../runs/admission/windows';
 import type { RunsApp } from '../../runs/feature';
-import type { Tick } from '../../runtime/runtime';
+import type { Tick } from '../../runtime/alarms';
 import { readWindows, unmetUpstream, waitForUpstream } from '../upstream/waits';
 import { type DueSlots, dueSlots, isMissed } from './missed';
 import { type DueJob, type Owed, sweepWatermark } from './watermark';

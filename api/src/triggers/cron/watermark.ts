@@ -4,8 +4,8 @@ import { type Schedule, scheduleOf } from '../../definition/cron';
 import { thisJob } from '../../jobs/queries';
 import type { RunsApp } from '../../runs/feature';
 import type { StartRequest } from '../../runs/types';
+import type { Tick } from '../../runtime/alarms';
 import { messageOf } from '../../runtime/errors';
-import type { Tick } from '../../runtime/runtime';
 import { startUnattended } from '../starts';
 
 const JOBS_AT_ONCE = 10_000;
@@ -111,14 +111,6 @@ export function sweepWatermark(app: RunsApp, { column, plan, done }: Sweep): Tic
     return page[serving.length - 1];
   }
 
-  /** Keys keep slots single. This lock only spares two servers from racing through the same work. */
-  const alone = <T>(work: () => Promise<T>) =>
-    db.transaction(async (tx) => {
-      await tx.execute(sql`set local idle_in_transaction_session_timeout = '10s'`);
-      await tx.execute(sql`select pg_advisory_xact_lock(hashtext(${`belfry ${column.name}`}))`);
-      return work();
-    });
-
   async function earliest(condition?: SQL) {
     const [first] = await db
       .select({ due: column })
@@ -133,7 +125,7 @@ export function sweepWatermark(app: RunsApp, { column, plan, done }: Sweep): Tic
     const first = await earliest();
     if (first === null || first > now) return first;
     let past: SQL | undefined;
-    for (let last = await alone(() => servePage(now, past)); last; last = await alone(() => servePage(now, past))) {
+    for (let last = await servePage(now, past); last; last = await servePage(now, past)) {
       past = sql`(${column}, ${jobs.id}) > (${new Date(last.due).toISOString()}::timestamptz, ${last.id}::uuid)`;
     }
     const next = await earliest();

@@ -3,7 +3,7 @@ import { sql } from 'drizzle-orm';
 import type { Schedule } from '../../definition/cron';
 import { formatDuration } from '../../definition/duration';
 import type { RunsApp } from '../../runs/feature';
-import type { Tick } from '../../runtime/runtime';
+import type { Tick } from '../../runtime/alarms';
 import { dueSlots, isMissed } from '../cron/missed';
 import { runsOf } from '../cron/slots';
 import { type DueJob, type Owed, sweepWatermark } from '../cron/watermark';

@@ -99,7 +99,7 @@ export function releaseWaitingRuns(app: RunsApp): (workspaceId?: string) => void
     return decisions.reduce((first, { until = Infinity }) => Math.min(first, until), Infinity);
   }
 
-  app.alarms.register(ALARM, SWEEP_MS, async (now) => {
+  app.alarms.registerLocal(ALARM, SWEEP_MS, async (now) => {
     const only = now < Math.min(sweepAt, dueAt) ? [...stirred] : undefined;
     stirred.clear();
     if (!only) [sweepAt, dueAt] = [now + SWEEP_MS, Infinity];
