@@ -148,7 +148,7 @@ export const CONTROLS: Record<ControlType, Control> = {
     label: 'Cancel run',
     icon: Ban,
     did: 'cancelled',
-    effect: 'All work stops, child runs included. No failure handler runs.',
+    effect: 'Its work stops, child runs included. Tasks with “when: always” still run, unless you cancel again.',
     danger: true,
     send: (request) => mutate(Controls.cancel, request),
   },
