@@ -2,8 +2,8 @@ import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { DURATION_HINT, parseDuration } from './duration';
 import { OPEN } from './expressions/templates';
+import type { Json } from './json';
 import { fitsDouble, spellingProblem } from './numbers';
-import type { Json } from './types';
 import { isMapping, Literal, type Problem } from './yaml';
 
 /** The end of a message about a word that is not among the known ones. */
@@ -32,6 +32,14 @@ const string = z.string(expecting('text')).refine((value) => !value.includes('\0
 /** `shell: true` and `VERSION: 1.10` are text, exactly as written. */
 export const text = z.preprocess(asWritten, string).meta({ type: ['string', 'number', 'boolean'] });
 export const filled = z.preprocess(asWritten, string.regex(/\S/, 'This cannot be empty.'));
+
+export const withoutTemplate = (instead: string) =>
+  filled.refine((value) => !value.includes(OPEN), `\${{ }} is not allowed here, so that values stay data. ${instead}`);
+
+export const expression = filled.refine(
+  (value) => !value.trimStart().startsWith(OPEN),
+  'Write the expression bare, without ${{ }}.',
+);
 
 const NAME = /^(?! )[^\p{Cc}\p{Cs}]{1,200}(?<! )$/u;
 export const isName = (value: string) => NAME.test(value);

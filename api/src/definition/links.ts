@@ -1,3 +1,4 @@
+import { isExecuted, workerKindOf } from './kinds/table';
 import type { JobDefinition } from './types';
 import type { Path } from './yaml';
 
@@ -11,9 +12,10 @@ export const childLinks = (job: JobDefinition): Link[] =>
   job.tasks.flatMap((task) => (task.kind === 'job' ? { name: task.job, path: ['tasks', task.name, 'job'] } : []));
 
 export const scriptLinks = (job: JobDefinition): Link[] =>
-  job.tasks.flatMap((task) =>
-    task.kind === 'script' ? { name: task.script, path: ['tasks', task.name, 'script'] } : [],
-  );
+  job.tasks.flatMap((task) => {
+    const name = isExecuted(task) ? workerKindOf(task).script?.(task) : undefined;
+    return name === undefined ? [] : { name, path: ['tasks', task.name, task.kind] };
+  });
 
 export const jobLinks = (job: JobDefinition) => [...upstreamLinks(job), ...childLinks(job)];
 

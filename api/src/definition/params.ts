@@ -1,6 +1,6 @@
 import { badInput, type Issue, limitExceeded } from '../runtime/errors';
+import type { Json, JsonObject } from './json';
 import { parseTyped } from './numbers';
-import type { Json, JsonObject } from './types';
 
 export const LARGEST_PARAMS = 64 * 1024;
 

@@ -1,12 +1,13 @@
 import type { z } from 'zod';
 import { badInput, type Issue, limitExceeded } from '../runtime/errors';
+import { checkExpressions } from './check-expressions';
 import { cronProblem, scheduleOf } from './cron';
 import { OPEN } from './expressions/templates';
 import { isName, NAME_HINT, problemsOf, suggestion } from './fields';
 import { ancestry, describeCycle, sortGraph } from './graph';
 import { LARGEST_PARAMS } from './params';
 import { type WrittenJob, writtenJob, writtenTask } from './schema';
-import { checkExpressions, gateProblems, keyProblems, pingTask, taskOf } from './tasks';
+import { keyProblems, kindProblems, pingTask, taskOf } from './tasks';
 import type { JobDefinition, TaskDefinition } from './types';
 import { isMapping, type Path, type Problem, readYaml, type YamlFile } from './yaml';
 
@@ -55,7 +56,7 @@ function readTasks(file: YamlFile, written: Record<string, unknown>, params: obj
     expressionsLength += expressions.length;
     if (expressionsLength > LONGEST_EXPRESSIONS)
       throw limitExceeded("A job's expressions have at most 1,000,000 characters in all.");
-    problems.push(...under(path, [...gateProblems(checked), ...expressions.problems.slice(0, MOST_ISSUES)]));
+    problems.push(...under(path, [...kindProblems(checked), ...expressions.problems.slice(0, MOST_ISSUES)]));
     for (const read of expressions.reads) reads.push({ ...read, path: [...path, ...read.path], by: name });
     for (const [index, need] of (checked.needs ?? []).entries()) {
       if (!graph.has(need)) problems.push({ path: [...path, 'needs', index], message: noSuchTask(need) });

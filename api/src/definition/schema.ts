@@ -4,9 +4,9 @@ import {
   address,
   choice,
   duration,
+  expression,
   filled,
   flag,
-  json,
   jsonWith,
   listOf,
   mapOf,
@@ -16,38 +16,9 @@ import {
   text,
   timeLimit,
 } from './fields';
+import { kindNamed, WRITTEN_KINDS } from './kinds/table';
 import { isMapping } from './yaml';
 import { unknownZone, zoneName } from './zones';
-
-const withoutTemplate = (instead: string) =>
-  filled.refine((value) => !value.includes(OPEN), `\${{ }} is not allowed here, so that values stay data. ${instead}`);
-
-const expression = filled.refine(
-  (value) => !value.trimStart().startsWith(OPEN),
-  'Write the expression bare, without ${{ }}.',
-);
-
-export const MOST_CHILDREN = 10_000;
-
-const LOOKS_LIKE_AN_EXPRESSION = /"(params|run|tasks)[.[]|\$\{\{/;
-
-const plainList = z
-  .array(json)
-  .max(MOST_CHILDREN, '"forEach" takes at most 10,000 items.')
-  .refine(
-    (list) => !LOOKS_LIKE_AN_EXPRESSION.test(JSON.stringify(list)),
-    'To use values in a list, quote the whole of it, as in "[params.first, params.second]".',
-  );
-
-/** Not a union, which would hide the reason that the one fitting form was refused. */
-const listOrExpression = z
-  .unknown()
-  .transform((value, context) => {
-    const { data, error } = (Array.isArray(value) ? plainList : expression).safeParse(value);
-    for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
-    return data ?? z.NEVER;
-  })
-  .meta({ type: ['string', 'array'] });
 
 const paramDefault = jsonWith((value, refuse) => {
   const parts = value.split(ESCAPED_OPEN);
@@ -61,31 +32,6 @@ const paramDefault = jsonWith((value, refuse) => {
 
 const queueName = name.refine((value) => !value.includes(OPEN), "A queue's name is fixed, and cannot hold ${{ }}.");
 
-const http = section({
-  url: filled.refine(
-    (url) => /^(https?:\/\/\S|(https?)?\$\{\{)/i.test(url),
-    'This must start with http:// or https://.',
-  ),
-  method: choice(['GET', 'POST', 'PUT', 'PATCH', 'DELETE', 'HEAD', 'OPTIONS'])
-    .optional()
-    .describe('GET by default, or POST if there is a body.'),
-  headers: mapOf(text, /^[\w!#$%&'*+.^`|~-]+$/, 'This is not the name of a header.').optional(),
-  body: json.optional().describe('Text is sent as it is, and anything else as JSON.'),
-  status: listOf(number(100, 599)).optional().describe('Statuses outside 2xx that also count as success.'),
-});
-
-const sql = section({
-  connection: filled.describe('A postgres:// or mysql:// URL, usually from a secret.'),
-  query: withoutTemplate('Put the value in "params", and write $1 (PostgreSQL) or ? (MySQL) in the query.'),
-  params: z.array(json, 'This must be a list.').optional(),
-});
-
-const gate = section({
-  message: text.optional(),
-  timeout: timeLimit.optional().describe('The gate is rejected after this long.'),
-  approvers: listOf(address, 100).optional().describe('Only these members may decide.'),
-});
-
 const retry = z.preprocess(
   (value) => (isMapping(value) ? value : { times: value }),
   section({
@@ -96,26 +42,18 @@ const retry = z.preprocess(
   }),
 );
 
-export const KINDS = ['shell', 'script', 'http', 'sql', 'gate', 'job', 'wait'] as const;
+/** Each kind's own key, and then the other keys of any kind. */
+const keysOfKinds: Record<string, z.ZodType> = Object.fromEntries([
+  ...WRITTEN_KINDS.map((kind) => [kind, kindNamed(kind).schema?.optional()]),
+  ...WRITTEN_KINDS.flatMap((kind) => Object.entries(kindNamed(kind).keys)),
+]);
+
+/** A kind such as `gate`, whose key may have nothing after it. */
+export const BARE_KINDS: string[] = WRITTEN_KINDS.filter((kind) => kindNamed(kind).schema?.safeParse(null).success);
 
 export const writtenTask = section(
   {
-    shell: withoutTemplate('Put the value in "env", and write "$NAME" in the command.')
-      .optional()
-      .describe('A command for bash.'),
-    script: name.optional().describe('The name of a script of the workspace.'),
-    http: http.optional().describe('An HTTP request.'),
-    sql: sql.optional().describe('A query to PostgreSQL or MySQL.'),
-    gate: gate.nullish().describe('Holds the run until a person approves.'),
-    job: name.optional().describe('Runs another job as a child.'),
-    wait: duration.optional().describe('Waits for this long.'),
-    env: mapOf(text, /^[A-Za-z_]\w*$/, "A variable's name has only letters, digits and _, and starts with no digit.")
-      .optional()
-      .describe('Variables for a shell or script task.'),
-    cwd: filled.optional().describe('The folder in which a shell or script task runs.'),
-    params: mapOf(json).optional().describe('Params for the child job.'),
-    forEach: listOrExpression.optional().describe('A list, or an expression for one. One child runs for each item.'),
-    parallelism: number(1, 10_000).optional().describe('How many children run at once: 10 by default.'),
+    ...keysOfKinds,
     needs: listOf(name).optional().describe('The tasks that must end first.'),
     when: choice(['success', 'failure', 'always']).default('success').describe('How its needs must have ended.'),
     if: expression.optional().describe('The task is skipped if this expression is false.'),
@@ -127,7 +65,7 @@ export const writtenTask = section(
     priority: number(-1000, 1000).default(0).describe('Higher goes first.'),
     retry: retry.optional().describe('How often to try again: a number, or a map with the delays.'),
   },
-  ['gate'],
+  BARE_KINDS,
 );
 
 const timezone = filled.transform((value, context) => {
@@ -167,7 +105,7 @@ const jobWith = <T extends z.ZodType>(tasks: T) =>
 export const writtenJob = jobWith(z.unknown());
 
 export type WrittenJob = z.output<typeof writtenJob>;
-export type WrittenTask = z.output<typeof writtenTask>;
+export type WrittenTask = z.output<typeof writtenTask> & Record<string, unknown>;
 
 const createJsonSchema = () => ({
   ...z.toJSONSchema(jobWith(mapOf(writtenTask)), {

@@ -1,5 +1,7 @@
-export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
-export type JsonObject = { [key: string]: Json };
+import type { JsonObject } from './json';
+import type { KindFields } from './kinds/table';
+
+export type { Json, JsonObject, Scope, TaskFacts } from './json';
 
 /** A job as checked on saving: plain JSON with every default filled in, and durations in milliseconds. */
 export interface JobDefinition {
@@ -25,7 +27,7 @@ export interface JobDefinition {
   tasks: TaskDefinition[];
 }
 
-export type TaskDefinition = TaskKind & {
+export type TaskDefinition = KindFields & {
   name: string;
   needs: string[];
   when: 'success' | 'failure' | 'always';
@@ -40,35 +42,3 @@ export type TaskDefinition = TaskKind & {
   priority: number;
   retry: { times: number; delay: number; backoff: number; maxDelay: number };
 };
-
-/** The kinds that a worker executes. */
-export type ExecutedKind =
-  | { kind: 'shell'; command: string; env: Record<string, string>; cwd?: string }
-  | { kind: 'script'; script: string; env: Record<string, string>; cwd?: string }
-  | { kind: 'http'; url: string; method: string; headers: Record<string, string>; body?: Json; status?: number[] }
-  | { kind: 'sql'; connection: string; query: string; params: Json[] };
-
-export type TaskKind =
-  | ExecutedKind
-  | { kind: 'gate'; message?: string; approvers: string[] }
-  | { kind: 'job'; job: string; params: JsonObject; forEach?: string | Json[]; parallelism: number }
-  | { kind: 'wait'; duration: number }
-  | { kind: 'ping' };
-
-export interface TaskFacts {
-  ok: boolean;
-  failed: boolean;
-  skipped: boolean;
-  output: Json;
-}
-
-/** What expressions see. */
-export interface Scope {
-  params: JsonObject;
-  run: { id: string; trigger: string; scheduledFor: string | null; date: string; previousDate: string };
-  /** Only the ancestors that the task's expressions name, so that building it never costs the size of the graph. */
-  tasks: Record<string, TaskFacts>;
-  output?: Json;
-  item?: Json;
-  secrets?: Record<string, string>;
-}

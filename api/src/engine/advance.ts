@@ -1,6 +1,7 @@
 import { formatDuration } from '../definition/duration';
 import { holds } from '../definition/expressions/evaluate';
 import { render } from '../definition/expressions/templates';
+import type { ExecutedKind } from '../definition/kinds/table';
 import { messageOf } from '../runtime/errors';
 import { markStart, openAttempt } from './attempts';
 import { launchChildren } from './children';
@@ -104,7 +105,11 @@ function launch(draft: Draft, node: Node) {
     case 'ping':
       openAttempt(draft, node, null);
       return draft.update(node, { reason: 'Waits for a ping.' });
+    case 'gate':
+      // `decide` holds a gate, and never queues it.
+      return;
     default:
+      definition satisfies ExecutedKind;
       if (task.readyAt === null) draft.update(node, { readyAt: draft.now, reason: null });
   }
 }

@@ -1,5 +1,5 @@
 import { ExpressionError, evaluate } from '../definition/expressions/evaluate';
-import { MOST_CHILDREN } from '../definition/schema';
+import { MOST_CHILDREN } from '../definition/kinds/job';
 import type { Json, JsonObject, Scope, TaskDefinition } from '../definition/types';
 import { type Draft, isSuspended } from './draft';
 import type { Node } from './graph';

@@ -1,5 +1,6 @@
 import type { Actor } from '@belfry/db';
-import type { ExecutedKind, JsonObject, Scope, TaskDefinition } from '../definition/types';
+import type { ExecutedKind } from '../definition/kinds/table';
+import type { JsonObject, Scope, TaskDefinition } from '../definition/types';
 import type { Command, Latest, RunInput, RunTrigger } from '../engine/types';
 import type { RunSnapshot } from '../events/types';
 import type { WorkspaceFacts } from '../workspaces/access/access';

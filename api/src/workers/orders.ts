@@ -1,33 +1,9 @@
+import type { Work } from '../definition/kinds/table';
 import type { Json } from '../definition/types';
 import type { AttemptResult } from '../engine/types';
 import type { AttemptRef } from '../runs/types';
 
-export interface ProcessWork {
-  kind: 'process';
-  /** Run by its `#!` line, or else by the shell. */
-  source: string;
-  env: Record<string, string>;
-  cwd?: string;
-}
-
-export interface HttpWork {
-  kind: 'http';
-  url: string;
-  method: string;
-  /** With names in lower case. */
-  headers: Record<string, string>;
-  body?: string;
-  status?: number[];
-}
-
-export interface SqlWork {
-  kind: 'sql';
-  connection: string;
-  query: string;
-  params: Json[];
-}
-
-export type Work = ProcessWork | HttpWork | SqlWork;
+export type { ProcessWork } from '../definition/kinds/process';
 
 /** All that a worker is told about an attempt. Its expressions are filled in, so it holds no secret but its own. */
 export interface Order {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createTally, withSharedBudget } from '../definition/expressions/cost';
 import { ExpressionError } from '../definition/expressions/evaluate';
+import { workerKindOf } from '../definition/kinds/table';
 import { referencedSecrets } from '../definition/references';
 import { taskOf } from '../engine/run';
 import type { AttemptResult } from '../engine/types';
@@ -15,7 +16,6 @@ import type { Leases, RunningAttempt } from './leases';
 import type { LogStore, LogWriter } from './logs/store';
 import { failure, keyOf, type Order } from './orders';
 import type { Persist } from './persist';
-import { workOf } from './prepare';
 import type { Slots } from './slots';
 import { stagger } from './stagger';
 
@@ -94,13 +94,14 @@ export function createRoster(app: RosterApp, worker: Worker) {
   const tally = createTally();
 
   /** Costly templates are filled in one task at a time, with a turn of the event loop between. */
-  function hand(entry: Entry, assignment: Assignment, script?: string): void {
+  function hand(entry: Entry, assignment: Assignment, script = ''): void {
     if (entry.stage !== 'preparing') return;
-    const { workspaceId, definition, scope, retriesLeft } = assignment;
+    const { workspaceId, task, attempt, definition, scope, retriesLeft } = assignment;
     if (tally.hasHadShare(workspaceId)) return void setImmediate(hand, entry, assignment, script);
     try {
       const seen = entry.secrets ? { ...scope, secrets: entry.secrets.values } : scope;
-      const work = tally.count(workspaceId, () => withSharedBudget(() => workOf(assignment, seen, script)));
+      const fillIn = () => workerKindOf(definition).prepare(definition, { scope: seen, task, attempt, script });
+      const work = tally.count(workspaceId, () => withSharedBudget(fillIn));
       entry.stage = 'running';
       worker.start({ key: entry.key, work, timeout: definition.timeout, retriesLeft }, entry);
     } catch (error) {
@@ -110,11 +111,11 @@ export function createRoster(app: RosterApp, worker: Worker) {
     if (tally.hasHadShare(workspaceId)) setImmediate(tally.forget, workspaceId);
   }
 
-  async function fetchAndHand(entry: Entry, assignment: Assignment) {
+  async function fetchAndHand(entry: Entry, assignment: Assignment, scriptName?: string) {
     const { workspaceId, definition: task, scripts } = assignment;
     const script = await app.persist(async () => {
       if (referencedSecrets(task).length > 0) entry.secrets = await app.workspaces.secrets(workspaceId, true);
-      return task.kind === 'script' ? app.jobs.scriptSource(workspaceId, task.script, scripts[task.script] ?? 0) : '';
+      return scriptName && app.jobs.scriptSource(workspaceId, scriptName, scripts[scriptName] ?? 0);
     });
     hand(entry, assignment, script);
   }
@@ -126,8 +127,9 @@ export function createRoster(app: RosterApp, worker: Worker) {
 
   function prepare(entry: Entry, assignment: Assignment) {
     const { definition } = assignment;
-    if (definition.kind !== 'script' && referencedSecrets(definition).length === 0) hand(entry, assignment);
-    else fetchAndHand(entry, assignment).catch((error) => finish(entry, failure(messageOf(error))));
+    const scriptName = workerKindOf(definition).script?.(definition);
+    if (!scriptName && referencedSecrets(definition).length === 0) hand(entry, assignment);
+    else fetchAndHand(entry, assignment, scriptName).catch((error) => finish(entry, failure(messageOf(error))));
   }
 
   function execute(assignment: Assignment) {

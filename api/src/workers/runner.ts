@@ -1,12 +1,11 @@
 import { formatDuration } from '../definition/duration';
+import type { Work } from '../definition/kinds/table';
 import type { AttemptResult } from '../engine/types';
 import type { Clock } from '../runtime/clock';
 import { messageOf } from '../runtime/errors';
-import type { Stop, Surroundings } from './executors/executor';
-import { executeHttp } from './executors/http';
-import { processExecutor } from './executors/process';
-import { executeSql } from './executors/sql';
-import { failure, type Order, shallow, type Work } from './orders';
+import type { Executor, Stop, Surroundings } from './executors/executor';
+import { createExecutors } from './executors/table';
+import { failure, type Order, shallow } from './orders';
 import { createSpawner } from './processes/spawner';
 
 /** Between asking work to stop and killing it. */
@@ -24,19 +23,8 @@ interface Execution {
 /** The core of every worker, built in or outside: it carries out orders, and stops them when asked or overdue. */
 export function createRunner(clock: Clock) {
   const spawner = createSpawner();
-  const executeProcess = processExecutor(spawner);
+  const executors = createExecutors(spawner);
   const running = new Map<string, Execution>();
-
-  function execute(work: Work, surroundings: Surroundings): Stop {
-    switch (work.kind) {
-      case 'http':
-        return executeHttp(work, surroundings);
-      case 'process':
-        return executeProcess(work, surroundings);
-      case 'sql':
-        return executeSql(work, surroundings);
-    }
-  }
 
   function stop(execution: Execution, verdict: AttemptResult, grace = GRACE) {
     if (execution.verdict && grace === GRACE) return;
@@ -61,6 +49,7 @@ export function createRunner(clock: Clock) {
         );
       }
       try {
+        const execute = executors[work.kind] as Executor<Work>;
         execution.stop = execute(work, { network, log, finish: end });
       } catch (error) {
         end(failure(messageOf(error)));

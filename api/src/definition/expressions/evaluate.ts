@@ -1,7 +1,7 @@
 import { type ASTNode, ParseError, type ParseResult } from '@marcbachmann/cel-js';
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../runtime/errors';
-import type { Json, Scope } from '../types';
+import type { Json, Scope } from '../json';
 import { meter, overspent, resetBudget, spend } from './cost';
 import { correct, environment, VARIABLES, type Variable } from './environment';
 import { mistakeAt, textIn } from './mistakes';

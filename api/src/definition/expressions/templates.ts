@@ -1,4 +1,4 @@
-import type { Json, Scope } from '../types';
+import type { Json, Scope } from '../json';
 import { ExpressionError, evaluate } from './evaluate';
 
 export const OPEN = '${{';

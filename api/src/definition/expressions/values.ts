@@ -1,5 +1,5 @@
 import { Optional } from '@marcbachmann/cel-js';
-import type { Json } from '../types';
+import type { Json } from '../json';
 import { spend, spendOn } from './cost';
 import { unreadableField } from './unreadable';
 

@@ -1,5 +1,5 @@
 import { MINUTE } from '../duration';
-import { HTTP_TIMEOUT } from '../tasks';
+import { HTTP_TIMEOUT } from '../kinds/http';
 import { usesBackground } from './background';
 import type { TaskParams } from './dolphin-export';
 import { type Quoting, withVariables } from './dolphin-shell';

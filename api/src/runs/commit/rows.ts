@@ -1,4 +1,5 @@
 import { ACTOR, type runs, type Shape, type tasks } from '@belfry/db';
+import { isExecuted, workerKindOf } from '../../definition/kinds/table';
 import type { Json, TaskDefinition } from '../../definition/types';
 import { definitionOf } from '../../engine/run';
 import type { RunHead, Task } from '../../engine/types';
@@ -22,7 +23,8 @@ export type EncodedRun = Encoded<RunRow, 'startedBy' | 'input' | 'memory'>;
 /** The rows of tasks that differ only in name. */
 export type EncodedTasks = Omit<Encoded<TaskRow, 'output' | 'memory'>, 'name'> & { name: string[] };
 
-export const isProcess = ({ kind }: TaskDefinition) => kind === 'shell' || kind === 'script';
+export const isProcess = (task: TaskDefinition) =>
+  isExecuted(task) && workerKindOf(task).requires(task).includes('process');
 
 /** More than any two priorities differ, which puts a backfill's tasks behind all regular ones. */
 const BEHIND_REGULAR_RUNS = 10_000;

@@ -1,4 +1,5 @@
-import type { ExecutedKind, TaskDefinition } from '../../definition/types';
+import type { ExecutedKind } from '../../definition/kinds/table';
+import type { TaskDefinition } from '../../definition/types';
 import { definitionOf, type Run, taskOf } from '../../engine/run';
 import { scopeOf } from '../../engine/scope';
 import type { Assignment } from '../types';

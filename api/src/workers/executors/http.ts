@@ -1,12 +1,13 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { unescape as percentDecode } from 'node:querystring';
 import type { Dispatcher } from 'undici';
+import { encodeText } from '../../definition/charsets';
+import type { HttpWork } from '../../definition/kinds/http';
 import { LARGEST_OUTPUT } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { networkErrorText } from '../../outbound/network';
-import { failure, type HttpWork } from '../orders';
+import { failure } from '../orders';
 import type { Executor, Surroundings } from './executor';
-import { encodeText } from './http/charsets';
 import { readReply } from './http/reply';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);

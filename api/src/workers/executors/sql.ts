@@ -1,7 +1,8 @@
 import { wellFormed } from '../../definition/expressions/templates';
+import type { SqlWork } from '../../definition/kinds/sql';
 import type { AttemptResult } from '../../engine/types';
 import { networkErrorText } from '../../outbound/network';
-import { failure, type SqlWork } from '../orders';
+import { failure } from '../orders';
 import type { Executor } from './executor';
 import { runQuery } from './sql/run-query';
 import type { Session } from './sql/session';

@@ -1,19 +1,9 @@
 import clsx from 'clsx';
-import {
-  Activity,
-  Database,
-  FileCode,
-  Globe,
-  Hand,
-  Hourglass,
-  type LucideIcon,
-  SquareTerminal,
-  UserCheck,
-  Workflow,
-} from 'lucide-react';
+import { Hand } from 'lucide-react';
 import { memo } from 'react';
 import { STATES, StateIcon, type TaskState } from '@/ui/state-badge';
 import { Elapsed } from '@/ui/time';
+import { iconOfKind } from './kind-icons';
 import { NODE, type Point, type Shape } from './layout';
 
 export interface GraphTask extends Shape {
@@ -24,17 +14,6 @@ export interface GraphTask extends Shape {
   startedAt?: string | null;
   endedAt?: string | null;
 }
-
-const KIND_ICONS: Record<string, LucideIcon> = {
-  shell: SquareTerminal,
-  script: FileCode,
-  http: Globe,
-  sql: Database,
-  gate: UserCheck,
-  job: Workflow,
-  wait: Hourglass,
-  ping: Activity,
-};
 
 /** How a task can hold its run for a person, if it can. */
 export function holdOf({ kind, block }: Pick<GraphTask, 'kind' | 'block'>) {
@@ -57,7 +36,7 @@ export const TaskNode = memo(function TaskNode({ task, corner, selected, tabStop
   const look = state && STATES[state];
   const loud = look && !['neutral', 'good'].includes(look.tone);
   const hold = holdOf(task);
-  const KindIcon = KIND_ICONS[kind] ?? Workflow;
+  const KindIcon = iconOfKind(kind);
 
   return (
     <button

@@ -1,11 +1,11 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { brotliDecompressSync, unzipSync } from 'node:zlib';
+import { decodeText } from '../../../definition/charsets';
 import { parseExactly } from '../../../definition/numbers';
 import type { Json } from '../../../definition/types';
 import { LARGEST_OUTPUT } from '../../../engine/results';
 import { messageOf } from '../../../runtime/errors';
 import { jsonSize } from '../../orders';
-import { decodeText } from './charsets';
 
 /** Leaves room for the rest of the output. */
 const LARGEST_BODY = LARGEST_OUTPUT - 256;

@@ -1,6 +1,7 @@
+import type { SqlWork } from '../../../definition/kinds/sql';
 import type { AttemptResult } from '../../../engine/types';
 import { messageOf } from '../../../runtime/errors';
-import { failure, type SqlWork } from '../../orders';
+import { failure } from '../../orders';
 import type { Surroundings } from '../executor';
 import { outputOf, Results } from './results';
 import type { Dialect, Session } from './session';

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import iconv from 'iconv-lite';
-import { ExpressionError } from '../../../definition/expressions/evaluate';
-import { wellFormed } from '../../../definition/expressions/templates';
+import { ExpressionError } from './expressions/evaluate';
+import { wellFormed } from './expressions/templates';
 
 // Node's own TextDecoder cannot encode, and in Node 20 it reads windows-1252 as ISO-8859-1.
 

@@ -1,15 +1,7 @@
-import { ExpressionError } from '../../../definition/expressions/evaluate';
-import {
-  type Escape,
-  render,
-  renderEscaped,
-  renderJson,
-  renderUrl,
-  soleExpression,
-} from '../../../definition/expressions/templates';
-import type { ExecutedKind, Json, Scope } from '../../../definition/types';
-import type { HttpWork } from '../../orders';
-import { encodeText } from './charsets';
+import { encodeText } from '../charsets';
+import { ExpressionError } from '../expressions/evaluate';
+import { type Escape, renderEscaped, renderJson, soleExpression } from '../expressions/templates';
+import type { Json, Scope } from '../json';
 
 const FORM = /^application\/x-www-form-urlencoded/i;
 const JSON_TYPE = /^[^;]*json/i;
@@ -68,7 +60,8 @@ function formOf(fields: Json, contentType: string): string {
   return pairs.join('&');
 }
 
-function renderBody(template: Json, scope: Scope, declared?: string): { body: string; contentType: string } {
+/** Fills in a body, escaping each value so that the receiver reads it as it was. */
+export function renderBody(template: Json, scope: Scope, declared?: string): { body: string; contentType: string } {
   const value =
     typeof template === 'string' && declared && soleExpression(template) === undefined
       ? renderEscaped(template, scope, escapeFor(declared))
@@ -77,15 +70,4 @@ function renderBody(template: Json, scope: Scope, declared?: string): { body: st
   const contentType = declared ?? 'application/json';
   if (/^multipart\//i.test(contentType)) throw new ExpressionError('A multipart body must be written out as text.');
   return { body: FORM.test(contentType) ? formOf(value, contentType) : JSON.stringify(value), contentType };
-}
-
-/** Fills in an `http` task's expressions, so that the receiver reads each value as it was. */
-export function httpWork(task: ExecutedKind & { kind: 'http' }, scope: Scope): HttpWork {
-  const headers: Record<string, string> = { 'user-agent': 'Belfry' };
-  // A secret that was pasted often ends in a line break.
-  for (const [name, text] of Object.entries(task.headers)) headers[name.toLowerCase()] = render(text, scope).trim();
-  const content = task.body === undefined ? undefined : renderBody(task.body, scope, headers['content-type']);
-  if (content) headers['content-type'] = content.contentType;
-  const { method, status } = task;
-  return { kind: 'http', url: renderUrl(task.url, scope), method, headers, body: content?.body, status };
 }

@@ -1,0 +1,20 @@
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+export type JsonObject = { [key: string]: Json };
+
+export interface TaskFacts {
+  ok: boolean;
+  failed: boolean;
+  skipped: boolean;
+  output: Json;
+}
+
+/** What expressions see. */
+export interface Scope {
+  params: JsonObject;
+  run: { id: string; trigger: string; scheduledFor: string | null; date: string; previousDate: string };
+  /** Only the ancestors that the task's expressions name, so that building it never costs the size of the graph. */
+  tasks: Record<string, TaskFacts>;
+  output?: Json;
+  item?: Json;
+  secrets?: Record<string, string>;
+}
