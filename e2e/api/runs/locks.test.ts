@@ -26,3 +26,22 @@ test('a server that goes silent halfway through a statement loses its locks', as
   await ws.waitForRun(await ws.startRun('job'), 'SUCCESS');
   expect(belfry.logs.join()).toContain('a silent server had left open');
 });
+
+test.each([
+  ['a unique violation', 'unique_violation'],
+  ['a division by zero', 'division_by_zero'],
+])('%s is not taken for a conflict: its request fails alone, and is not replayed', async (_what, code) => {
+  const ws = await belfry.workspace();
+  const job = await ws.saveJob({ name: 'job', tasks: { a: { wait: '1h' } } });
+  await belfry.app.database.sql.unsafe(`
+    create sequence ${code}_tries;
+    create function ${code}() returns trigger language plpgsql as $$ begin perform nextval('${code}_tries'); raise ${code}; end $$;
+    create trigger ${code} before insert on run_keys for each row when (new.key = '${code}') execute function ${code}()`);
+  const start = (key) => belfry.app.runs.start({ workspaceId: ws.id, jobId: job.id, trigger: 'MANUAL', key });
+  const outcomes = await Promise.allSettled([start(code), start('fine')]);
+  expect(outcomes.map(({ status }) => status)).toEqual(['rejected', 'fulfilled']);
+  // Once with its neighbour, and once alone.
+  expect(await belfry.app.database.sql.unsafe(`select last_value::int from ${code}_tries`)).toEqual([
+    { last_value: 2 },
+  ]);
+});

@@ -8,7 +8,7 @@ import { reportRun } from './perform';
 import { playRound, Stale } from './play';
 import { createInbox, type JobRef, type Request } from './requests';
 import { newRound, type Parts, type Round, type Work } from './round';
-import { SOMETHING_CHANGED, settleCommit } from './statement';
+import { CONFLICT, settleCommit } from './statement';
 
 const LARGEST_BATCH = 500;
 const MOST_TRIES = 6;
@@ -18,7 +18,7 @@ const DEADLOCK = '40P01';
 function causeOf(error: unknown): 'conflict' | 'data' | 'outage' {
   if (error instanceof Stale) return 'conflict';
   if (error instanceof PostgresError) {
-    if (SOMETHING_CHANGED.includes(error.code) || error.code === DEADLOCK) return 'conflict';
+    if (error.code === CONFLICT || error.code === DEADLOCK) return 'conflict';
     // Only an ERROR is sure to have undone its statement. After a FATAL or a PANIC, the commit may have been made.
     return error.severity === 'ERROR' && !isTransient(error) ? 'data' : 'outage';
   }

@@ -35,13 +35,11 @@ function insert(table: Table, part: Part, tail = 'returning true as ok', listed?
   return sql`${sql.raw(before)}${sql.placeholder(part)}${sql.raw(`${after} ${tail}`)}`;
 }
 
-/** How the statement refuses: a condition that fails divides by zero, which undoes all of it. */
-const onlyIf = (condition: string) => `(1 / coalesce(${condition}, false)::int)`;
+/** The SQLSTATE of `raise_conflict()`: a row is not as the round saw it, because another server got there first. */
+export const CONFLICT = 'BF001';
 
-const DIVISION_BY_ZERO = '22012';
-const KEY_TAKEN = '23505';
-/** The errors that mean that another server got there first. */
-export const SOMETHING_CHANGED = [DIVISION_BY_ZERO, KEY_TAKEN];
+/** True if the condition holds. Otherwise it raises CONFLICT, which undoes the whole statement. */
+const orConflict = (condition: string) => `(case when ${condition} then true else raise_conflict() end)`;
 
 const RUN_CHANGES = overwriting([
   'jobVersion',
@@ -62,9 +60,13 @@ const TASK_CHANGES = overwriting(
 
 const STATEMENTS: Record<Part, SQL> = {
   jobs: sql`
-    select ${sql.raw(onlyIf('revision = (select revision from jobs where workspace_id = j."workspaceId" and id = j."jobId" for key share)'))} = 1 as ok
+    select ${sql.raw(orConflict('revision = (select revision from jobs where workspace_id = j."workspaceId" and id = j."jobId" for key share)'))} as ok
     from json_to_recordset(${sql.placeholder('jobs')}::text::json) as j ("workspaceId" uuid, "jobId" uuid, revision int)`,
-  keys: insert(runKeys, 'keys'),
+  keys: insert(
+    runKeys,
+    'keys',
+    `on conflict (workspace_id, job_id, key) do update set run_id = old.run_id where raise_conflict() returning true as ok`,
+  ),
   // xmax is 0 for an inserted row, so a run that retention has removed is not brought back.
   runs: insert(
     runs,
@@ -72,8 +74,9 @@ const STATEMENTS: Record<Part, SQL> = {
     `on conflict (workspace_id, id) do update set ${RUN_CHANGES}, input = coalesce(excluded.input, old.input),
        result = coalesce(excluded.result, old.result),
        pruned_version = coalesce(excluded.pruned_version, old.pruned_version),
-       version = excluded.version * ${onlyIf('old.version = excluded.version - 1')}
-     returning ${onlyIf('(xmax = 0) = (version = 1)')} = 1 as ok`,
+       version = excluded.version
+     where ${orConflict('old.version = excluded.version - 1')}
+     returning ${orConflict('(xmax = 0) = (version = 1)')} as ok`,
   ),
   tasks: insert(
     tasks,
@@ -98,7 +101,7 @@ function compile(parts: Part[]): Query {
     sql`claimed as (
       insert into last_commits as old values (${sql.placeholder('serverId')}, ${sql.placeholder('batch')}, now())
       on conflict (server_id) do update
-        set batch = excluded.batch * ${sql.raw(onlyIf('old.batch < excluded.batch'))}, at = excluded.at
+        set batch = excluded.batch, at = excluded.at where ${sql.raw(orConflict('old.batch < excluded.batch'))}
       returning true as ok)`,
     ...parts.map((part) => sql`${sql.raw(`${part}_part`)} as materialized (${STATEMENTS[part]})`),
     appendingEvents({
