@@ -18,7 +18,9 @@ export function readText(file: string): string {
 
 const isLeftOut = (name: string) => /^\.|^(node_modules|__pycache__)$|~$/.test(name);
 
-/** The named files, and those below the named folders but for hidden ones and backups. Each comes once. */
+/**
+ * Lists the given files and those below the given folders, once each. Hidden files and editors' backups are skipped.
+ */
 export function filesIn(paths: string[]): { file: string; given: string }[] {
   const seen = new Set<string>();
   function* walk(path: string): Generator<string> {

@@ -6,7 +6,7 @@ import type { ImportReport } from '../definition/importers/report';
 import { normalised } from '../definition/yaml';
 import { issuesOf } from '../runtime/errors';
 import { readText } from './files';
-import { answer, counted, issueLine, terminalSafe } from './output';
+import { issueLine, pluralise, printResult, terminalSafe } from './output';
 
 interface Flags {
   out: string;
@@ -42,10 +42,10 @@ async function importFile(file: string, flags: Flags, convert: (source: string) 
   const lines = [
     ...verdicts.map(({ line, place, status, reason }) => `${file}:${line ?? ` ${place}`}: ${status}: ${reason}`),
     ...kept.map((path) => `${path}: kept, since it differs from this import. Use --force to replace it.`),
-    `Wrote ${counted(jobs.length - kept.length, 'job')} to ${flags.out}, to start paused when applied. Refused: ${refused}.`,
+    `Wrote ${pluralise(jobs.length - kept.length, 'job')} to ${flags.out}, to start paused when applied. Refused: ${refused}.`,
   ];
   const files = jobs.map(({ name, file }) => ({ name, file: join(flags.out, file) }));
-  answer(flags, { jobs: files, verdicts, kept }, terminalSafe(lines.join('\n')));
+  printResult(flags, { jobs: files, verdicts, kept }, terminalSafe(lines.join('\n')));
 }
 
 export const crontab = (file: string, flags: Flags & Omit<CrontabOptions, 'system'> & { system?: boolean }) =>

@@ -6,10 +6,12 @@ import { createLog } from '../runtime/log';
 import { type Flags, readConfig } from './config';
 import { openStorage } from './storage';
 
-/** Running tasks get 30 s. This is for a shutdown that hangs all the same, as on a silent database. */
+/**
+ * Running tasks get 30 s to finish. This bounds a shutdown that hangs anyway, as when the database does not respond.
+ */
 const SHUTDOWN_MS = 45_000;
-/** npm passes on the Ctrl-C that the terminal has already sent. */
-const ECHO_MS = 1000;
+/** npm forwards the Ctrl-C that the terminal has already sent, so a second signal this soon is ignored. */
+const REPEATED_SIGNAL_MS = 1000;
 
 const stopSignal = () =>
   new Promise<string>((resolve) => {
@@ -42,7 +44,11 @@ export async function start(flags: Flags): Promise<void> {
     console.log(`Belfry is running at ${app.settings.url}${welcome}`);
 
     log.info({ signal: await signalled }, 'Stopping once running tasks have finished. Signal again to stop at once.');
-    const stopped = await Promise.race([stop().then(() => true), sleep(ECHO_MS).then(stopSignal), sleep(SHUTDOWN_MS)]);
+    const stopped = await Promise.race([
+      stop().then(() => true),
+      sleep(REPEATED_SIGNAL_MS).then(stopSignal),
+      sleep(SHUTDOWN_MS),
+    ]);
     if (stopped !== true) throw new Error('Belfry stopped before its work was finished.');
   } finally {
     await storage.close();

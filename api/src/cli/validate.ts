@@ -1,10 +1,12 @@
 import { approverLinks, jobLinks, scriptLinks } from '../definition/links';
 import { checkLinks } from '../jobs/links';
-import { type Code, type FileIssue, readCode } from './code/read';
-import { answer, counted, issueLine, remark } from './output';
+import { type Declarations, type FileIssue, readDeclarations } from './code/read';
+import { issueLine, pluralise, printResult, printStatus } from './output';
 
-/** What the files name but do not hold may be in the workspace, so it is taken to exist. */
-function issuesBetween({ jobs = [] }: Code): FileIssue[] {
+/**
+ * Checks the links between the jobs in the files. Without a server, anything else that they name is assumed to exist.
+ */
+function issuesBetween({ jobs = [] }: Declarations): FileIssue[] {
   const definitions = jobs.map(({ definition }) => definition);
   const check = checkLinks(definitions, {
     jobs: definitions.flatMap(jobLinks).map(({ name }) => ({ name, after: [], children: [] })),
@@ -15,15 +17,15 @@ function issuesBetween({ jobs = [] }: Code): FileIssue[] {
 }
 
 export function validate(paths: string[], flags: { json?: boolean }) {
-  const { code, issues: inFiles } = readCode(paths);
+  const { code, issues: inFiles } = readDeclarations(paths);
   const issues = inFiles.length > 0 ? inFiles : issuesBetween(code);
   const kinds: [string, unknown[] | undefined][] = Object.entries(code);
-  const found = kinds.flatMap(([kind, items]) => (items ? counted(items.length, kind.slice(0, -1)) : []));
-  if (!flags.json) for (const issue of issues) remark(issueLine(issue.file, issue));
-  answer(
+  const found = kinds.flatMap(([kind, items]) => (items ? pluralise(items.length, kind.slice(0, -1)) : []));
+  if (!flags.json) for (const issue of issues) printStatus(issueLine(issue.file, issue));
+  printResult(
     flags,
     { issues },
-    `${counted(issues.length, 'problem')}${issues.length > 0 ? '' : ` in ${found.join(', ') || 'the files'}`}.`,
+    `${pluralise(issues.length, 'problem')}${issues.length > 0 ? '' : ` in ${found.join(', ') || 'the files'}`}.`,
   );
   if (issues.length > 0) process.exitCode = 1;
 }

@@ -6,8 +6,8 @@ import { hello } from '../workers/remote/protocol';
 import { startOutsideWorker } from '../workers/remote/worker';
 import { DRAIN_MS } from '../workers/timing';
 
-/** A request or a query mostly waits, and a command takes a share of the machine. */
-const USUAL = { slots: 1000, processSlots: 16 };
+/** HTTP and SQL tasks mostly wait, so many can run at once. Commands use the processor, so they get fewer slots. */
+const DEFAULTS = { slots: 1000, processSlots: 16 };
 
 const count = z.coerce.number('Give a number.').pipe(hello.shape.slots);
 const duration = z.string().transform(parseDuration).pipe(z.number(DURATION_HINT));
@@ -30,8 +30,8 @@ export async function worker(options: Partial<Record<keyof typeof flags.shape, u
   const running = startOutsideWorker({
     ...settings,
     queues: queue,
-    slots: slots ?? USUAL.slots,
-    processSlots: processSlots ?? slots ?? USUAL.processSlots,
+    slots: slots ?? DEFAULTS.slots,
+    processSlots: processSlots ?? slots ?? DEFAULTS.processSlots,
     say,
   });
   let signals = 0;

@@ -1,4 +1,7 @@
-/** A generator that is waiting cannot be ended by `return`. This tells it by a signal that its subscriber has left. */
+/**
+ * `return` cannot interrupt a generator that is awaiting. This gives it a signal that aborts when its subscriber
+ * leaves.
+ */
 export function closable<T>(produce: (closed: AbortSignal) => AsyncGenerator<T, void>): AsyncIterableIterator<T> {
   const subscriber = new AbortController();
   const generator = produce(subscriber.signal);

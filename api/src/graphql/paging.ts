@@ -31,7 +31,7 @@ export function connectionOf(node: () => ClassType): ClassType {
   return Connection;
 }
 
-/** Reads one page by key. `read` gets the key to go on from, and how many rows to return at most. */
+/** Reads one page, by keyset pagination. `read` gets the last key of the previous page, and the most rows to return. */
 export async function paged<T>(
   { first, after }: PageArgs,
   keyOf: (row: T) => string,

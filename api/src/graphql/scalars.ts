@@ -19,7 +19,7 @@ const millisecondScalar = (
       try {
         return parse(valueFromASTUntyped(node));
       } catch (error) {
-        // Without its place in the query, it would be taken for a fault of Belfry's.
+        // An error without a location in the query would be reported as an internal error.
         throw new GraphQLError(messageOf(error), { nodes: node });
       }
     },
@@ -32,7 +32,7 @@ export const DateTime = millisecondScalar(
   (value) => {
     const date = GraphQLDateTime.parseValue(value);
     const year = date.getUTCFullYear();
-    // PostgreSQL reads no other year as JavaScript writes it.
+    // JavaScript writes other years in a form that PostgreSQL cannot parse.
     if (year < 1 || year > 9999) throw new GraphQLError('Give an instant in the years 1 to 9999, in UTC.');
     return date.getTime();
   },

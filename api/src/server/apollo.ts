@@ -23,7 +23,7 @@ interface HttpContext {
 
 export type Apollo = ApolloServer<HttpContext>;
 
-/** Apollo Server speaks GraphQL over HTTP and caches the parsed documents. It executes through `prepare`. */
+/** Apollo Server handles the HTTP protocol and caches parsed documents. Execution goes through `prepare`. */
 export async function startApollo(app: WorkspacesApp, schema: GraphQLSchema, prepare: Prepare): Promise<Apollo> {
   async function execute({
     document,
@@ -64,7 +64,7 @@ export async function startApollo(app: WorkspacesApp, schema: GraphQLSchema, pre
       delete: async (key) => documents.delete(key),
     },
     parseOptions: { maxTokens: MOST_TOKENS },
-    // `prepare` validates, once it has checked the limits that keep validation quick.
+    // Validation can be slow on a hostile query, so `prepare` does it after checking the query's limits.
     dangerouslyDisableValidation: true,
     persistedQueries: false,
     stopOnTerminationSignals: false,

@@ -11,15 +11,24 @@ import { LARGEST_REQUEST, requestTooLarge } from './limits';
 type Headers = Iterable<[string, string]>;
 
 const READ_BY_APOLLO = ['accept', 'content-type', 'apollo-require-preflight', 'x-apollo-operation-name'];
-/** Any page may ask, but never with cookies. Whether a token is good from that page's origin is checked with the token. */
-const ALWAYS = ['access-control-allow-origin', '*', 'cache-control', 'no-store', 'x-content-type-options', 'nosniff'];
+/**
+ * Any origin may call the API, but without cookies. The workspace's list of origins is checked along with the token.
+ */
+const COMMON_HEADERS = [
+  'access-control-allow-origin',
+  '*',
+  'cache-control',
+  'no-store',
+  'x-content-type-options',
+  'nosniff',
+];
 const PREFLIGHT: Headers = [
   ['access-control-allow-headers', 'authorization, content-type'],
   ['access-control-max-age', '7200'],
 ];
 const utf8 = new TextDecoder();
 
-/** Refuses as soon as the limit is passed, and lets the rest drain so that the sender gets to read the refusal. */
+/** Rejects as soon as the limit is passed. The rest is read and discarded, so that the client receives the error. */
 const readBody = (request: IncomingMessage) =>
   new Promise<Buffer>((resolve, reject) => {
     const chunks: Buffer[] = [];
@@ -44,12 +53,12 @@ async function readJson(request: IncomingMessage): Promise<unknown> {
 }
 
 function send(response: ServerResponse, status: number, headers: Headers, text: string) {
-  const lines = [...ALWAYS, 'content-length', `${Buffer.byteLength(text)}`];
+  const lines = [...COMMON_HEADERS, 'content-length', `${Buffer.byteLength(text)}`];
   for (const [name, value] of headers) lines.push(name, value);
   response.writeHead(status, lines).end(text);
 }
 
-/** Joins Apollo straight to Node's server, since passing through Express would cost as much as the rest of a request. */
+/** Connects Apollo directly to Node's HTTP server. Going through Express would double the cost of a request. */
 export function graphqlEndpoint({ log, metrics }: Runtime, apollo: Apollo) {
   const durations = new Histogram({
     name: 'belfry_request_duration_seconds',

@@ -1,7 +1,7 @@
 import { Router } from 'express';
 import type { UpkeepApp } from '../upkeep/feature';
 
-/** What a supervisor, a load balancer and Prometheus ask. */
+/** The routes for liveness, readiness and Prometheus metrics. */
 export function healthRoutes(app: UpkeepApp): Router {
   let stopping = false;
   app.lifecycle.onDrain(() => {

@@ -20,7 +20,7 @@ const DEEPEST = 20;
 const MOST_SELECTIONS = 1000;
 const MOST_REPEATS = 50;
 const HIGHEST_COST = 1_000_000;
-const LARGEST_ANSWER = 64 * 1024 * 1024;
+const LARGEST_RESPONSE = 64 * 1024 * 1024;
 /** How many bytes of a log cost as much as one value. */
 const BYTES_PER_VALUE = 64;
 
@@ -28,8 +28,11 @@ export const requestTooLarge = () => limitExceeded('A request is at most 8 MB.')
 
 type Fragments = Record<string, FragmentDefinitionNode | undefined>;
 
-/** Comes before validation and compiling, whose time can grow with the square of the repeats and double with each fragment. */
-export function checkShape({ definitions }: DocumentNode): void {
+/**
+ * Refuses a query that is too deep or too wide. It runs before validation and compilation, whose time grows with the
+ * square of the repeated fields and can double with each fragment.
+ */
+export function checkQuerySize({ definitions }: DocumentNode): void {
   const fragments = new Map(
     definitions.flatMap((node) => (node.kind === Kind.FRAGMENT_DEFINITION ? [[node.name.value, node]] : [])),
   );
@@ -67,19 +70,19 @@ export function checkShape({ definitions }: DocumentNode): void {
   }
 }
 
-/** What one execution has spent, in values fetched or returned. */
-export interface Meter {
+/** The cost of one execution so far: the number of values that it has fetched or returned. */
+export interface CostMeter {
   cost: number;
 }
 
-export const overspent = ({ cost }: Meter) =>
+export const costError = ({ cost }: CostMeter) =>
   cost > HIGHEST_COST
     ? limitExceeded(`A query's cost is at most ${HIGHEST_COST} values. Ask for fewer fields or smaller pages.`)
     : undefined;
 
-function charge(meter: Meter, cost: number) {
+function charge(meter: CostMeter, cost: number) {
   meter.cost += cost;
-  const refusal = overspent(meter);
+  const refusal = costError(meter);
   if (refusal) throw refusal;
 }
 
@@ -96,8 +99,8 @@ const valuesPerItem = ({ fieldNodes, fragments }: GraphQLResolveInfo) =>
   fieldNodes.reduce((sum, node) => sum + fieldsIn(node.selectionSet, fragments), 0);
 
 /**
- * Has lists count what they return, and pages what they are about to fetch. A query's text cannot tell its cost,
- * since a run may have one task or ten thousand.
+ * Wraps the resolvers of lists and pages, so that each adds to the execution's cost. The cost cannot be worked out from
+ * the query's text, since a run may have one task or ten thousand.
  */
 export function meterSchema(schema: GraphQLSchema): GraphQLSchema {
   const types = Object.values(schema.getTypeMap()).filter(isObjectType);
@@ -106,8 +109,8 @@ export function meterSchema(schema: GraphQLSchema): GraphQLSchema {
       const isList = isListType(getNullableType(field.type)) && isCompositeType(getNamedType(field.type));
       if (!isList && !field.args.some(({ name }) => name === 'first' || name === 'limit')) continue;
       const inner = field.resolve ?? defaultFieldResolver;
-      field.resolve = (root, args, meter: Meter, info) => {
-        // A page that is too large to be fetched has a refusal of its own.
+      field.resolve = (root, args, meter: CostMeter, info) => {
+        // Capped, so that an oversized page is refused by its resolver, with a message that names the page limit.
         const wanted = (args.first ?? 0) + (args.limit ?? 0) / BYTES_PER_VALUE;
         charge(meter, Math.max(0, Math.min(wanted, HIGHEST_COST / 50)));
         const count = (items: unknown) => {
@@ -122,11 +125,14 @@ export function meterSchema(schema: GraphQLSchema): GraphQLSchema {
   return schema;
 }
 
-/** An answer may name one large value many times, which takes no room until it is written out. */
-export function oversized(answer: unknown) {
+/**
+ * Estimates a result's size before it is serialised. Aliases can repeat one large value, which takes no memory until
+ * then.
+ */
+export function sizeError(answer: unknown) {
   let size = 0;
   const pending = [answer];
-  while (pending.length > 0 && size <= LARGEST_ANSWER) {
+  while (pending.length > 0 && size <= LARGEST_RESPONSE) {
     const value = pending.pop();
     size += typeof value === 'string' ? value.length : 4;
     if (typeof value !== 'object' || value === null) continue;
@@ -138,7 +144,7 @@ export function oversized(answer: unknown) {
       }
     }
   }
-  return size > LARGEST_ANSWER
+  return size > LARGEST_RESPONSE
     ? limitExceeded('An answer is at most 64 MB. Ask for fewer fields or smaller pages.')
     : undefined;
 }

@@ -14,7 +14,7 @@ import type { Logger } from 'pino';
 import { badInput } from '../runtime/errors';
 import type { Context } from '../workspaces/access/access';
 import { publicErrors } from './errors';
-import { checkShape, oversized, overspent } from './limits';
+import { checkQuerySize, costError, sizeError } from './limits';
 import { NoNulInLiterals, refuseNul } from './nul';
 
 export type Variables = Record<string, unknown>;
@@ -30,16 +30,18 @@ export interface Operation {
 /** Throws a Refusal, or an AggregateError of what is invalid. */
 export type Prepare = (document: DocumentNode, operationName?: string | null) => Operation;
 
-/** Parsed queries, by the length of their text. What is kept with each, compiled code above all, is hundreds of times that. */
+/**
+ * Caches parsed queries. Size is counted in characters of query text; the compiled code takes hundreds of times that.
+ */
 export const documentCache = () =>
   new LRUCache<string, DocumentNode>({ max: 500, maxSize: 250_000, sizeCalculation: ({ loc }) => loc?.end || 1 });
 
 const RULES = [...specifiedRules, NoNulInLiterals];
 
-/** The one way to execution, for HTTP and WebSocket alike. An operation is kept for as long as its document. */
-export function operationsOf(schema: GraphQLSchema, log: Logger): Prepare {
+/** Validates and compiles operations, for both HTTP and WebSocket. Each is cached for as long as its document is. */
+export function createPrepare(schema: GraphQLSchema, log: Logger): Prepare {
   function compile(document: DocumentNode, name: string | undefined): Operation {
-    checkShape(document);
+    checkQuerySize(document);
     const invalid = validate(schema, document, RULES, { maxErrors: 20 });
     if (invalid.length > 0) throw new AggregateError(invalid.map(withValidationCode));
     const definition = getOperationAST(document, name);
@@ -59,7 +61,7 @@ export function operationsOf(schema: GraphQLSchema, log: Logger): Prepare {
         const metered = { ...context, cost: 0 };
         try {
           const { data, errors } = await compiled.query(root, metered, variables);
-          const refusal = overspent(metered) ?? oversized(data);
+          const refusal = costError(metered) ?? sizeError(data);
           if (refusal) throw refusal;
           return errors?.length ? { data, errors: publicErrors(errors, log) } : { data };
         } catch (error) {

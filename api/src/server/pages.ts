@@ -7,8 +7,10 @@ import { packagePath } from '../package';
 const DASHBOARD = packagePath('web/out');
 const GRAPHIQL = packagePath('api/dist/graphiql');
 
-/** Allows the page's own inline scripts by their hashes, and nothing from another origin. */
-function policyFor(html: string, { host, path }: Request): string {
+/**
+ * The Content-Security-Policy for a page. It allows the page's inline scripts by hash, and nothing from other origins.
+ */
+function contentSecurityPolicy(html: string, { host, path }: Request): string {
   const hashes = [...html.matchAll(/<script\b[^>]*>(.*?)<\/script>/gs)].flatMap(([, script]) =>
     script ? [`'sha256-${createHash('sha256').update(script).digest('base64')}'`] : [],
   );
@@ -33,7 +35,9 @@ function policyFor(html: string, { host, path }: Request): string {
 async function sendPage(file: string, request: Request, response: Response): Promise<boolean> {
   const html = await readFile(file, 'utf8').catch(() => null);
   if (html === null) return false;
-  response.set({ 'content-security-policy': policyFor(html, request), 'cache-control': 'no-cache' }).send(html);
+  response
+    .set({ 'content-security-policy': contentSecurityPolicy(html, request), 'cache-control': 'no-cache' })
+    .send(html);
   return true;
 }
 
@@ -58,6 +62,6 @@ export function pageRoutes(): Router {
     });
 }
 
-/** A page that is asked for by its file's name gets no say, since it would come without its policy. */
+/** An HTML file that is requested by its file name bypasses `sendPage`, so it gets a policy that allows nothing. */
 const setHeaders = (response: Response) =>
   response.set('content-security-policy', "default-src 'none'; frame-ancestors 'none'");

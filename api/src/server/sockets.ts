@@ -15,10 +15,10 @@ import { quoteLongNumbers } from '../definition/numbers';
 import { messageOf } from '../runtime/errors';
 import type { Caller } from '../workspaces/access/callers';
 import type { WorkspacesApp } from '../workspaces/feature';
+import { type ClientSocket, clientSocket } from './client-socket';
 import { isUnavailable, publicErrors, syntaxError } from './errors';
 import { LARGEST_REQUEST, MOST_TOKENS } from './limits';
 import { documentCache, type Prepare } from './operations';
-import { type Peer, peerOf } from './peer';
 import { createSubscriptions, type Subscriber } from './subscriptions';
 
 const GOING_AWAY = 1001;
@@ -26,11 +26,11 @@ const GOING_AWAY = 1001;
 interface Connection {
   socket: WebSocket;
   request: IncomingMessage;
-  peer: Peer;
+  client: ClientSocket;
   caller?: Caller;
 }
 
-/** An error that is already fit for a caller, in the form that graphql-ws wants. */
+/** Wraps an error that `publicErrors` has already formatted, since graphql-ws only accepts GraphQLErrors. */
 class PublicError extends GraphQLError {
   constructor(private readonly formatted: GraphQLFormattedError) {
     super(formatted.message);
@@ -58,7 +58,7 @@ export function createSockets(app: WorkspacesApp, schema: GraphQLSchema, prepare
         extra.caller.watch(() => socket.close(CloseCode.Forbidden, 'Your access has changed')),
       );
     },
-    onSubscribe({ extra: { peer, caller } }, id, { query, operationName, variables: given }) {
+    onSubscribe({ extra: { client, caller } }, id, { query, operationName, variables: given }) {
       let document: DocumentNode;
       try {
         document = documents.get(query) ?? parse(query, { maxTokens: MOST_TOKENS });
@@ -71,7 +71,7 @@ export function createSockets(app: WorkspacesApp, schema: GraphQLSchema, prepare
         const variables = given ?? {};
         const operation = prepare(document, operationName);
         operation.checkVariables(variables);
-        const contextValue: Subscriber = { id, peer, operation, variables, context: caller.context() };
+        const contextValue: Subscriber = { id, client, operation, variables, context: caller.context() };
         return { schema, document, operationName, variableValues: variables, contextValue };
       } catch (error) {
         return publicErrors([error], app.log).map((formatted) => new PublicError(formatted));
@@ -90,25 +90,25 @@ export function createSockets(app: WorkspacesApp, schema: GraphQLSchema, prepare
         errors.map(({ originalError }) => originalError),
         app.log,
       );
-      if (isUnavailable(formatted)) extra.peer.tryAgainLater();
+      if (isUnavailable(formatted)) extra.client.tryAgainLater();
       return formatted;
     },
   });
 
   function accept(socket: WebSocket, request: IncomingMessage) {
-    const peer = peerOf(socket, request.socket);
+    const client = clientSocket(socket, request.socket);
     const fail = (error: unknown) => {
-      if (isUnavailable(publicErrors([error], app.log))) peer.tryAgainLater();
+      if (isUnavailable(publicErrors([error], app.log))) client.tryAgainLater();
       else socket.close(CloseCode.InternalServerError, 'Belfry failed');
     };
     const closed = protocol.opened(
       {
         protocol: socket.protocol,
-        send: peer.send,
+        send: client.send,
         close: (code, reason) => socket.close(code, reason),
         onMessage: (handle) => socket.on('message', (data) => handle(quoteLongNumbers(String(data))).catch(fail)),
       },
-      { socket, request, peer },
+      { socket, request, client },
     );
     // ws itself closes a socket that breaks the protocol or sends too much.
     socket.on('error', (err) => app.log.debug({ err }, 'A WebSocket failed'));

@@ -16,26 +16,29 @@ import { Gauge } from 'prom-client';
 import { limitExceeded } from '../runtime/errors';
 import type { Runtime } from '../runtime/runtime';
 import type { Access, Context } from '../workspaces/access/access';
+import type { ClientSocket } from './client-socket';
 import { isUnavailable } from './errors';
 import type { Operation, Variables } from './operations';
-import type { Peer } from './peer';
 
-/** So many events are executed side by side, which lets their loaders share statements. */
+/** How many events are executed concurrently, so that their loaders can batch queries. */
 const READ_AHEAD = 64;
 
 export interface Subscriber {
   id: string;
-  peer: Peer;
+  client: ClientSocket;
   operation: Operation;
   variables: Variables;
   context: Context;
 }
 
-/** An event's payload as JSON, or null if the database was away. */
-type Rendered = Promise<string | null>;
+/** An event's payload as JSON, or null if the database was unavailable. */
+type Payload = Promise<string | null>;
 
-/** Which workspace a subscription is about, and all that decides what it says of an event, which its cursor does not. */
-function describe(schema: GraphQLSchema, { document, operationName }: ExecutionArgs, variables: Variables) {
+/**
+ * The subscription's workspace, and its query and variables without the cursor. Subscriptions that differ only in their
+ * cursor get the same payload for an event.
+ */
+function parseSubscription(schema: GraphQLSchema, { document, operationName }: ExecutionArgs, variables: Variables) {
   const definition = getOperationAST(document, operationName);
   const { coerced } = getVariableValues(schema, definition?.variableDefinitions ?? [], variables);
   const types = new TypeInfo(schema);
@@ -56,16 +59,19 @@ function describe(schema: GraphQLSchema, { document, operationName }: ExecutionA
   return { workspace: typeof workspace === 'string' ? workspace : '', selection: [print(withoutCursor), values] };
 }
 
-/** Some fields, such as whether one may approve, depend on who asks. None that a STATUS token may read does. */
-const viewOf = ({ workspace, role, scope, actor }: Access) => [
+/**
+ * What a payload depends on about the subscriber. Some fields, such as whether one may approve, differ for each person.
+ * None that a STATUS token may read does, so those tokens can share payloads.
+ */
+const visibilityOf = ({ workspace, role, scope, actor }: Access) => [
   workspace.id,
   role,
   scope,
-  role === 'STATUS' || actor.id,
+  role === 'STATUS' ? null : actor.id,
 ];
 
-/** Values that exist while somebody holds them. */
-function holdings<T>(create: () => T) {
+/** A map of reference-counted values. Each is created for its first holder, and dropped when the last releases it. */
+function refCounted<T>(create: () => T) {
   const held = new Map<string, { value: T; holders: number }>();
   return (key: string) => {
     const entry = held.get(key) ?? { value: create(), holders: 0 };
@@ -74,31 +80,32 @@ function holdings<T>(create: () => T) {
   };
 }
 
-/** Starts subscriptions. Subscribers who would be told the same share one execution and one text for each event. */
+/** Starts subscriptions. An event is executed and serialised once for all the subscribers who get the same payload. */
 export function createSubscriptions({ metrics }: Runtime, schema: GraphQLSchema) {
-  const holdRenderings = holdings(() => new WeakMap<object, Rendered>());
-  const holdSeat = holdings(() => null);
+  const acquirePayloadCache = refCounted(() => new WeakMap<object, Payload>());
+  const acquireQuotaCount = refCounted(() => null);
   const open = new Gauge({ name: 'belfry_subscriptions', help: 'Open subscriptions.', registers: [metrics] });
 
-  /** Returns the renderings to share, and the function that gives up the subscriber's place. */
-  async function admit(args: ExecutionArgs, { variables, context }: Subscriber) {
-    const { workspace, selection } = describe(schema, args, variables);
+  /** Counts a subscriber against its quota. Returns the cache of payloads that it shares, and how to unregister it. */
+  async function register(args: ExecutionArgs, { variables, context }: Subscriber) {
+    const { workspace, selection } = parseSubscription(schema, args, variables);
     const key = workspace || context.tokenWorkspaceId;
     const access = key ? await context.enter(key) : undefined;
-    // Viewers of a public board must not be able to take the places of members or workers.
-    const seat = holdSeat(`${access?.workspace.id} ${access?.may('read') || access?.role}`);
+    // Roles that cannot read the workspace are counted apart, so that board viewers cannot use up members' quota.
+    const group = access?.may('read') ? 'members' : access?.role;
+    const quotaCount = acquireQuotaCount(`${access?.workspace.id} ${group}`);
     const quota = access?.workspace.quotas?.subscriptions ?? Number.POSITIVE_INFINITY;
-    if (seat.holders > quota) {
-      seat.release();
+    if (quotaCount.holders > quota) {
+      quotaCount.release();
       throw limitExceeded(`This workspace may have ${quota} subscriptions open.`);
     }
-    const shared = holdRenderings(JSON.stringify([access ? viewOf(access) : context.actor?.id, selection]));
+    const shared = acquirePayloadCache(JSON.stringify([access ? visibilityOf(access) : context.actor?.id, selection]));
     open.inc();
     return {
-      renderings: shared.value,
-      leave() {
+      payloads: shared.value,
+      unregister() {
         open.dec();
-        seat.release();
+        quotaCount.release();
         shared.release();
       },
     };
@@ -110,25 +117,25 @@ export function createSubscriptions({ metrics }: Runtime, schema: GraphQLSchema)
     source: AsyncIterator<unknown>,
     ended: () => boolean,
   ) {
-    const { id, peer, operation, variables, context } = subscriber;
-    const { renderings, leave } = await admit(args, subscriber);
+    const { id, client, operation, variables, context } = subscriber;
+    const { payloads, unregister } = await register(args, subscriber);
     const head = `{"id":${JSON.stringify(id)},"type":"next","payload":`;
 
-    async function render(event: unknown): Rendered {
+    async function render(event: unknown): Payload {
       const result = await operation.execute(variables, context, event);
       if (!isUnavailable(result.errors)) return JSON.stringify(result);
-      if (event instanceof Object) renderings.delete(event);
+      if (event instanceof Object) payloads.delete(event);
       return null;
     }
-    function renderOnce(event: unknown): Rendered {
+    function renderOnce(event: unknown): Payload {
       if (!(event instanceof Object)) return render(event);
-      const text = renderings.get(event) ?? render(event);
-      renderings.set(event, text);
+      const text = payloads.get(event) ?? render(event);
+      payloads.set(event, text);
       return text;
     }
     const send = (text: string | null) => {
       if (ended()) return;
-      return text === null ? peer.tryAgainLater() : peer.send(`${head}${text}}`);
+      return text === null ? client.tryAgainLater() : client.send(`${head}${text}}`);
     };
 
     let sent: Promise<void> = Promise.resolve();
@@ -141,14 +148,14 @@ export function createSubscriptions({ metrics }: Runtime, schema: GraphQLSchema)
         if (count % READ_AHEAD === 0) await sent;
       }
     } finally {
-      leave();
+      unregister();
       await sent;
     }
   }
 
   /**
-   * graphql-ws would serialise each event again for every subscriber. So the events go straight to the peer, and the
-   * iterator that graphql-ws gets yields nothing: it only tells how the subscription ended.
+   * graphql-ws would serialise each event again for every subscriber. So events are written straight to the socket, and
+   * the iterator that graphql-ws gets yields nothing: it only reports how the subscription ended.
    */
   return (args: ExecutionArgs, subscriber: Subscriber): AsyncIterableIterator<never> => {
     let ended = false;

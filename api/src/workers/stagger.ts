@@ -3,24 +3,24 @@
  * event loop. One key's calls never wait behind another's.
  */
 export function stagger(most: number) {
-  const lines = new Map<string, { called: number; waiting: (() => void)[] }>();
+  const queues = new Map<string, { called: number; waiting: (() => void)[] }>();
 
   function nextTurn() {
     const due: (() => void)[] = [];
-    for (const [key, line] of lines) {
-      line.called = Math.min(line.waiting.length, most);
-      due.push(...line.waiting.splice(0, most));
-      if (line.called === 0) lines.delete(key);
+    for (const [key, queue] of queues) {
+      queue.called = Math.min(queue.waiting.length, most);
+      due.push(...queue.waiting.splice(0, most));
+      if (queue.called === 0) queues.delete(key);
     }
-    if (lines.size > 0) setImmediate(nextTurn);
+    if (queues.size > 0) setImmediate(nextTurn);
     for (const call of due) call();
   }
 
   return (key: string, call: () => void) => {
-    if (lines.size === 0) setImmediate(nextTurn);
-    const line = lines.get(key) ?? { called: 0, waiting: [] };
-    lines.set(key, line);
-    if (line.called++ < most) call();
-    else line.waiting.push(call);
+    if (queues.size === 0) setImmediate(nextTurn);
+    const queue = queues.get(key) ?? { called: 0, waiting: [] };
+    queues.set(key, queue);
+    if (queue.called++ < most) call();
+    else queue.waiting.push(call);
   };
 }

@@ -11,7 +11,7 @@ export interface ClientFlags extends Partial<Login> {
 
 type Variables = Record<string, unknown>;
 
-interface Answer<T> {
+interface GraphqlResponse<T> {
   data?: T;
   errors?: { message: string; extensions?: { code?: string } }[];
 }
@@ -32,7 +32,7 @@ async function post<T>(url: string, token: string, query: string, variables: Var
   }).catch((error) => {
     throw new Error(`Cannot reach ${url}: ${networkErrorText(error.cause ?? error)}`);
   });
-  const { data, errors: [error] = [] } = ((await response.json().catch(() => null)) ?? {}) as Answer<T>;
+  const { data, errors: [error] = [] } = ((await response.json().catch(() => null)) ?? {}) as GraphqlResponse<T>;
   if (error?.extensions?.code === 'LIMIT_EXCEEDED' && error.message.includes('requests a second')) {
     return sleep(250).then(() => post(url, token, query, variables));
   }
@@ -53,7 +53,9 @@ async function onlyWorkspace(url: string, token: string): Promise<string> {
 
 export type Api = Awaited<ReturnType<typeof connect>>;
 
-/** Flags and variables come before the saved login, whose token goes only to its own server. */
+/**
+ * Flags and variables override the saved login. A saved token is only ever sent to the server that it was saved for.
+ */
 export async function connect(flags: ClientFlags) {
   const logins = flags.url && flags.token ? [] : readLogins();
   const url = flags.url ? originOf(flags.url) : logins[0]?.url;
@@ -68,12 +70,12 @@ export async function connect(flags: ClientFlags) {
   const send = <T>(kind: string, types: string, body: string, variables?: Variables) =>
     post<{ it: T }>(url, token, `${kind} ($workspace: String! ${types}) { it: ${body} }`, { ...variables, workspace });
 
-  /** Fields of the workspace. */
+  /** Queries fields of the workspace. */
   const read = async <T>(types: string, fields: string, variables?: Variables) =>
     (await send<T>('query', types, `workspace(slug: $workspace) { ${fields} }`, variables)).it;
 
   /** Each argument is a value with its GraphQL type. */
-  function declared(args: Record<string, [type: string, value: unknown]>) {
+  function declareVariables(args: Record<string, [type: string, value: unknown]>) {
     const given = Object.entries(args).filter(([, [, value]]) => value !== undefined);
     return {
       types: given.map(([name, [type]]) => `$${name}: ${type}`).join(' '),
@@ -81,7 +83,7 @@ export async function connect(flags: ClientFlags) {
       variables: Object.fromEntries(given.map(([name, [, value]]) => [name, value])),
     };
   }
-  type Args = Parameters<typeof declared>[0];
+  type Args = Parameters<typeof declareVariables>[0];
 
   return {
     url,
@@ -90,12 +92,12 @@ export async function connect(flags: ClientFlags) {
     read,
 
     async mutate<T>(name: string, args: Args, fields?: string): Promise<T> {
-      const { types, passed, variables } = declared(args);
+      const { types, passed, variables } = declareVariables(args);
       const body = `${name}(workspace: $workspace ${passed}) ${fields ? `{ ${fields} }` : ''}`;
       return (await send<T>('mutation', types, body, variables)).it;
     },
 
-    /** One of the workspace's paged lists, to its end or to `most` items. */
+    /** Reads one of the workspace's paged lists, to its end or up to `most` items. */
     async list<T>(
       name: string,
       args: Args,
@@ -105,7 +107,11 @@ export async function connect(flags: ClientFlags) {
       const items: T[] = [];
       for (let after: string | undefined; ; ) {
         const first = Math.min(page, most - items.length);
-        const { types, passed, variables } = declared({ ...args, first: ['Int!', first], after: ['String', after] });
+        const { types, passed, variables } = declareVariables({
+          ...args,
+          first: ['Int!', first],
+          after: ['String', after],
+        });
         const { list } = await read<{ list: { nodes: T[]; pageInfo: { endCursor: string; hasNextPage: boolean } } }>(
           types,
           `list: ${name}(${passed}) { nodes { ${fields} } pageInfo { endCursor hasNextPage } }`,
@@ -117,14 +123,22 @@ export async function connect(flags: ClientFlags) {
       }
     },
 
-    /** Fields of a run, beside any of the workspace. */
-    async run<T, Beside = unknown>(id: string, fields: string, beside = ''): Promise<Beside & { run: T }> {
-      const found = await read<Beside & { run: T | null }>('$id: ID!', `${beside} run(id: $id) { ${fields} }`, { id });
+    /** Queries fields of a run, and optionally more fields of the workspace in the same request. */
+    async run<T, WorkspaceFields = unknown>(
+      id: string,
+      fields: string,
+      workspaceFields = '',
+    ): Promise<WorkspaceFields & { run: T }> {
+      const found = await read<WorkspaceFields & { run: T | null }>(
+        '$id: ID!',
+        `${workspaceFields} run(id: $id) { ${fields} }`,
+        { id },
+      );
       if (!found.run) throw new Error(`There is no run "${id}".`);
       return { ...found, run: found.run };
     },
 
-    /** Fields of a job. */
+    /** Queries fields of a job. */
     async job<T>(name: string, fields: string): Promise<T> {
       const { job } = await read<{ job: T | null }>('$name: String!', `job(name: $name) { ${fields} }`, { name });
       if (!job) throw new Error(`There is no job "${name}".`);

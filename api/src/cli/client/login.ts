@@ -1,9 +1,9 @@
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { answer, remark } from '../output';
+import { printResult, printStatus } from '../output';
 import { type ClientFlags, connect, originOf } from './api';
-import { keepLogin, LOGINS_FILE } from './logins';
+import { LOGINS_FILE, saveLogin } from './logins';
 
 async function askForToken(url: string): Promise<string> {
   if (!process.stdin.isTTY) return text(process.stdin);
@@ -12,7 +12,7 @@ async function askForToken(url: string): Promise<string> {
   const prompt = createInterface({ input: process.stdin, output: unseen, terminal: true });
   return prompt.question('').finally(() => {
     prompt.close();
-    remark('');
+    printStatus('');
   });
 }
 
@@ -22,8 +22,8 @@ export async function login(given: string | undefined, flags: ClientFlags) {
   if (!entered) throw new Error('No token was given.');
   const { token, workspace, read } = await connect({ ...flags, url, token: entered });
   const { role } = await read<{ role: string }>('', 'role');
-  keepLogin({ url, token, workspace });
-  answer(
+  saveLogin({ url, token, workspace });
+  printResult(
     flags,
     { url, workspace, role },
     `Logged in to "${workspace}" at ${url} as ${role}. The token is in ${LOGINS_FILE}.`,

@@ -20,7 +20,7 @@ export function readLogins(): Login[] {
   }
 }
 
-export function keepLogin(login: Login) {
+export function saveLogin(login: Login) {
   const logins = [login, ...readLogins().filter(({ url }) => url !== login.url)];
   const draft = `${LOGINS_FILE}.${process.pid}`;
   mkdirSync(dirname(LOGINS_FILE), { recursive: true, mode: 0o700 });

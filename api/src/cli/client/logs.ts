@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { validate as isUuid } from 'uuid';
 import type { LogPage } from '../../workers/logs/read';
 import { type Api, type ClientFlags, connect } from './api';
-import { staying } from './live';
+import { withReconnect } from './reconnect';
 
 const PAGE = 'text offset nextOffset size';
 const PAGE_BYTES = 1024 * 1024;
@@ -22,7 +22,7 @@ async function runIdOf(api: Api, runOrJob: string): Promise<string> {
 }
 
 /** Without a name: the only task, or else the only one that is running or has failed. */
-function choose(tasks: Task[], name: string | undefined): Task {
+function chooseTask(tasks: Task[], name: string | undefined): Task {
   const notable = tasks.length === 1 ? tasks : tasks.filter(({ state }) => state === 'RUNNING' || state === 'FAILED');
   const [task, other] = name === undefined ? notable : tasks.filter((task) => task.name === name);
   if (task && !other) return task;
@@ -39,7 +39,7 @@ export async function logs(
 ) {
   const api = await connect(flags);
   const id = await runIdOf(api, runOrJob);
-  const task = choose((await api.run<{ tasks: Task[] }>(id, 'tasks { name state attemptCount }')).run.tasks, name);
+  const task = chooseTask((await api.run<{ tasks: Task[] }>(id, 'tasks { name state attemptCount }')).run.tasks, name);
   const attempt = flags.attempt ?? Math.max(task.attemptCount, 1);
   if (attempt > task.attemptCount && !flags.follow)
     throw new Error(`Attempt ${attempt} of "${task.name}" has not started.`);
@@ -61,7 +61,7 @@ export async function logs(
     if (!write(run.task.log)) await once(process.stdout, 'drain');
   }
   if (!flags.follow) return;
-  await staying(api, (link) =>
+  await withReconnect(api, (link) =>
     link.run(
       `subscription ($workspace: String!, $id: ID!, $task: String!) {
         answer: taskLog(workspace: $workspace, run: $id, task: $task, attempt: ${attempt}, offset: ${offset}) { ${PAGE} }

@@ -1,5 +1,5 @@
 import { formatDuration } from '../../definition/duration';
-import { answer, terminalSafe } from '../output';
+import { printResult, terminalSafe } from '../output';
 import { type ClientFlags, connect } from './api';
 
 interface Incident {
@@ -38,7 +38,7 @@ export async function acknowledge(
   const lines = acknowledged.map(
     ({ ruleName, actions, summary }) => `Acknowledged "${ruleName}" (${actions.join(', ')}): ${summary}`,
   );
-  answer(flags, acknowledged, terminalSafe(lines.join('\n')));
+  printResult(flags, acknowledged, terminalSafe(lines.join('\n')));
 }
 
 interface SilenceFlags extends ClientFlags {
@@ -52,7 +52,7 @@ interface SilenceFlags extends ClientFlags {
 }
 
 export async function silence(jobs: string[], flags: SilenceFlags) {
-  // To the API, naming nothing means everything, which an empty variable in a script must not bring about.
+  // The API silences everything if nothing is named, so an empty variable in a script must not be passed on as that.
   if (Boolean(flags.all) === (jobs.length > 0 || flags.tag !== undefined))
     throw new Error('Name jobs or a --tag, or else give --all.');
   const until = flags.for === undefined ? flags.until : (flags.from ?? Date.now()) + flags.for;
@@ -69,5 +69,5 @@ export async function silence(jobs: string[], flags: SilenceFlags) {
     },
     'id from until jobs tags hold',
   );
-  answer(flags, created, `Silenced from ${created.from} until ${created.until}.`);
+  printResult(flags, created, `Silenced from ${created.from} until ${created.until}.`);
 }

@@ -1,8 +1,8 @@
 import { typedParams } from '../../definition/params';
 import type { JsonObject } from '../../definition/types';
-import { answer, counted, paintState, terminalSafe } from '../output';
+import { paintState, pluralise, printResult, terminalSafe } from '../output';
 import { type Api, type ClientFlags, connect } from './api';
-import { lengthOf, RUN_SUMMARY, type RunSummary, reportRun } from './wait';
+import { durationOf, RUN_SUMMARY, type RunSummary, reportRun } from './wait';
 
 /** Of two values for one param, the later wins. */
 async function paramsOf(api: Api, job: string, pairs: string[]) {
@@ -71,10 +71,10 @@ export async function runs(job: string | undefined, flags: ClientFlags & { state
       run.job.name,
       run.trigger,
       run.createdAt.replace(/\.\d+/, ''),
-      lengthOf(run),
+      durationOf(run),
     ]),
   ]).map(([id, state = '', ...rest]) => [id, paintState(state), ...rest].join('  ').trimEnd());
-  answer(flags, found, lines.join('\n'));
+  printResult(flags, found, lines.join('\n'));
 }
 
 export async function backfill(job: string, flags: ClientFlags & { from: string; to: string; parallelism: number }) {
@@ -85,5 +85,9 @@ export async function backfill(job: string, flags: ClientFlags & { from: string;
     'id counts { count }',
   );
   const runs = counts.reduce((sum, { count }) => sum + count, 0);
-  answer(flags, { id, runs }, `Created ${counted(runs, 'run')}. Follow them with: belfry runs ${JSON.stringify(job)}`);
+  printResult(
+    flags,
+    { id, runs },
+    `Created ${pluralise(runs, 'run')}. Follow them with: belfry runs ${JSON.stringify(job)}`,
+  );
 }

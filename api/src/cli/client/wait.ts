@@ -1,64 +1,69 @@
 import { formatDuration } from '../../definition/duration';
-import { answer, paint, paintState, remark, terminalSafe } from '../output';
+import { paint, paintState, printResult, printStatus, terminalSafe } from '../output';
 import type { Api, ClientFlags } from './api';
-import { staying } from './live';
+import { withReconnect } from './reconnect';
 
 const EXIT_CODES: Record<string, number> = { SUCCESS: 0, FAILED: 2, CANCELLED: 3, SKIPPED: 3 };
 const LOG_LINES = 10;
 const MOST_LOGS = 3;
 
-interface Progress {
+interface Status {
   state: string;
   reason: string | null;
   startedAt: string | null;
   endedAt: string | null;
 }
-export type RunSummary = Progress & { id: string; job: { name: string } };
-type Task = Progress & { name: string };
+export type RunSummary = Status & { id: string; job: { name: string } };
+type Task = Status & { name: string };
 
-const PROGRESS = 'state reason startedAt endedAt';
-export const RUN_SUMMARY = `id job { name } ${PROGRESS}`;
+const STATUS = 'state reason startedAt endedAt';
+export const RUN_SUMMARY = `id job { name } ${STATUS}`;
 
-export const lengthOf = ({ startedAt, endedAt }: Progress) =>
+export const durationOf = ({ startedAt, endedAt }: Status) =>
   startedAt && endedAt ? formatDuration(Date.parse(endedAt) - Date.parse(startedAt)) : '';
 
-function lineOf(name: string, progress: Progress): string {
-  const details = [lengthOf(progress), progress.reason].filter(Boolean).join('  ');
-  return `${paintState(progress.state.padEnd(15), process.stderr)} ${terminalSafe(`${name}  ${details}`.trimEnd())}`;
+const hasEnded = ({ state }: Status) => state in EXIT_CODES;
+
+function lineOf(name: string, status: Status): string {
+  const details = [durationOf(status), status.reason].filter(Boolean).join('  ');
+  return `${paintState(status.state.padEnd(15), process.stderr)} ${terminalSafe(`${name}  ${details}`.trimEnd())}`;
 }
 
 /** Prints a line for each change, until the run ends. */
 function follow(api: Api, id: string) {
   const shown = new Map<string, string>();
-  function show(name: string, progress: Progress) {
-    const line = lineOf(name, progress);
-    if (progress.state !== 'PENDING' && shown.get(name) !== line) remark(line);
+  function show(name: string, status: Status) {
+    const line = lineOf(name, status);
+    if (status.state !== 'PENDING' && shown.get(name) !== line) printStatus(line);
     shown.set(name, line);
   }
-  function hasEnded(run: Progress, tasks: Task[]) {
+  function showAll(run: Status, tasks: Task[]) {
     for (const task of tasks) show(task.name, task);
     if (['QUEUED', 'PAUSED', 'BLOCKED', 'CANCELLING'].includes(run.state)) show('(the run)', run);
-    return run.state in EXIT_CODES;
   }
 
-  // The state and its cursor are read afresh for each connection, so nothing falls between the two.
-  return staying(api, async (link) => {
+  // Each connection reads the state together with its cursor, so that no change is missed in between.
+  return withReconnect(api, async (link) => {
     const variables = { workspace: api.workspace, id };
-    const { eventCursor, run } = await link.ask<{ eventCursor: string; run: Progress & { tasks: Task[] } }>(
+    const { eventCursor, run } = await link.ask<{ eventCursor: string; run: Status & { tasks: Task[] } }>(
       `query ($workspace: String!, $id: ID!) {
-        answer: workspace(slug: $workspace) { eventCursor run(id: $id) { ${PROGRESS} tasks { name ${PROGRESS} } } }
+        answer: workspace(slug: $workspace) { eventCursor run(id: $id) { ${STATUS} tasks { name ${STATUS} } } }
       }`,
       variables,
     );
-    if (hasEnded(run, run.tasks)) return;
+    showAll(run, run.tasks);
+    if (hasEnded(run)) return;
     await new Promise<void>((ended, fail) => {
       link
-        .run<{ run: Progress; changedTasks: Task[] }>(
+        .run<{ run: Status; changedTasks: Task[] }>(
           `subscription ($workspace: String!, $id: ID!, $after: String) {
-            answer: runStatus(workspace: $workspace, run: $id, after: $after) { run { ${PROGRESS} } changedTasks { name ${PROGRESS} } }
+            answer: runStatus(workspace: $workspace, run: $id, after: $after) { run { ${STATUS} } changedTasks { name ${STATUS} } }
           }`,
           { ...variables, after: eventCursor },
-          (event) => hasEnded(event.run, event.changedTasks) && ended(),
+          (event) => {
+            showAll(event.run, event.changedTasks);
+            if (hasEnded(event.run)) ended();
+          },
         )
         .then(() => fail(new Error('The server ended the subscription.')), fail);
     });
@@ -70,24 +75,26 @@ async function showLogTails(api: Api, id: string, failed: Task[]) {
     const fields = `task(name: ${JSON.stringify(name)}) { log(limit: 4096) { text } }`;
     const { run } = await api.run<{ task: { log: { text: string } } }>(id, fields);
     const tail = run.task.log.text.trimEnd().split('\n').slice(-LOG_LINES).join('\n');
-    if (tail) remark(`\n${paint('bold', `The end of the log of ${name}:`, process.stderr)}\n${tail}\n`);
+    if (tail) printStatus(`\n${paint('bold', `The end of the log of ${name}:`, process.stderr)}\n${tail}\n`);
   }
 }
 
-/** Prints a run that was started or changed. With `wait`, that is once it has ended, and its result is the exit code. */
+/**
+ * Prints a run that was started or changed. With `wait`, it first follows the run to its end, and sets the exit code.
+ */
 export async function reportRun(api: Api, started: RunSummary, flags: ClientFlags & { wait?: boolean }) {
   const { id } = started;
   const url = `${api.url}/run?${new URLSearchParams({ w: api.workspace, id })}`;
-  const report = (run: RunSummary) => answer(flags, { ...run, url }, `${id} ${paintState(run.state)}`);
-  if (!flags.json) remark(url);
+  const report = (run: RunSummary) => printResult(flags, { ...run, url }, `${id} ${paintState(run.state)}`);
+  if (!flags.json) printStatus(url);
   if (!flags.wait) return report(started);
   await follow(api, id);
-  const tasks = `tasks { name ${PROGRESS} ${flags.json ? 'output' : ''} }`;
+  const tasks = `tasks { name ${STATUS} ${flags.json ? 'output' : ''} }`;
   const { run } = await api.run<RunSummary & { tasks: Task[] }>(id, `${RUN_SUMMARY} ${tasks}`);
   const failed = run.tasks.filter(({ state }) => state === 'FAILED');
   if (run.state === 'FAILED') await showLogTails(api, id, failed);
-  remark(lineOf('(the run)', run));
+  printStatus(lineOf('(the run)', run));
   report(run);
-  // Someone may have reopened it in the meantime, which it had not succeeded for.
+  // A run that someone has reopened in the meantime has no exit code of its own, and counts as failed.
   process.exitCode = EXIT_CODES[run.state] ?? EXIT_CODES.FAILED;
 }

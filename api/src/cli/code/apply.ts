@@ -4,16 +4,16 @@ import type { JobDefinition } from '../../definition/types';
 import { childrenOf } from '../../jobs/links';
 import { messageOf } from '../../runtime/errors';
 import type { ClientFlags } from '../client/api';
-import { answer, counted, print } from '../output';
+import { pluralise, print, printResult } from '../output';
 import { configOf, inputOf } from './check';
-import { written } from './notifications';
+import { toFileForm } from './notifications';
 import { type Change, describe, type Kind, nounOf, plan, summary } from './plan';
 
 const MOST_JOBS = 1000;
-/** In JSON. With one more definition, it is still within the limit of a request. */
+/** Measured as JSON. A batch may pass it by one definition and still be within the size limit of a request. */
 const BATCH_BYTES = 2 * 1024 * 1024;
 
-/** Each job after those that it names. */
+/** Sorts jobs so that each comes after the jobs that it depends on. */
 function inDependencyOrder<T extends { definition: JobDefinition }>(jobs: T[]): T[] {
   const byName = new Map(jobs.map((job) => [job.definition.name, job]));
   const graph = new Map(jobs.map(({ definition: job }) => [job.name, [...job.after, ...childrenOf(job)]]));
@@ -33,7 +33,7 @@ function* batchesOf<T extends { source: string }>(jobs: T[]): Generator<T[]> {
   if (batch.length > 0) yield batch;
 }
 
-/** Saves what others name before those others, and deletes in the opposite order, so that every step is valid. */
+/** Saves dependencies first and deletes them last, so that the workspace is valid after every step. */
 export async function apply(paths: string[], flags: ClientFlags & { prune?: boolean; paused?: boolean }) {
   const { api, code, changes } = await plan(paths, flags, true);
   const planned = new Map(changes.map((change) => [`${change.kind} ${change.name}`, change]));
@@ -44,10 +44,11 @@ export async function apply(paths: string[], flags: ClientFlags & { prune?: bool
 
   async function step(kind: Kind, items: { name: string }[], ...mutation: Parameters<typeof api.mutate>) {
     await api.mutate(...mutation).catch((error) => {
-      const what = items.length === 1 ? `the ${nounOf(kind)} "${items[0]?.name}"` : counted(items.length, nounOf(kind));
+      const what =
+        items.length === 1 ? `the ${nounOf(kind)} "${items[0]?.name}"` : pluralise(items.length, nounOf(kind));
       const state =
         done.length > 0
-          ? `${counted(done.length, 'change')} had been made. Apply again to make the rest.`
+          ? `${pluralise(done.length, 'change')} had been made. Apply again to make the rest.`
           : 'Nothing was changed.';
       throw new Error(`Stopped at ${what}: ${messageOf(error)}\n${state}`);
     });
@@ -96,7 +97,7 @@ export async function apply(paths: string[], flags: ClientFlags & { prune?: bool
       'rules',
       [value],
       'saveNotificationRule',
-      { input: ['NotificationRuleInput!', written(inputOf(value))] },
+      { input: ['NotificationRuleInput!', toFileForm(inputOf(value))] },
       'id',
     );
   }
@@ -108,13 +109,12 @@ export async function apply(paths: string[], flags: ClientFlags & { prune?: bool
     await step('topics', [topic], 'deleteTopic', { name: ['String!', topic.name] });
   for (const channel of deleted('channels'))
     await step('channels', [channel], 'deleteChannel', { name: ['String!', channel.name] });
-  for (const { definition: job } of inDependencyOrder(
-    deleted('jobs').map(({ before = '' }) => readDefinition(before)),
-  ).reverse()) {
+  const deletedJobs = deleted('jobs').map(({ before = '' }) => readDefinition(before));
+  for (const { definition: job } of inDependencyOrder(deletedJobs).reverse()) {
     await step('jobs', [job], 'deleteJob', { job: ['String!', job.name] });
   }
   for (const script of deleted('scripts'))
     await step('scripts', [script], 'deleteScript', { name: ['String!', script.name] });
 
-  answer(flags, done.map(describe), summary(done, { create: 'created', update: 'updated', delete: 'deleted' }));
+  printResult(flags, done.map(describe), summary(done, { create: 'created', update: 'updated', delete: 'deleted' }));
 }

@@ -8,15 +8,15 @@ import type { NotificationRuleInput } from '../../notifications/rules/rule.type'
 import { Refusal } from '../../runtime/errors';
 import { label } from '../../workspaces/label';
 import type { Channel, Rule, Topic } from './notifications';
-import type { Code, Declared, FileIssue } from './read';
-import type { Stored } from './stored';
+import type { Declarations, Declared, FileIssue } from './read';
+import type { WorkspaceState } from './stored';
 
-/** What stays in the workspace although the files do not have it. */
-export type Kept = Pick<Stored, keyof Code>;
+/** What the workspace has and keeps, although the files do not declare it. */
+export type KeptItems = Pick<WorkspaceState, keyof Declarations>;
 
 const VARIABLE = /\$\{\{\s*env\.(\w+)\s*\}\}/g;
 
-/** A channel's settings with each `${{ env.NAME }}` filled in, and the problems of those that are not set. */
+/** A channel's config with each `${{ env.NAME }}` filled in, and a problem for each variable that is not set. */
 export function configOf({ config }: Channel) {
   const unset: Problem[] = [];
   const fill = (key: string, value: unknown): unknown => {
@@ -34,7 +34,7 @@ export function configOf({ config }: Channel) {
 const nameProblems = (name: string) =>
   label.safeParse(name).error?.issues.map(({ message }) => ({ path: ['name'], message })) ?? [];
 
-function channelProblems(channel: Channel, stored: Stored, needsVariables: boolean): Problem[] {
+function channelProblems(channel: Channel, stored: WorkspaceState, needsVariables: boolean): Problem[] {
   if (channel.config === undefined) {
     const exists = stored.channels.some(({ name, type }) => name === channel.name && type === channel.type);
     const message = 'A new channel needs its "config", as in: config: { url: "${{ env.CHANNEL_URL }}" }';
@@ -53,9 +53,14 @@ export const inputOf = <T extends Rule>(rule: T) => ({
   scope: rule.scope ?? (rule.job ? 'ONE_JOB' : 'ALL_JOBS'),
 });
 
-/** Runs the server's own checks on the workspace as it would be afterwards. */
-export function checkCode(code: Code, kept: Kept, stored: Stored, needsVariables: boolean): FileIssue[] {
-  const names = (kind: keyof Code) => new Set([...(code[kind] ?? []), ...kept[kind]].map(({ name }) => name));
+/** Runs the server's own checks on the workspace as it would be after applying the files. */
+export function checkDeclarations(
+  code: Declarations,
+  kept: KeptItems,
+  stored: WorkspaceState,
+  needsVariables: boolean,
+): FileIssue[] {
+  const names = (kind: keyof Declarations) => new Set([...(code[kind] ?? []), ...kept[kind]].map(({ name }) => name));
   const jobs = names('jobs');
   const known = { channels: names('channels'), topics: names('topics'), members: new Set(stored.members) };
 
@@ -73,12 +78,12 @@ export function checkCode(code: Code, kept: Kept, stored: Stored, needsVariables
           known.channels.has(name) ? [] : { path: ['channels', at], message: `There is no channel "${name}".` },
         );
 
-  // Of these, the check only asks which names exist.
+  // `checkRule` only asks these collections whether a name exists.
   const destinations = known as unknown as Destinations;
 
   function ruleProblems(rule: Rule): Problem[] {
     try {
-      // It takes a key that is left out for null, as GraphQL does.
+      // `checkRule` treats a missing key as null, as GraphQL does.
       checkRule(inputOf(rule) as NotificationRuleInput, rule.job && jobs.has(rule.job) ? rule.job : null, destinations);
       return [];
     } catch (error) {
@@ -90,7 +95,7 @@ export function checkCode(code: Code, kept: Kept, stored: Stored, needsVariables
   const inFiles = <T>(items: Declared<T>[] | undefined, problems: (item: Declared<T>) => Problem[]) =>
     (items ?? []).flatMap((item) => item.place(problems(item)));
 
-  /** What stays must not name what is pruned. */
+  /** Reports kept items that refer to something that --prune would delete. */
   const inKept = <T extends { name: string }>(kind: string, items: T[], problems: (item: T) => Problem[]) =>
     items.flatMap((item) =>
       problems(item).flatMap(({ message }) => {

@@ -1,10 +1,10 @@
 import { structuredPatch } from 'diff';
 import type { ClientFlags } from '../client/api';
-import { answer, type Colour, paint, remark, terminalSafe } from '../output';
+import { type Colour, paint, printResult, printStatus, terminalSafe } from '../output';
 import { type Change, describe, plan, summary } from './plan';
 
 const COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red', '@': 'cyan' };
-/** Comparing takes the square of the difference, so past this a text is shown as replaced. */
+/** Diffing takes time quadratic in the number of edits. Past this many, a text is shown as wholly replaced. */
 const MOST_EDITS = 2000;
 
 const marked = (mark: string, text: string) =>
@@ -27,13 +27,13 @@ export async function diff(paths: string[], flags: ClientFlags & { prune?: boole
     ...diff.map((line) => paint(COLOURS[line.charAt(0)], terminalSafe(line))),
     '',
   ]);
-  answer(
+  printResult(
     flags,
     described,
     [...text, summary(changes, { create: 'to create', update: 'to update', delete: 'to delete' })].join('\n'),
   );
   if (code.channels?.some(({ value }) => value.config !== undefined)) {
-    remark("A channel's config cannot be read back, so it is not compared. Apply always sends it.");
+    printStatus("A channel's config cannot be read back, so it is not compared. Apply always sends it.");
   }
   if (flags.exitCode && changes.length > 0) process.exitCode = 2;
 }

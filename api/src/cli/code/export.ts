@@ -1,17 +1,17 @@
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type ClientFlags, connect } from '../client/api';
-import { answer, counted } from '../output';
-import { written } from './notifications';
+import { pluralise, printResult } from '../output';
+import { toFileForm } from './notifications';
 import { asYaml } from './plan';
-import { readStored } from './stored';
+import { readWorkspace } from './stored';
 
 const LONGEST_STEM = 50;
 const HEADER = `# A channel's config is never exported. Left out, the stored one stays. For a new channel, add it:
 #   config: { url: "\${{ env.CHANNEL_URL }}" }
 `;
 
-/** A file's name is all that names a script, so it is escaped rather than simplified. */
+/** A script's name is read back from its file name, so awkward characters are percent-encoded and not dropped. */
 const scriptFile = (name: string) =>
   name.replace(
     /[%/\\:*?"<>|~]|^\.|^(?=node_modules$|__pycache__$)./g,
@@ -24,8 +24,8 @@ export async function exportTo(folder: string, flags: ClientFlags & { force?: bo
   if (!flags.force && existsSync(folder) && readdirSync(folder).some((name) => !name.startsWith('.'))) {
     throw new Error(`${folder} is not empty. Choose another folder, or add --force to write over its files.`);
   }
-  const { jobs, scripts, channels, topics, rules, secrets } = await readStored(await connect(flags));
-  /** By a key that also a file system which ignores letter case would tell apart. */
+  const { jobs, scripts, channels, topics, rules, secrets } = await readWorkspace(await connect(flags));
+  /** Keyed by the normalised, lower-case path, so that no two collide on a file system that ignores case. */
   const files = new Map<string, { path: string; text: string }>();
   const keyOf = (path: string) => path.normalize().toLowerCase();
   const add = (path: string, text: string) => files.set(keyOf(path), { path, text });
@@ -41,7 +41,7 @@ export async function exportTo(folder: string, flags: ClientFlags & { force?: bo
     add(files.has(keyOf(path)) || name !== name.normalize() ? join('scripts', spelledOut) : path, source);
   }
   const switchedOffOnly = rules.map((rule) => ({ ...rule, enabled: rule.enabled === false ? false : undefined }));
-  add('notifications.yaml', HEADER + asYaml(written({ channels, topics, rules: switchedOffOnly })));
+  add('notifications.yaml', HEADER + asYaml(toFileForm({ channels, topics, rules: switchedOffOnly })));
   if (secrets?.length)
     add('secrets.yaml', `# Names only. Apply warns of those that are not set.\n${asYaml({ secrets })}`);
 
@@ -51,5 +51,9 @@ export async function exportTo(folder: string, flags: ClientFlags & { force?: bo
   }
   const counts = Object.entries({ job: jobs, script: scripts, channel: channels, topic: topics, rule: rules });
   const paths = [...files.values()].map(({ path }) => join(folder, path));
-  answer(flags, paths, `Wrote ${counts.map(([noun, { length }]) => counted(length, noun)).join(', ')} to ${folder}.`);
+  printResult(
+    flags,
+    paths,
+    `Wrote ${counts.map(([noun, { length }]) => pluralise(length, noun)).join(', ')} to ${folder}.`,
+  );
 }

@@ -25,7 +25,10 @@ const action = section({
   escalateAfter: duration.optional(),
 });
 
-/** The API's input, but that the scope follows from `job`. What the values must be is the server's `checkRule`. */
+/**
+ * As NotificationRuleInput, except that `scope` defaults from `job`. The values are checked by the server's
+ * `checkRule`.
+ */
 const rule = section({
   name,
   type: choice(notificationType.enumValues),
@@ -52,7 +55,7 @@ export const RULE_FIELDS = `name type job { name } enabled maxNotifications minI
   afterFailures dueBy longerThan waitingFor warnEarly ignoreTimeouts ignoreOwn sendResolved message { format content }
   actions { name channel topic owner { protocols cc } throttle everyFailure escalateAfter }`;
 
-/** A file that holds something other than a job. `secrets` only names what has to be set. */
+/** A file of channels, topics and rules. `secrets` lists the names of the secrets that must be set. */
 export const notificationsFile = section({
   channels: listOf(channel).optional(),
   topics: listOf(topic).optional(),
@@ -75,8 +78,8 @@ const DEFAULTS: Record<string, unknown> = {
   format: 'TEXT',
 };
 
-/** As it is written in a file and sent to the API: durations with their units, and no key that says nothing. */
-export const written = (item: object): Record<string, unknown> =>
+/** The form used in files and sent to the API: durations have their units, and nulls and defaults are left out. */
+export const toFileForm = (item: object): Record<string, unknown> =>
   JSON.parse(
     JSON.stringify(item, (key, value) => {
       if (value === null || value === DEFAULTS[key] || (key === 'cc' && value?.length === 0)) return undefined;

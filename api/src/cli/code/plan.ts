@@ -1,16 +1,16 @@
 import { stringify } from 'yaml';
 import { referencedSecrets } from '../../definition/references';
 import { type Api, type ClientFlags, connect } from '../client/api';
-import { counted, issueLine, remark } from '../output';
-import { checkCode, type Kept } from './check';
-import { type Channel, type Rule, type Topic, written } from './notifications';
-import { type Code, type FileIssue, readCode } from './read';
-import { readStored, type Stored } from './stored';
+import { issueLine, pluralise, printStatus } from '../output';
+import { checkDeclarations, type KeptItems } from './check';
+import { type Channel, type Rule, type Topic, toFileForm } from './notifications';
+import { type Declarations, type FileIssue, readDeclarations } from './read';
+import { readWorkspace, type WorkspaceState } from './stored';
 
 const MOST_SHOWN = 100;
 const UNFINISHED = ['QUEUED', 'RUNNING', 'PAUSED', 'BLOCKED', 'CANCELLING'];
 
-export type Kind = keyof Code;
+export type Kind = keyof Declarations;
 
 /** `before` and `after` are the texts to compare. One is missing for what is created or deleted. */
 export interface Change {
@@ -32,10 +32,10 @@ export const describe = (change: Change) => ({
 export const asYaml = (value: unknown) => stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
 
 const unique = <T>(items: T[]) => [...new Set(items)];
-const channelText = ({ name, type, sendOn }: Channel) => asYaml(written({ name, type, sendOn }));
+const channelText = ({ name, type, sendOn }: Channel) => asYaml(toFileForm({ name, type, sendOn }));
 const topicText = ({ name, channels }: Topic) => asYaml({ name, channels: unique(channels) });
 
-/** In the form in which the server keeps it, so that another spelling is no change. */
+/** Normalises a rule as the server does, so that a different spelling does not show as a change. */
 function ruleText(rule: Rule, enabled = true): string {
   const actions = rule.actions.map((action) => ({
     ...action,
@@ -51,12 +51,12 @@ function ruleText(rule: Rule, enabled = true): string {
     dueBy: rule.dueBy?.trim().padStart(5, '0'),
     actions,
   };
-  return stringify(written(kept), { lineWidth: 0, sortMapEntries: true });
+  return stringify(toFileForm(kept), { lineWidth: 0, sortMapEntries: true });
 }
 
 type Texts = Record<Kind, Map<string, string>>;
 
-function textsOf({ jobs, scripts, channels, topics, rules }: Kept, stored: Stored): Texts {
+function textsOf({ jobs, scripts, channels, topics, rules }: KeptItems, stored: WorkspaceState): Texts {
   const by = <T extends { name: string }>(items: T[], text: (item: T) => string) =>
     new Map(items.map((item) => [item.name, text(item)]));
   const enabled = new Map(stored.rules.map((rule) => [rule.name, rule.enabled]));
@@ -69,7 +69,7 @@ function textsOf({ jobs, scripts, channels, topics, rules }: Kept, stored: Store
   };
 }
 
-function keptOf(code: Code, stored: Stored, prune: boolean): Kept {
+function keptOf(code: Declarations, stored: WorkspaceState, prune: boolean): KeptItems {
   function rest<T extends { name: string }>(items: T[], declared?: { name: string }[]): T[] {
     const names = new Set(declared?.map(({ name }) => name));
     return prune && declared ? [] : items.filter(({ name }) => !names.has(name));
@@ -81,12 +81,12 @@ function keptOf(code: Code, stored: Stored, prune: boolean): Kept {
     scripts: rest(stored.scripts, code.scripts),
     channels: rest(stored.channels, code.channels),
     topics: rest(stored.topics, code.topics),
-    // A job takes its rules with it.
+    // Deleting a job deletes its rules.
     rules: rest(stored.rules, code.rules).filter(({ job }) => job === undefined || staying.has(job)),
   };
 }
 
-function changesOf(code: Code, kept: Kept, stored: Stored): Change[] {
+function changesOf(code: Declarations, kept: KeptItems, stored: WorkspaceState): Change[] {
   const values = <T>(items: { value: T }[] = []) => items.map(({ value }) => value);
   const { jobs = [], scripts = [] } = code;
   const before = textsOf(stored, stored);
@@ -102,7 +102,7 @@ function changesOf(code: Code, kept: Kept, stored: Stored): Change[] {
   });
 }
 
-async function busyJobs(api: Api, changes: Change[]): Promise<FileIssue[]> {
+async function unfinishedRunIssues(api: Api, changes: Change[]): Promise<FileIssue[]> {
   const issues: FileIssue[] = [];
   for (const { name } of changes.filter(({ kind, after }) => kind === 'jobs' && after === undefined)) {
     const [run] = await api.list('runs', { job: ['String', name], states: ['[RunState!]', UNFINISHED] }, 'id', {
@@ -118,29 +118,29 @@ async function busyJobs(api: Api, changes: Change[]): Promise<FileIssue[]> {
   return issues;
 }
 
-function refuse(issues: FileIssue[]) {
+function throwIfAny(issues: FileIssue[]) {
   const lines = unique(issues.map((issue) => issueLine(issue.file, issue)));
   if (lines.length === 0) return;
   throw new Error(
-    [...lines.slice(0, MOST_SHOWN), `${counted(lines.length, 'problem')}. Nothing was changed.`].join('\n'),
+    [...lines.slice(0, MOST_SHOWN), `${pluralise(lines.length, 'problem')}. Nothing was changed.`].join('\n'),
   );
 }
 
 /** Compares files with the workspace. Throws, naming every problem, unless all the changes can be made. */
 export async function plan(paths: string[], flags: ClientFlags & { prune?: boolean }, needsVariables: boolean) {
-  const { code, secrets, issues } = readCode(paths);
-  refuse(issues);
+  const { code, secrets, issues } = readDeclarations(paths);
+  throwIfAny(issues);
   const api = await connect(flags);
-  const stored = await readStored(api);
+  const stored = await readWorkspace(api);
   const kept = keptOf(code, stored, flags.prune ?? false);
   const changes = changesOf(code, kept, stored);
-  refuse([...checkCode(code, kept, stored, needsVariables), ...(await busyJobs(api, changes))]);
+  throwIfAny([...checkDeclarations(code, kept, stored, needsVariables), ...(await unfinishedRunIssues(api, changes))]);
 
   const used = (code.jobs ?? []).flatMap(({ definition }) =>
     definition.tasks.flatMap((task) => referencedSecrets(task)),
   );
   const unset = unique([...secrets, ...used]).filter((name) => stored.secrets?.includes(name) === false);
-  if (unset.length > 0) remark(`Warning: these secrets are not set in "${api.workspace}": ${unset.join(', ')}.`);
+  if (unset.length > 0) printStatus(`Warning: these secrets are not set in "${api.workspace}": ${unset.join(', ')}.`);
   return { api, code, changes };
 }
 

@@ -10,11 +10,11 @@ import { type Channel, notificationsFile, type Rule, type Topic } from './notifi
 
 export type FileIssue = Issue & { file: string };
 
-/** Something that a file declares. `place` turns problems within it into places in that file. */
+/** Something that a file declares. `place` adds the file, line and column to its problems. */
 export type Declared<T> = T & { name: string; file: string; place(problems: Problem[]): FileIssue[] };
 
-/** A kind is missing if the files say nothing of it, which is not the same as saying that there are none. */
-export interface Code {
+/** A kind is undefined if no file mentions it. That differs from an empty list, which makes --prune delete them all. */
+export interface Declarations {
   jobs?: Declared<Reading & { source: string }>[];
   scripts?: Declared<{ source: string }>[];
   channels?: Declared<{ value: Channel }>[];
@@ -26,22 +26,19 @@ const SCRIPTS = 'scripts';
 const DEFINITION = /\.(ya?ml|json)$/i;
 const OTHER_KEYS = /\b(channels|topics|rules|secrets)["']?\s*:/;
 
-/** A script's name is its path below `scripts/`. That is the given folder, one within it, or that of a given file. */
+/**
+ * A script's name is its path below `scripts/`. That folder may be the given one, be inside it, or hold the given file.
+ */
 function scriptName(file: string, given: string): string | undefined {
   const parts = resolve(file).split(sep);
   const from = resolve(given).split(sep).length - (file === given ? 2 : 1);
   const at = parts.findIndex(
     (part, index) => index >= from && index < parts.length - 1 && part.toLowerCase() === SCRIPTS,
   );
-  // Some file systems hand back an accented letter in two parts.
-  return at < 0
-    ? undefined
-    : percentDecode(
-        parts
-          .slice(at + 1)
-          .join('/')
-          .normalize(),
-      );
+  if (at < 0) return undefined;
+  const name = parts.slice(at + 1).join('/');
+  // Some file systems return accented letters in decomposed form.
+  return percentDecode(name.normalize());
 }
 
 function asNotifications(source: string): YamlFile | undefined {
@@ -50,8 +47,8 @@ function asNotifications(source: string): YamlFile | undefined {
 }
 
 /** Reads files and folders, and finds every issue that can be found without a workspace. */
-export function readCode(paths: string[]) {
-  const code: Code = {};
+export function readDeclarations(paths: string[]) {
+  const code: Declarations = {};
   const secrets = new Set<string>();
   const issues: FileIssue[] = [];
 
@@ -114,7 +111,7 @@ export function readCode(paths: string[]) {
   const kinds: Declared<object>[][] = Object.values(code).filter(Boolean);
   for (const items of kinds) {
     const files = new Map<string, string>();
-    // A job whose name could not be read has been told so.
+    // A job whose name could not be read is named "?", and already has an issue for that.
     for (const { name, file, place } of items.filter((item) => item.name !== '?')) {
       if (files.has(name))
         issues.push(...place([{ path: ['name'], message: `${files.get(name)} has this name already.` }]));

@@ -1,13 +1,13 @@
 import { normalised } from '../../definition/yaml';
 import type { Api } from '../client/api';
-import { type Channel, parseRule, RULE_FIELDS, type Rule, type Topic, written } from './notifications';
+import { type Channel, parseRule, RULE_FIELDS, type Rule, type Topic, toFileForm } from './notifications';
 
-/** A definition may have 4 MB, and an answer 64 MB. */
+/** A definition may have 4 MB and a response at most 64 MB, so a page that is too large is asked for again, smaller. */
 const PAGE_SIZES = [500, 10];
 
-async function sources(api: Api, list: string, field: string, [page, ...smaller] = PAGE_SIZES): Promise<Source[]> {
+async function sources(api: Api, list: string, field: string, [page, ...smaller] = PAGE_SIZES): Promise<NamedSource[]> {
   try {
-    const items = await api.list<Source>(list, {}, `name source: ${field}`, { page });
+    const items = await api.list<NamedSource>(list, {}, `name source: ${field}`, { page });
     return items.map(({ name, source }) => ({ name, source: normalised(source) }));
   } catch (error) {
     if (smaller.length > 0 && error instanceof Error && error.message.includes('An answer is at most'))
@@ -16,18 +16,18 @@ async function sources(api: Api, list: string, field: string, [page, ...smaller]
   }
 }
 
-interface Source {
+interface NamedSource {
   name: string;
   source: string;
 }
 
-export interface Stored {
-  jobs: Source[];
-  scripts: Source[];
+export interface WorkspaceState {
+  jobs: NamedSource[];
+  scripts: NamedSource[];
   channels: Channel[];
   topics: Topic[];
   rules: Rule[];
-  /** Only editors may know them. */
+  /** Undefined if the token may not list them. */
   secrets: string[] | undefined;
   members: string[];
 }
@@ -35,7 +35,7 @@ export interface Stored {
 type Named = { name: string };
 
 /** What the workspace holds now, in the forms that files have. */
-export async function readStored(api: Api): Promise<Stored> {
+export async function readWorkspace(api: Api): Promise<WorkspaceState> {
   const [jobs, scripts, rules, { role, channels, topics, members }] = await Promise.all([
     sources(api, 'jobs', 'definition'),
     sources(api, 'scripts', 'source'),
@@ -54,7 +54,7 @@ export async function readStored(api: Api): Promise<Stored> {
     scripts,
     channels,
     topics: topics.map(({ name, channels }) => ({ name, channels: channels.map((channel) => channel.name) })),
-    rules: rules.map((rule) => parseRule(written({ ...rule, job: rule.job?.name }))),
+    rules: rules.map((rule) => parseRule(toFileForm({ ...rule, job: rule.job?.name }))),
     secrets: secrets?.map(({ name }) => name),
     members: members.map(({ email }) => email),
   };

@@ -34,8 +34,11 @@ function json(text: string): { value: unknown } {
   }
 }
 
-/** As in `belfry logs | head`. What was being done goes on, so that neither a change nor an exit code is cut short. */
-function readerLeft(error: NodeJS.ErrnoException) {
+/**
+ * Ignores a closed pipe, as in `belfry logs | head`, so that the command still finishes its change and sets its exit
+ * code.
+ */
+function ignoreClosedPipe(error: NodeJS.ErrnoException) {
   if (error.code !== 'EPIPE') throw error;
 }
 
@@ -53,7 +56,7 @@ export function addClientCommands(program: Command) {
     program
       .command(usage)
       .description(description)
-      .hook('preAction', () => void process.stdout.on('error', readerLeft))
+      .hook('preAction', () => void process.stdout.on('error', ignoreClosedPipe))
       .addHelpText('after', examples(...uses))
       .optionsGroup('Connection:')
       .addOption(withVariable('--url <url>', "the server's address; default: that of the last login"))

@@ -6,7 +6,7 @@ import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { messageOf } from '../../runtime/errors';
 import { failure, type ProcessWork } from '../orders';
-import type { Ending } from '../processes/messages';
+import type { ProcessResult } from '../processes/messages';
 import type { Spawner } from '../processes/spawner';
 import type { Executor } from './executor';
 
@@ -35,7 +35,7 @@ function findShell(): string[] {
   return bash ? [bash, '-eo', 'pipefail'] : ['/bin/sh', '-e'];
 }
 
-function resultOf({ problem, code, signal, output, outputFault }: Ending): AttemptResult {
+function resultOf({ problem, code, signal, output, outputFault }: ProcessResult): AttemptResult {
   if (problem) return failure(problem);
   const exit = signal ? `The process was killed by ${signal}.` : code !== 0 && `The process exited with code ${code}.`;
   if (outputFault) return failure(exit || OUTPUT_FAULTS[outputFault]);

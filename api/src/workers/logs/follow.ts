@@ -3,11 +3,11 @@ import { taskId, taskRowsById } from '../../runs/queries';
 import type { AttemptRef } from '../../runs/types';
 import type { Access } from '../../workspaces/access/access';
 import type { WorkspacesApp } from '../../workspaces/feature';
-import { logReader, pagesFrom, USUAL_PAGE } from './read';
+import { DEFAULT_PAGE, logReader, pagesFrom } from './read';
 import { LOG_GREW } from './store';
 
-/** Covers for a lost signal, and notices the attempt's end. */
-const LOOK_EVERY = 1000;
+/** How often to poll. That makes up for a lost signal, and is how the attempt's end is noticed. */
+const POLL_MS = 1000;
 
 async function isOver(access: Access, { runId, task, attempt }: AttemptRef) {
   const row = await access.loader(taskRowsById).load(taskId({ runId, name: task }));
@@ -27,16 +27,17 @@ export function logFollower({ signals }: WorkspacesApp) {
   return (access: Access, attempt: AttemptRef, offset: number | null) =>
     closable(async function* (closed) {
       const follower = { runId: attempt.runId, wake() {} };
-      const timer = setInterval(() => follower.wake(), LOOK_EVERY).unref();
+      const timer = setInterval(() => follower.wake(), POLL_MS).unref();
       followers.add(follower);
       try {
         for (let from = offset, first = true; !closed.aborted; ) {
           const woken = new Promise<void>((resolve) => {
             follower.wake = resolve;
           });
-          // A log is durable before its attempt ends, so asking in this order misses nothing.
+          // A log is stored before its attempt ends. Checking for the end first, and reading second, therefore misses
+          // nothing.
           const over = await isOver(access, attempt);
-          for await (const page of pagesFrom(logReader(access), attempt, from, USUAL_PAGE)) {
+          for await (const page of pagesFrom(logReader(access), attempt, from, DEFAULT_PAGE)) {
             if (page.text || first) yield page;
             from = page.nextOffset;
             first = false;

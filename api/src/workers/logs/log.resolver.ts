@@ -10,7 +10,7 @@ import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces
 import type { WorkersApp } from '../feature';
 import { downloadPath } from './download';
 import { logFollower } from './follow';
-import { LARGEST_PAGE, logReader, pagesFrom, USUAL_PAGE } from './read';
+import { DEFAULT_PAGE, LARGEST_PAGE, logReader, pagesFrom } from './read';
 import { search } from './search';
 
 const MOST_MATCHES = 500;
@@ -30,19 +30,19 @@ class LogMatch {
 }
 
 @ArgsType()
-class PlaceArgs {
+class PositionArgs {
   @Field(() => Int, { nullable: true }) attempt?: number | null;
   @Field(() => Int, { nullable: true }) offset?: number | null;
 }
 
 @ArgsType()
-class FollowArgs extends PlaceArgs {
+class FollowArgs extends PositionArgs {
   @Field(() => ID) run!: string;
   @Field(() => String) task!: string;
 }
 
 const notNegative = z.number().min(0, 'It cannot be negative.').nullish();
-const place = z.object({
+const position = z.object({
   attempt: z.number().min(1, 'Attempts count from 1.').nullish(),
   offset: notNegative,
   limit: notNegative,
@@ -50,9 +50,9 @@ const place = z.object({
 
 function attemptOf(
   task: Pick<TaskRun, 'workspaceId' | 'runId' | 'name' | 'attemptCount'>,
-  args: PlaceArgs,
+  args: PositionArgs,
 ): AttemptRef {
-  const attempt = checked(place, args).attempt ?? Math.max(task.attemptCount, 1);
+  const attempt = checked(position, args).attempt ?? Math.max(task.attemptCount, 1);
   return { workspaceId: task.workspaceId, runId: task.runId, task: task.name, attempt };
 }
 
@@ -70,11 +70,11 @@ export class LogResolver {
   log(
     @Root() task: TaskRun,
     @ParentAccess() access: Access,
-    @Args(() => PlaceArgs) args: PlaceArgs,
-    @Arg('limit', () => Int, { defaultValue: USUAL_PAGE }) limit: number,
+    @Args(() => PositionArgs) args: PositionArgs,
+    @Arg('limit', () => Int, { defaultValue: DEFAULT_PAGE }) limit: number,
   ): Promise<LogPage> {
     if (limit > LARGEST_PAGE) throw limitExceeded(`A page of a log is at most ${LARGEST_PAGE} bytes.`);
-    checked(place, { limit });
+    checked(position, { limit });
     return logReader(access)({ ...attemptOf(task, args), offset: args.offset ?? null, limit });
   }
 
@@ -82,7 +82,7 @@ export class LogResolver {
   logSearch(
     @Root() task: TaskRun,
     @ParentAccess() access: Access,
-    @Args(() => PlaceArgs) args: PlaceArgs,
+    @Args(() => PositionArgs) args: PositionArgs,
     @Arg('text', () => String) text: string,
     @Arg('first', () => Int, { defaultValue: 100 }) first: number,
   ): Promise<LogMatch[]> {

@@ -4,7 +4,7 @@ import { and, desc, eq, sql } from 'drizzle-orm';
 import type { AttemptRef } from '../../runs/types';
 import type { Access } from '../../workspaces/access/access';
 
-export const USUAL_PAGE = 65_536;
+export const DEFAULT_PAGE = 65_536;
 export const LARGEST_PAGE = 1024 * 1024;
 const LONGEST_CHARACTER = 4;
 /** How far back `lastLines` looks. */
@@ -54,12 +54,12 @@ const WANTED_CHUNKS = sql`log_chunks as c where c.workspace_id = wanted.workspac
 
 /** A page holds whole characters, and at least one if any is left, so that paging always moves on. */
 export function pageOf(bytes: Buffer, start: number, offset: number, limit: number): Omit<LogPage, 'size'> {
-  const splits = (at: number) => (bytes[at] ?? 0) >> 6 === 0b10;
+  const isMidCharacter = (at: number) => (bytes[at] ?? 0) >> 6 === 0b10;
   let from = offset - start;
-  while (splits(from)) from++;
+  while (isMidCharacter(from)) from++;
   let to = Math.min(from + limit, bytes.length);
-  while (splits(to)) to--;
-  if (to === from && to < bytes.length && limit > 0) while (splits(++to));
+  while (isMidCharacter(to)) to--;
+  if (to === from && to < bytes.length && limit > 0) while (isMidCharacter(++to));
   return { text: bytes.toString('utf8', from, to), offset: start + from, nextOffset: start + to };
 }
 
@@ -80,11 +80,11 @@ async function logPages(db: Queryable, ranges: readonly LogRange[]): Promise<Log
   }));
 }
 
-type Reader = (range: LogRange) => Promise<LogPage>;
+type PageReader = (range: LogRange) => Promise<LogPage>;
 
 /** Reads pages for a caller. Those that are asked for together share a statement. */
 export const logReader =
-  (access: Access): Reader =>
+  (access: Access): PageReader =>
   (range) =>
     access.loader(logPages).load(range);
 
@@ -108,7 +108,7 @@ export async function lastLines(db: Queryable, attempts: readonly AttemptRef[], 
 }
 
 /** A log from `offset` to its present end. Each page is read by itself, so no transaction stays open. */
-export async function* pagesFrom(read: Reader, attempt: AttemptRef, offset: number | null, limit = LARGEST_PAGE) {
+export async function* pagesFrom(read: PageReader, attempt: AttemptRef, offset: number | null, limit = LARGEST_PAGE) {
   for (let from = offset; ; ) {
     const page = await read({ ...attempt, offset: from, limit });
     yield page;

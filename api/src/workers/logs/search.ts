@@ -8,7 +8,7 @@ export interface LogMatch {
   line: string;
 }
 
-/** Finds the lines that hold `text`, in any letter case, also where a match lies across two pages. */
+/** Finds the lines that contain `text`, ignoring case. A match may span two pages. */
 export async function search(pages: AsyncIterable<LogPage>, text: string, most: number): Promise<LogMatch[]> {
   const pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&'), 'giu');
   const matches: LogMatch[] = [];
@@ -19,11 +19,8 @@ export async function search(pages: AsyncIterable<LogPage>, text: string, most: 
     const border = page.nextOffset < page.size ? window.length - text.length - CONTEXT : window.length;
     let next = pattern.lastIndex;
     for (let found = pattern.exec(window); found && found.index < border; found = pattern.exec(window)) {
-      const before =
-        window
-          .slice(Math.max(found.index - CONTEXT, 0), found.index)
-          .split('\n')
-          .at(-1) ?? '';
+      const context = window.slice(Math.max(found.index - CONTEXT, 0), found.index);
+      const before = context.slice(context.lastIndexOf('\n') + 1);
       const [after = ''] = window.slice(found.index, found.index + text.length + CONTEXT).split('\n');
       const offset = page.nextOffset - Buffer.byteLength(window.slice(found.index)) - Buffer.byteLength(before);
       if (matches.push({ offset, line: (before + after).toWellFormed() }) >= most) return matches;

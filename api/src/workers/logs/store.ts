@@ -12,17 +12,17 @@ import { trimmer } from './trim';
 /** The signal, with the run's id, that a log has grown. */
 export const LOG_GREW = 'log';
 const GATHER_MS = 100;
-/** With this much of its log unstored, a task has to wait. */
-const BACKLOG = 512 * 1024;
+/** A task with this much of its log waiting to be stored is paused. */
+const MOST_UNSTORED = 512 * 1024;
 const ROWS_AT_ONCE = 1000;
 
 type Row = typeof logChunks.$inferInsert;
 
-/** Positions count the code units of a worker's own text, before masking. */
+/** Writes one attempt's log. Positions count UTF-16 code units of the worker's text, before secrets are masked. */
 export interface LogWriter {
-  /** A promise asks the caller to hold back until it resolves. Text before `from` that is already known is skipped. */
+  /** If it returns a promise, write no more until that resolves. `from` is the text's position; repeats are skipped. */
   write(text: string, from?: number): Promise<void> | undefined;
-  /** Stores what it can, and answers with the position before which the worker may forget its text. */
+  /** Stores what it can, and returns the position up to which the worker may discard its text. */
   flush(): Promise<number>;
   /** Resolves once all is durable. */
   end(): Promise<void>;
@@ -30,17 +30,17 @@ export interface LogWriter {
   abandon(): void;
 }
 
-interface Opening {
+interface OpenOptions {
   /** The secrets that the attempt was given, which may have been replaced since. */
   given?: Mask;
   /** Whether part of the log may be stored already. */
   resumed?: boolean;
 }
 
-/** The store's side of one writer. */
-interface Source {
+/** One writer's text that is waiting to be stored. */
+interface PendingLog {
   attempt: AttemptRef;
-  /** Its unstored rows: the same ones again, and any new, until `stored` is called. */
+  /** The rows to insert. Each call returns the earlier ones again, until `stored` is called. */
   rows(): Promise<Row[]>;
   stored(): void;
   /** Drops what is unstored, and all that follows. */
@@ -55,62 +55,62 @@ export type LogStore = ReturnType<typeof createLogStore>;
 export function createLogStore(app: WorkspacesApp, persist: Persist) {
   const { db } = app.database;
   const bytes = new Counter({ name: 'belfry_log_bytes_total', help: 'Bytes of log stored.', registers: [app.metrics] });
-  const wanting = new Set<Source>();
-  /** Those that failed, and are being tried by themselves so as to hold up no other. */
-  const alone = new Set<Source>();
+  const dirty = new Set<PendingLog>();
+  /** Logs whose batch failed. Each is retried by itself, so that a bad one delays no other. */
+  const retrying = new Set<PendingLog>();
 
-  async function store(sources: Source[]) {
+  async function store(logs: PendingLog[]) {
     const rows: Row[] = [];
-    for (const source of sources) rows.push(...(await source.rows()));
+    for (const pending of logs) rows.push(...(await pending.rows()));
     for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) {
       await db
         .insert(logChunks)
         .values(rows.slice(from, from + ROWS_AT_ONCE))
         .onConflictDoNothing();
     }
-    for (const source of sources) source.stored();
+    for (const pending of logs) pending.stored();
     bytes.inc(rows.reduce((sum, row) => sum + row.size, 0));
     for (const runId of new Set(rows.map((row) => row.runId))) app.signals.send(LOG_GREW, runId);
   }
 
   /** Gives up on a log that cannot be stored, since its task cannot end before it. */
-  async function storeAlone(source: Source, waiters: (() => void)[]) {
-    const { workspaceId, runId, task } = source.attempt;
-    alone.add(source);
-    await persist(() => store([source]), { mayGiveUp: true }).catch((error) => {
-      source.giveUp();
+  async function storeAlone(pending: PendingLog, waiters: (() => void)[]) {
+    const { workspaceId, runId, task } = pending.attempt;
+    retrying.add(pending);
+    await persist(() => store([pending]), { mayGiveUp: true }).catch((error) => {
+      pending.giveUp();
       const message = `The rest of the log of the task "${task}" in run ${runId} could not be stored, and was dropped.`;
       app.supervisor.tellAdmins({ about: 'storing logs', message, workspaceId, error });
     });
-    alone.delete(source);
+    retrying.delete(pending);
     for (const waiter of waiters) waiter();
-    if (wanting.has(source)) rounds.poke(true);
+    if (dirty.has(pending)) batches.poke(true);
   }
 
-  /** Resolves with whether the round was stored. It waits out an outage, which is no fault of any one log. */
-  const storeTogether = (sources: Source[]) =>
+  /** Resolves with whether the batch was stored. A database outage is waited out, since no single log is to blame. */
+  const storeBatch = (logs: PendingLog[]) =>
     persist(() =>
-      store(sources).then(
+      store(logs).then(
         () => true,
         (error) => isTransient(error) && Promise.reject(error),
       ),
     ).catch(() => false);
 
-  const rounds = paced(GATHER_MS, async () => {
-    const waitersOf = new Map<Source, (() => void)[]>();
-    for (const source of wanting) {
-      if (alone.has(source)) continue;
-      wanting.delete(source);
-      waitersOf.set(source, source.waiters.splice(0));
+  const batches = paced(GATHER_MS, async () => {
+    const waitersOf = new Map<PendingLog, (() => void)[]>();
+    for (const pending of dirty) {
+      if (retrying.has(pending)) continue;
+      dirty.delete(pending);
+      waitersOf.set(pending, pending.waiters.splice(0));
     }
-    const stored = await storeTogether([...waitersOf.keys()]);
-    for (const [source, waiters] of waitersOf) {
+    const stored = await storeBatch([...waitersOf.keys()]);
+    for (const [pending, waiters] of waitersOf) {
       if (stored) for (const waiter of waiters) waiter();
-      else void storeAlone(source, waiters);
+      else void storeAlone(pending, waiters);
     }
   });
 
-  function open({ workspaceId, runId, task, attempt }: AttemptRef, { given, resumed }: Opening = {}): LogWriter {
+  function open({ workspaceId, runId, task, attempt }: AttemptRef, { given, resumed }: OpenOptions = {}): LogWriter {
     const key = { workspaceId, runId, task, attempt };
     let state: ReturnType<typeof begin> | undefined;
     let incoming = '';
@@ -147,7 +147,7 @@ export function createLogStore(app: WorkspacesApp, persist: Persist) {
       return unstored;
     }
 
-    const source: Source = {
+    const pending: PendingLog = {
       attempt: key,
       rows,
       stored() {
@@ -158,17 +158,17 @@ export function createLogStore(app: WorkspacesApp, persist: Persist) {
         givenUp = true;
         incoming = '';
         unstored = [];
-        wanting.delete(source);
-        for (const waiter of source.waiters.splice(0)) waiter();
+        dirty.delete(pending);
+        for (const waiter of pending.waiters.splice(0)) waiter();
       },
       waiters: [],
     };
-    const durable = () =>
+    const untilStored = () =>
       new Promise<void>((resolve) => {
         if (givenUp) return resolve();
-        wanting.add(source);
-        source.waiters.push(resolve);
-        rounds.poke(true);
+        dirty.add(pending);
+        pending.waiters.push(resolve);
+        batches.poke(true);
       });
 
     return {
@@ -176,14 +176,14 @@ export function createLogStore(app: WorkspacesApp, persist: Persist) {
         received = from + text.length;
         if (givenUp) return undefined;
         incoming += text;
-        if (incoming.length >= BACKLOG) return durable();
-        wanting.add(source);
-        rounds.poke();
+        if (incoming.length >= MOST_UNSTORED) return untilStored();
+        dirty.add(pending);
+        batches.poke();
       },
-      flush: () => durable().then(() => (givenUp ? received : storedUpTo)),
+      flush: () => untilStored().then(() => (givenUp ? received : storedUpTo)),
       end() {
         ended = true;
-        return durable();
+        return untilStored();
       },
       abandon() {
         abandoned = true;

@@ -1,5 +1,5 @@
 const MB = 1024 * 1024;
-/** Together with the notices, they stay within 100 MB. */
+/** The head, the tail and the notices between them add up to at most 100 MB. */
 const LIMITS = { head: 98 * MB - 1024, tail: 2 * MB };
 const LONGEST_CHUNK = 64 * 1024;
 
@@ -14,8 +14,8 @@ export interface Chunk {
 }
 
 /**
- * Cuts a log into chunks and keeps it within its limit. The head is given out as it comes. The tail waits in memory
- * until the end, so a flood costs the database nothing and an offset never changes its meaning.
+ * Cuts a log into chunks and keeps it within its limit. The head is returned as it is written. The tail stays in memory
+ * until the end, so that a flood of output costs the database nothing and stored offsets never change.
  */
 export function trimmer(stored: number, limits = LIMITS) {
   let end = stored;
@@ -24,7 +24,7 @@ export function trimmer(stored: number, limits = LIMITS) {
   let tailSize = 0;
   let dropped = 0;
 
-  function placed(text: string, size = Buffer.byteLength(text)): Chunk {
+  function nextChunk(text: string, size = Buffer.byteLength(text)): Chunk {
     end += size;
     return { start: end - size, size, text };
   }
@@ -39,7 +39,7 @@ export function trimmer(stored: number, limits = LIMITS) {
       dropped += oldest;
     }
     return before === 0 && dropped > 0
-      ? [placed('\n[The log is over 100 MB. Its tail follows when the attempt ends.]')]
+      ? [nextChunk('\n[The log is over 100 MB. Its tail follows when the attempt ends.]')]
       : [];
   }
 
@@ -52,18 +52,18 @@ export function trimmer(stored: number, limits = LIMITS) {
         const size = Buffer.byteLength(piece);
         rest = rest.slice(piece.length);
         full ||= end + size > limits.head;
-        chunks.push(...(full ? keepInTail(piece, size) : [placed(piece, size)]));
+        chunks.push(...(full ? keepInTail(piece, size) : [nextChunk(piece, size)]));
       }
       return chunks;
     },
-    /** Counts text that went with another server's memory. */
+    /** Counts as dropped the part of the tail that was lost when another server stopped. */
     lose(size: number) {
       full = true;
       dropped += size;
     },
     end(): Chunk[] {
-      const notice = dropped > 0 ? [placed(`\n[${dropped} bytes were dropped.]\n`)] : [];
-      return [...notice, ...tail.splice(0).map(({ text, size }) => placed(text, size))];
+      const notice = dropped > 0 ? [nextChunk(`\n[${dropped} bytes were dropped.]\n`)] : [];
+      return [...notice, ...tail.splice(0).map(({ text, size }) => nextChunk(text, size))];
     },
   };
 }

@@ -48,7 +48,7 @@ function readPipe(descriptor) {
   }
 }
 
-/** @param {string} path @param {number} largest @returns {import('./messages').Ending} */
+/** @param {string} path @param {number} largest @returns {import('./messages').ProcessResult} */
 function takeOutput(path, largest) {
   try {
     const file = fs.statSync(path, { throwIfNoEntry: false });
@@ -64,7 +64,7 @@ function takeOutput(path, largest) {
   }
 }
 
-/** @param {import('./messages').Program} program @param {NodeJS.ErrnoException} error */
+/** @param {import('./messages').ProcessSpec} program @param {NodeJS.ErrnoException} error */
 function whyNotStarted({ command, cwd }, error) {
   if (cwd && !fs.existsSync(cwd)) return `The folder ${cwd} does not exist.`;
   if (error.code === 'ENOENT') return `The program ${error.path ?? command[0]} was not found.`;
@@ -72,7 +72,7 @@ function whyNotStarted({ command, cwd }, error) {
   return `The process could not be started: ${error.message}`;
 }
 
-/** @param {number} id @param {import('./messages').Program} program */
+/** @param {number} id @param {import('./messages').ProcessSpec} program */
 function start(id, program) {
   const [interpreter = '', ...options] = program.command;
   // Anything may clear out the temporary folder.
@@ -85,7 +85,7 @@ function start(id, program) {
   let unconfirmed = 0;
   let stopping = false;
   let forced = false;
-  /** @type {import('./messages').Ending | undefined} */
+  /** @type {import('./messages').ProcessResult | undefined} */
   let exit;
   /** @type {NodeJS.Timeout | undefined} */
   let linger;
@@ -137,7 +137,7 @@ function start(id, program) {
     else if (chunk.length > 0) forward(chunk);
   }
 
-  /** @param {import('./messages').Ending} ending */
+  /** @param {import('./messages').ProcessResult} ending */
   function exited(ending) {
     exit = ending;
     if (!held || forced || ending.problem) return finish();

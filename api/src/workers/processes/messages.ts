@@ -1,4 +1,4 @@
-export interface Program {
+export interface ProcessSpec {
   /** The interpreter and its arguments. It is given a file that holds `source`. */
   command: string[];
   source: string;
@@ -7,7 +7,7 @@ export interface Program {
   largestOutput: number;
 }
 
-export interface Ending {
+export interface ProcessResult {
   /** Why it did not run, or was lost. */
   problem?: string;
   code?: number | null;
@@ -19,7 +19,7 @@ export interface Ending {
 }
 
 export type ToHelper = { id: number } & (
-  | { type: 'spawn'; program: Program }
+  | { type: 'spawn'; program: ProcessSpec }
   | { type: 'stop'; force: boolean }
   /** Answers a `log` that had `waiting` set. */
   | { type: 'resume' }
@@ -28,5 +28,5 @@ export type ToHelper = { id: number } & (
 export type FromHelper = { id: number } /** With what `processTree` needs, in case the helper is killed. */ & (
   | { type: 'started'; pid: number; variable: string }
   | { type: 'log'; text: string; waiting: boolean }
-  | { type: 'ended'; ending: Ending }
+  | { type: 'ended'; ending: ProcessResult }
 );

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Stop, Surroundings } from '../executors/executor';
-import type { Ending, FromHelper, Program, ToHelper } from './messages';
+import type { FromHelper, ProcessResult, ProcessSpec, ToHelper } from './messages';
 import { processTree } from './tree.js';
 
 const HELPER = new URL('./helper.js', import.meta.url);
@@ -12,11 +12,11 @@ const IDLE_LIFE = 30_000;
 
 interface Listener {
   log: Surroundings['log'];
-  ended(ending: Ending): void;
+  ended(ending: ProcessResult): void;
 }
 
 export interface Spawner {
-  spawn(program: Program, listener: Listener): Stop;
+  spawn(program: ProcessSpec, listener: Listener): Stop;
   /** Kills whatever still runs. */
   close(): void;
 }

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../runtime/errors';
 import { type Link, openLink, Rejected } from '../../workers/remote/link';
-import { remark } from '../output';
+import { printStatus } from '../output';
 import type { Api } from './api';
 
 const PAUSE_MS = 1000;
 const CHECK_MS = 15_000;
 
-/** Calls `follow` with a new socket until it resolves, through restarts of the server and broken connections. */
-export async function staying<T>(api: Api, follow: (link: Link) => Promise<T>): Promise<T> {
-  for (let told = false; ; told = true) {
+/** Calls `follow` with a WebSocket, and again with a new one whenever the connection breaks, until it resolves. */
+export async function withReconnect<T>(api: Api, follow: (link: Link) => Promise<T>): Promise<T> {
+  for (let warned = false; ; warned = true) {
     const link = openLink(api.url, api.token);
     // A connection can go silent without closing.
     let answered = true;
@@ -27,7 +27,7 @@ export async function staying<T>(api: Api, follow: (link: Link) => Promise<T>): 
       return await follow(link);
     } catch (error) {
       if (error instanceof Rejected) throw error;
-      if (!told) remark(`The connection broke, trying again: ${messageOf(error)}`);
+      if (!warned) printStatus(`The connection broke, trying again: ${messageOf(error)}`);
     } finally {
       clearInterval(check);
       link.close();

@@ -14,24 +14,29 @@ function flush() {
   corked.clear();
 }
 
-export type Peer = ReturnType<typeof peerOf>;
+export type ClientSocket = ReturnType<typeof clientSocket>;
 
-/** The far end of one WebSocket. A peer that reads nothing between two pings is dropped, and can resume by cursor. */
-export function peerOf(socket: WebSocket, stream: Duplex) {
-  let heard = true;
-  const hear = () => {
-    heard = true;
+/**
+ * The server's side of one client's WebSocket. A client that misses a ping is dropped, and can resume from its cursor.
+ */
+export function clientSocket(socket: WebSocket, stream: Duplex) {
+  let gotPong = true;
+  const onPong = () => {
+    gotPong = true;
   };
   const pinger = setInterval(() => {
-    if (heard) socket.ping();
-    // This process may be the one that was held up, with the answer still waiting to be read.
-    else setImmediate(() => heard || socket.terminate());
-    heard = false;
+    if (gotPong) socket.ping();
+    // If this process was the one that stalled, the pong is still unread. Give it one turn of the event loop.
+    else setImmediate(() => gotPong || socket.terminate());
+    gotPong = false;
   }, PING_MS).unref();
-  socket.on('pong', hear).on('close', () => clearInterval(pinger));
+  socket.on('pong', onPong).on('close', () => clearInterval(pinger));
 
   return {
-    /** What is sent in one turn of the event loop shares writes. Returns a promise while the peer is behind. */
+    /**
+     * Messages sent in one turn of the event loop are batched. Returns a promise to wait for if the client reads
+     * slowly.
+     */
     send(text: string): Promise<void> | undefined {
       if (socket.readyState !== socket.OPEN) return;
       if (!corked.has(stream)) {
@@ -41,7 +46,7 @@ export function peerOf(socket: WebSocket, stream: Duplex) {
       }
       if (socket.bufferedAmount > MOST_UNSENT) return new Promise((resolve) => socket.send(text, () => resolve()));
       socket.send(text);
-      // A burst for many peers must not pile up in memory until the turn ends.
+      // Write a full batch at once, so that a burst to many clients does not pile up in memory.
       if (stream.writableLength > LARGEST_BATCH && corked.delete(stream)) stream.uncork();
     },
     tryAgainLater: () => socket.close(TRY_AGAIN_LATER, 'Belfry cannot reach its database'),
