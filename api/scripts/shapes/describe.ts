@@ -39,9 +39,7 @@ function fieldsOf(checker: ts.TypeChecker, root: ts.Type): Fields {
 
   function visit(type: ts.Type, path: string, ancestors: ts.Type[]) {
     const alternatives = alternativesOf(type);
-    const isUsersJson = alternatives.some(
-      (one) => checker.getIndexInfosOfType(one)[0]?.type.aliasSymbol?.name === 'Json',
-    );
+    const isUsersJson = alternatives.some((one) => one.getStringIndexType()?.aliasSymbol?.name === 'Json');
     if (isUsersJson || ancestors.includes(type) || type.symbol?.name === 'Map') {
       fields[path] = alternatives.some((one) => one.flags & ts.TypeFlags.Undefined) ? 'json | undefined' : 'json';
       return;
