@@ -33,8 +33,19 @@ test('a board is made, watched live without signing in, and revoked', async ({ p
   for (const name of ['payroll', 'orders', 'refunds']) await ws.startRun(name);
   await expect(wall.getByRole('listitem')).toHaveText([/refunds.*Failed/, /orders.*Success/]);
   await expect(wall.getByRole('status', { name: 'Summary' })).toHaveText('1 job failing');
+  await ws.saveJob(job('refunds', 'true', []));
+  await ws.gql(`mutation ($workspace: String!) {
+    startBackfill(workspace: $workspace, job: "refunds", from: "2026-06-01", to: "2026-06-02") { id }
+  }`);
+  const old = await ws.gql(
+    'mutation ($workspace: String!) { startRun(workspace: $workspace, job: "refunds", date: "2026-06-03") { id } }',
+  );
+  const trial = await ws.startRun('refunds', { test: true });
+  for (const id of [old.startRun.id, trial]) await ws.waitForRun(id, 'SUCCESS');
   await ws.saveJob(job('returns', 'true'));
   await expect(wall.getByRole('listitem', { name: 'returns' })).toContainText('No runs yet');
+  await expect(wall.getByRole('listitem').first()).toHaveText(/refunds.*Failed/);
+  await expect(wall.getByRole('status', { name: 'Summary' })).toHaveText('1 job failing');
   await expectAccessible(wall);
   await wall.setViewportSize(PHONE);
   await expectNoSidewaysScroll(wall);
@@ -46,6 +57,13 @@ test('a board is made, watched live without signing in, and revoked', async ({ p
   await expect(wall.getByRole('main')).toContainText('This link does not work');
   await expect(wall.getByRole('listitem')).toHaveCount(0);
   await wall.context().close();
+
+  await visit('/jobs');
+  await expect(page.getByRole('row', { name: /refunds/ })).toContainText('Failed');
+  await visit('/run', { id: trial });
+  await expect(page.getByRole('main').getByText('Test', { exact: true }).first()).toBeVisible();
+  await visit('/job', { name: 'refunds', tab: 'grid' });
+  await expect(page.getByRole('link', { name: /^Test · Success/ })).toBeVisible();
 });
 
 test('the example embeds a board from another origin, in a frame and by its token', async ({ page, ws }) => {

@@ -12,9 +12,9 @@ import { useNow } from '@/ui/time';
 import { JobTile } from './job-tile';
 import { type Tile, useBoard } from './use-board';
 
-function verdictOn(tiles: Tile[], lost: boolean) {
-  const failing = tiles.filter(({ failed }) => failed).length;
-  const blocked = tiles.filter((tile) => tile.blocked && !tile.failed).length;
+function summaryOf(tiles: Tile[], lost: boolean) {
+  const failing = tiles.filter(({ failingRun }) => failingRun).length;
+  const blocked = tiles.filter((tile) => tile.blocked && !tile.failingRun).length;
   const held = blocked > 0 ? [`${count(blocked, 'job')} blocked`] : [];
   if (lost) return { tone: 'warn', Icon: WifiOff, text: 'Out of date' };
   if (failing > 0)
@@ -29,7 +29,7 @@ const sizeFor = (jobs: number) => `max(13px, ${jobs <= 6 ? 1.45 : jobs <= 12 ? 1
 
 function Wall({ name, tiles }: { name: string; tiles: Tile[] }) {
   const lost = connection.useValue() === 'lost';
-  const { tone, Icon, text } = verdictOn(tiles, lost);
+  const { tone, Icon, text } = summaryOf(tiles, lost);
   const clock = useNow((now) => formatInstant(now, 'clock'));
   return (
     <div className="flex grow flex-col gap-[1.4em] p-[1.6em] text-[max(13px,1.1vw)] leading-snug">

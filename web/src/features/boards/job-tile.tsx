@@ -2,7 +2,7 @@ import clsx from 'clsx';
 import { CircleDashed } from 'lucide-react';
 import { describeRun, lookOf } from '@/features/runs/run-summary';
 import { Elapsed, Time } from '@/ui/time';
-import { HISTORY } from './standing';
+import { HISTORY } from './tile';
 import type { Tile } from './use-board';
 
 const NEVER_RAN = { label: 'No runs yet', tone: 'neutral', icon: CircleDashed } as const;
@@ -17,7 +17,7 @@ function When({ current }: Pick<Tile, 'current'>) {
   );
 }
 
-function History({ runs }: Pick<Tile, 'runs'>) {
+function History({ runs }: { runs: Tile['recentRuns'] }) {
   const ages = Array.from({ length: HISTORY }, (_, place) => HISTORY - 1 - place);
   return (
     <div aria-hidden className="flex h-[1.6em] items-end gap-[0.18em]">
@@ -39,9 +39,9 @@ function History({ runs }: Pick<Tile, 'runs'>) {
 
 /** Sized in `em`, so that it grows with the screen. */
 export function JobTile({ tile }: { tile: Tile }) {
-  const { name, paused, nextFireAt, current, failed, blocked, runs } = tile;
+  const { name, paused, nextFireAt, current, failingRun, blocked, recentRuns } = tile;
   const { label, tone, icon: Icon } = current ? lookOf(current) : NEVER_RAN;
-  const alarm = failed ? 'bad' : blocked ? 'warn' : undefined;
+  const alarm = failingRun ? 'bad' : blocked ? 'warn' : undefined;
   return (
     <li
       aria-label={name}
@@ -64,14 +64,12 @@ export function JobTile({ tile }: { tile: Tile }) {
         </span>
       </p>
       <div className="mt-auto pt-[0.3em]">
-        <History runs={runs} />
+        <History runs={recentRuns} />
       </div>
       <p className="flex min-h-[1.4em] justify-between gap-[1em] text-[0.85em] text-muted">
         <span className="font-medium text-tone">
-          {failed && failed !== current && (
-            <>
-              Failed <Time at={failed.endedAt} relative />
-            </>
+          {failingRun && (failingRun.id !== current?.id || failingRun.state !== 'FAILED') && (
+            <>Failed {failingRun.state === 'FAILED' && <Time at={failingRun.endedAt} relative />}</>
           )}
         </span>
         <span>

@@ -6,9 +6,12 @@ import { useEvents } from '@/client/use-events';
 import { usePages } from '@/client/use-pages';
 import { useJobEvents } from '@/features/jobs/use-job-events';
 import { RunSummary } from '@/features/runs/run-summary';
-import { HISTORY, mergeRuns, standingOf } from './standing';
+import { HISTORY, shownRuns } from './tile';
 
-const BoardJob = graphql(`fragment BoardJob on Job { id name paused nextFireAt }`);
+const BoardJob = graphql(
+  `fragment BoardJob on Job { id name paused nextFireAt lastRun { ...RunSummary } failingRun { ...RunSummary } }`,
+  [RunSummary],
+);
 
 const View = graphql(
   `query BoardView($after: String, $runs: Int!) {
@@ -16,7 +19,7 @@ const View = graphql(
       name
       workspace {
         slug eventCursor
-        jobs(first: 500, after: $after) { nodes { ...BoardJob recentRuns(first: $runs) { ...RunSummary } } pageInfo { endCursor hasNextPage } }
+        jobs(first: 500, after: $after) { nodes { ...BoardJob recentRuns(first: $runs, regular: true) { ...RunSummary } } pageInfo { endCursor hasNextPage } }
       }
     }
   }`,
@@ -30,9 +33,9 @@ const RunChanges = graphql(
 );
 
 type Job = FragmentOf<typeof BoardJob>;
-export type Tile = Job & ReturnType<typeof standingOf> & { runs: RunSummary[] };
+export type Tile = Job & ReturnType<typeof shownRuns> & { recentRuns: readonly RunSummary[] };
 
-const urgency = ({ failed, blocked }: Tile) => (failed ? 2 : blocked ? 1 : 0);
+const urgency = ({ failingRun, blocked }: Tile) => (failingRun ? 2 : blocked ? 1 : 0);
 
 /** Runs change in the cache from their events, so that a change costs the server no query for each viewer. */
 export function useBoard() {
@@ -43,13 +46,7 @@ export function useBoard() {
   useJobEvents(workspace, list, 5000);
 
   const tiles = useMemo(
-    () =>
-      list.rows
-        ?.map((job): Tile => {
-          const runs = mergeRuns(job.recentRuns);
-          return { ...job, ...standingOf(runs), runs };
-        })
-        .sort((a, b) => urgency(b) - urgency(a)),
+    () => list.rows?.map((job): Tile => ({ ...job, ...shownRuns(job) })).sort((a, b) => urgency(b) - urgency(a)),
     [list.rows],
   );
 

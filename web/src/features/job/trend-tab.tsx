@@ -14,7 +14,7 @@ import { EmptyState, Loaded } from '@/ui/states';
 const TrendQuery = graphql(
   `
   query Trend($workspace: String!, $job: String!) {
-    workspace(slug: $workspace) { eventCursor job(name: $job) { id recentRuns(first: 100) { ...RunSummary } } }
+    workspace(slug: $workspace) { eventCursor job(name: $job) { id recentRuns(first: 100, regular: true) { ...RunSummary } } }
   }`,
   [RunSummary],
 );

@@ -30,7 +30,7 @@ const JobsQuery = graphql(
     workspace(slug: $workspace) {
       eventCursor
       jobs(after: $after, search: $search, tag: $tag, owner: $owner, paused: $paused) {
-        nodes { name owner tags ...JobSchedule recentRuns(first: $runs) { ...RunSummary } }
+        nodes { name owner tags ...JobSchedule lastRun { ...RunSummary } recentRuns(first: $runs, regular: true) { ...RunSummary } }
         pageInfo { endCursor hasNextPage }
       }
     }
@@ -143,8 +143,7 @@ export function JobsPage() {
           {
             header: 'Last run',
             width: '120px',
-            cell: ({ recentRuns: [last] }) =>
-              last ? <RunBadge run={last} /> : <span className="text-muted">Never</span>,
+            cell: ({ lastRun }) => (lastRun ? <RunBadge run={lastRun} /> : <span className="text-muted">Never</span>),
           },
           { header: 'Recent runs', width: '116px', wideOnly: true, cell: (job) => <RunStrip runs={job.recentRuns} /> },
           { header: 'Next', width: '76px', wideOnly: true, cell: (job) => <NextFire job={job} /> },

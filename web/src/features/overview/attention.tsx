@@ -37,7 +37,7 @@ const AttentionQuery = graphql(
         pageInfo { hasNextPage }
       }
       runs(first: 5, states: [BLOCKED, PAUSED]) {
-        nodes { id state reason createdAt job { id name } }
+        nodes { id state trigger reason createdAt job { id name } }
         pageInfo { hasNextPage }
       }
       notifications(first: 3, statuses: [FAILED], from: $since) {
@@ -141,11 +141,11 @@ export function Attention() {
               {incidents.pageInfo.hasNextPage && <More href={href('/incidents')}>All open incidents</More>}
               {runs.nodes
                 .filter(({ id }) => !incidents.nodes.some(({ runId }) => runId === id))
-                .map(({ id, state, job, reason, createdAt }) => (
+                .map(({ id, state, trigger, job, reason, createdAt }) => (
                   <Item
                     key={id}
                     {...(state === 'PAUSED' ? { kind: 'Paused run', tone: 'warn', icon: Pause } : BLOCKED)}
-                    title={job.name}
+                    title={trigger === 'TEST' ? `${job.name} (test)` : job.name}
                     detail={reason}
                     at={createdAt}
                     href={href('/run', { id })}

@@ -18,7 +18,7 @@ const UpcomingQuery = graphql(
   query Upcoming($workspace: String!, $runs: Int!) {
     workspace(slug: $workspace) {
       eventCursor
-      upcomingJobs(first: 6) { name ...JobSchedule recentRuns(first: $runs) { ...RunSummary } }
+      upcomingJobs(first: 6) { name ...JobSchedule recentRuns(first: $runs, regular: true) { ...RunSummary } }
     }
   }`,
   [JobSchedule, RunSummary],

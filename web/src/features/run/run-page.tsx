@@ -10,7 +10,7 @@ import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
 import { TaskGraph } from '@/features/graph/task-graph';
 import { RunNotifications } from '@/features/incidents/run-notifications';
-import { RunBadge, shortId } from '@/features/runs/run-summary';
+import { RunBadge, shortId, TestBadge } from '@/features/runs/run-summary';
 import { Button, LinkButton } from '@/ui/button';
 import { CodeBlock, PageHeader } from '@/ui/page';
 import { STATES, StateIcon } from '@/ui/state-badge';
@@ -88,7 +88,12 @@ function RunView({ run }: { run: LiveRun }) {
       <PageHeader
         title={`Run ${shortId(run.id)}`}
         trail={[{ label: run.job.name, href: href('/job', { name: run.job.name }) }]}
-        badge={<RunBadge run={{ ...run, forced }} />}
+        badge={
+          <>
+            <RunBadge run={{ ...run, forced }} />
+            <TestBadge run={run} />
+          </>
+        }
       >
         {standing && <ControlButtons of={standing} onUse={(control) => setIntent({ control })} />}
       </PageHeader>
