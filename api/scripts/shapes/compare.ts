@@ -1,6 +1,8 @@
 import type { Fields, Shapes } from './describe';
 
 const typesOf = (text: string | undefined) => text?.split(' | ') ?? [];
+const isField = (path: string) => /\.\w+$/.test(path);
+const parentOf = (path: string) => path.slice(0, path.lastIndexOf('.'));
 
 /** The changes after which a value that was stored before would be misread. */
 function breakingChanges(before: Fields, after: Fields): string[] {
@@ -8,16 +10,13 @@ function breakingChanges(before: Fields, after: Fields): string[] {
     const lost = typesOf(types).filter((type) => !typesOf(after[path]).includes(type));
     return lost.length === 0 ? [] : `${path} ${path in after ? `no longer takes ${lost.join(' or ')}` : 'is gone'}`;
   });
-  const oldParents = new Set([...Object.keys(before), ...Object.keys(before).map(parentOf)]);
-  const required = Object.entries(after).flatMap(([path, types]) =>
-    path in before || typesOf(types).includes('undefined') || !oldParents.has(parentOf(path))
-      ? []
-      : `${path} is new, and not optional`,
-  );
+  const oldObjects = new Set(Object.keys(before).filter(isField).map(parentOf));
+  const required = Object.entries(after)
+    .filter(([path]) => isField(path) && !(path in before) && oldObjects.has(parentOf(path)))
+    .filter(([, types]) => !typesOf(types).includes('undefined'))
+    .map(([path]) => `${path} is new, and not optional`);
   return [...narrowed, ...required];
 }
-
-const parentOf = (path: string) => path.slice(0, path.lastIndexOf('.'));
 
 /** One line for each change that needs an upgrade and has none. */
 export const missingUpgrades = (before: Shapes, after: Shapes): string[] =>

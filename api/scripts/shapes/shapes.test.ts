@@ -18,6 +18,7 @@ const CHANGES = [
   ["'b'", "'b'; at: number", "$.notes[](type='b').at is new, and not optional"],
   ['size', 'limit?: { most: number }; size', undefined],
   ["'gate'", "'gate' | 'failure'", undefined],
+  ['size: number', 'size: number | number[] | { most: number }', undefined],
   ["{ type: 'b' }", "{ type: 'b' } | { type: 'c'; at: number }", undefined],
 ];
 
