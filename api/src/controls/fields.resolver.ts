@@ -8,11 +8,11 @@ import { runDetailsById, runsById, taskRowsById } from '../runs/queries';
 import { Run, RunConnection, TaskRun } from '../runs/run.type';
 import { TASK_MEMORY } from '../runs/shapes';
 import { type Access, ParentAccess } from '../workspaces/access/access';
+import { availableControls } from './available';
 import { ChildCounts, ControlTypeEnum, Hold, Intervention } from './control.type';
-import { fittingControls } from './fitting';
 import { interventionsByRun } from './interventions';
 
-const FITTING = { description: 'The controls that fit its state now.' };
+const AVAILABLE = { description: 'The controls that fit its state now.' };
 const ALLOWED = { description: 'Those of `controls` that the caller may use.' };
 const OLDEST_FIRST = { description: 'Who used a control on it, when and why, oldest first.' };
 
@@ -20,14 +20,14 @@ const OLDEST_FIRST = { description: 'Who used a control on it, when and why, old
 export class RunControlFields {
   constructor(private readonly app: RunsApp) {}
 
-  @FieldResolver(() => [ControlTypeEnum], FITTING)
+  @FieldResolver(() => [ControlTypeEnum], AVAILABLE)
   async controls(@Root() run: Run, @ParentAccess() access: Access) {
-    return (await fittingControls(this.app, access, { runId: run.id })).all;
+    return (await availableControls(this.app, access, { runId: run.id })).all;
   }
 
   @FieldResolver(() => [ControlTypeEnum], ALLOWED)
   async allowedControls(@Root() run: Run, @ParentAccess() access: Access) {
-    return (await fittingControls(this.app, access, { runId: run.id })).allowed;
+    return (await availableControls(this.app, access, { runId: run.id })).allowed;
   }
 
   @FieldResolver(() => [Intervention], OLDEST_FIRST)
@@ -51,14 +51,14 @@ async function memoryOf(task: TaskRun, access: Access): Promise<TaskMemory> {
 export class TaskControlFields {
   constructor(private readonly app: RunsApp) {}
 
-  @FieldResolver(() => [ControlTypeEnum], FITTING)
+  @FieldResolver(() => [ControlTypeEnum], AVAILABLE)
   async controls(@Root() { runId, name }: TaskRun, @ParentAccess() access: Access) {
-    return (await fittingControls(this.app, access, { runId, task: name })).all;
+    return (await availableControls(this.app, access, { runId, task: name })).all;
   }
 
   @FieldResolver(() => [ControlTypeEnum], ALLOWED)
   async allowedControls(@Root() { runId, name }: TaskRun, @ParentAccess() access: Access) {
-    return (await fittingControls(this.app, access, { runId, task: name })).allowed;
+    return (await availableControls(this.app, access, { runId, task: name })).allowed;
   }
 
   @FieldResolver(() => [Intervention], OLDEST_FIRST)

@@ -1,5 +1,5 @@
 import { compile, ExpressionError, type Reference } from './expressions/evaluate';
-import { expressionsAt, referencesAt, type Site } from './expressions/sites';
+import { type ExpressionSite, expressionsAt, referencesAt } from './expressions/sites';
 import { OPEN } from './expressions/templates';
 import { suggestion } from './fields';
 import { sitesOf } from './references';
@@ -15,7 +15,11 @@ const SEEN_ONLY_IN = {
   secrets: 'Secrets can be used only in "env", "http" and "sql.connection".',
 };
 
-function referenceProblem({ variable, field, subfield }: Reference, site: Site, params: object): string | undefined {
+function referenceProblem(
+  { variable, field, subfield }: Reference,
+  site: ExpressionSite,
+  params: object,
+): string | undefined {
   if (variable === 'tasks' && field !== undefined && !TASK_FIELDS.includes(subfield ?? 'ok')) {
     return `A task has no "${subfield}". It has ${TASK_FIELDS.join(', ')}.`;
   }
@@ -41,13 +45,13 @@ function referenceProblem({ variable, field, subfield }: Reference, site: Site, 
   return `Write the name out, as in ${variable}.NAME or ${variable}["NAME"].`;
 }
 
-function typeProblem({ path: [key], text, bare }: Site): string | undefined {
+function typeProblem({ path: [key], text, bare }: ExpressionSite): string | undefined {
   const type = bare ? compile(text).type : 'dyn';
   const [wanted, words] = key === 'forEach' ? ['list', 'a list'] : ['bool', 'true or false'];
   return type === 'dyn' || type.startsWith(wanted) ? undefined : `This must give ${words}, but gives ${type}.`;
 }
 
-function mistakesAt(site: Site): string[] {
+function mistakesAt(site: ExpressionSite): string[] {
   const mistakes = expressionsAt(site).flatMap((expression) => compile(expression).mistakes);
   const hasTemplate = site.bare && compile(site.text).texts.some((text) => text.includes(OPEN) && text.includes('}}'));
   return hasTemplate ? [...mistakes, '${{ }} is not filled in within quotes. Write the expression bare.'] : mistakes;

@@ -1,7 +1,7 @@
 /** Its message says what is wrong with the expression. */
 export class CronError extends Error {}
 
-export interface Field {
+export interface CronField {
   label: string;
   min: number;
   max: number;
@@ -9,24 +9,24 @@ export interface Field {
   names?: string[];
 }
 
-export const SECOND_OF_MINUTE: Field = { label: 'second', min: 0, max: 59 };
-export const MINUTE_OF_HOUR: Field = { label: 'minute', min: 0, max: 59 };
-export const HOUR_OF_DAY: Field = { label: 'hour', min: 0, max: 23 };
-export const DAY_OF_MONTH: Field = { label: 'day of the month', min: 1, max: 31 };
-export const MONTH: Field = {
+export const SECOND_OF_MINUTE: CronField = { label: 'second', min: 0, max: 59 };
+export const MINUTE_OF_HOUR: CronField = { label: 'minute', min: 0, max: 59 };
+export const HOUR_OF_DAY: CronField = { label: 'hour', min: 0, max: 23 };
+export const DAY_OF_MONTH: CronField = { label: 'day of the month', min: 1, max: 31 };
+export const MONTH: CronField = {
   label: 'month',
   min: 1,
   max: 12,
   names: 'january february march april may june july august september october november december'.split(' '),
 };
-export const WEEKDAY: Field = {
+export const WEEKDAY: CronField = {
   label: 'weekday',
   min: 0,
   max: 7,
   names: 'sunday monday tuesday wednesday thursday friday saturday'.split(' '),
 };
 
-export function readValue(text: string, { label, min, max, names = [] }: Field): number {
+export function readValue(text: string, { label, min, max, names = [] }: CronField): number {
   const named = names.findIndex((name) => name === text || name.slice(0, 3) === text);
   const value = /^\d+$/.test(text) ? Number(text) : named < 0 ? Number.NaN : named + min;
   if (value >= min && value <= max) return value;
@@ -34,7 +34,7 @@ export function readValue(text: string, { label, min, max, names = [] }: Field):
 }
 
 /** One item of a field's list, in lower case: `*`, `a` or `a-b`, each with or without a step. `from` may exceed `to`. */
-export function readRange(item: string, field: Field): { from: number; to: number; step: number } {
+export function readRange(item: string, field: CronField): { from: number; to: number; step: number } {
   const [matched, first, last, every] = /^(?:\*|(\w+)(?:-(\w+))?)(?:\/(\d+))?$/.exec(item) ?? [];
   if (!matched) throw new CronError(`"${item}" is not a valid ${field.label}. Write *, 5, 1-5, */2 or a list of them.`);
   const step = Number(every ?? 1);
@@ -48,7 +48,7 @@ export function readRange(item: string, field: Field): { from: number; to: numbe
   return { from, to: last === undefined ? (every ? field.max : from) : readValue(last, field), step };
 }
 
-function readItem(item: string, field: Field): number[] {
+function readItem(item: string, field: CronField): number[] {
   const range = readRange(item, field);
   const { from, step } = range;
   const to = field === WEEKDAY && range.to === 0 && from > 0 ? 7 : range.to;
@@ -58,7 +58,7 @@ function readItem(item: string, field: Field): number[] {
   return Array.from({ length: Math.floor((to - from) / step) + 1 }, (_, index) => from + index * step);
 }
 
-function readList(text: string, field: Field): number[] {
+function readList(text: string, field: CronField): number[] {
   return [...new Set(text.split(',').flatMap((item) => readItem(item, field)))].sort((a, b) => a - b);
 }
 

@@ -68,8 +68,8 @@ function nextTime({ hours, minutes, seconds }: CronFields, from: number): number
   return undefined;
 }
 
-/** The first reading of a wall clock that matches, at or after `from`. Readings are written as if they were UTC. */
-function nextReading(fields: CronFields, from: number): number | null {
+/** The first local time that matches, at or after `from`. Local times are given in milliseconds, as if they were UTC. */
+function nextLocalTime(fields: CronFields, from: number): number | null {
   let midnight = Math.floor(from / DAY) * DAY;
   while (midnight < from + HORIZON) {
     const day = new Date(midnight);
@@ -87,19 +87,19 @@ function nextReading(fields: CronFields, from: number): number | null {
   return null;
 }
 
-/** Walks from one stretch of constant offset to the next. */
+/** Searches one period of constant UTC offset at a time, so that daylight saving changes are handled at their edges. */
 function nextSlot(fields: CronFields, zone: Zone, after: number): number | null {
   let since = Math.floor(after / 1000) * 1000;
   let from = since + 1000;
   while (from < after + HORIZON) {
     const offset = zone.offsetAt(since);
-    const reading = nextReading(fields, from + offset);
-    if (reading === null) return null;
-    const slot = reading - offset;
+    const localTime = nextLocalTime(fields, from + offset);
+    if (localTime === null) return null;
+    const slot = localTime - offset;
     const seen = Math.min(slot, from + LARGEST_SHIFT);
     const ahead = zone.shiftIn(since, seen);
     if (ahead) {
-      const skipped = reading < ahead.at + ahead.after;
+      const skipped = localTime < ahead.at + ahead.after;
       if (fields.fixed && skipped) return ahead.at;
       from = ahead.at;
     } else if (seen < slot) {
@@ -117,7 +117,7 @@ function nextSlot(fields: CronFields, zone: Zone, after: number): number | null 
   return null;
 }
 
-/** Bisects with `next`, so that both directions follow one rule. */
+/** Searches backwards by bisecting with `next`, so that both directions agree on every slot. */
 function latestSlot(next: Schedule['next'], instant: number): number | null {
   const nextInTime = (after: number) => {
     const slot = next(after);
@@ -140,8 +140,8 @@ function latestSlot(next: Schedule['next'], instant: number): number | null {
   return found;
 }
 
-/** Jobs that share a schedule ask it the same few questions. */
-function remembering(answer: (instant: number) => number | null) {
+/** Caches the last few results, since jobs that share a schedule ask about the same instants. */
+function memoized(answer: (instant: number) => number | null) {
   const answers = new Map<number, number | null>();
   return (instant: number) => {
     const known = answers.get(instant);
@@ -158,8 +158,8 @@ function createSchedule(expression: string, timezone: string): Schedule {
   const zone = zoneOf(timezone);
   const next = (after: number) => nextSlot(fields, zone, after);
   return {
-    next: remembering(next),
-    latest: remembering((instant) => latestSlot(next, instant)),
+    next: memoized(next),
+    latest: memoized((instant) => latestSlot(next, instant)),
     between(after, until, limit) {
       const slots: number[] = [];
       for (let slot = next(after); slot !== null && slot <= until && slots.length < limit; slot = next(slot)) {

@@ -4,9 +4,9 @@ import { DURATION_HINT, parseDuration } from './duration';
 import { OPEN } from './expressions/templates';
 import type { Json } from './json';
 import { fitsDouble, spellingProblem } from './numbers';
-import { isMapping, Literal, type Problem } from './yaml';
+import { isMapping, type Problem, SpeltScalar } from './yaml';
 
-/** The end of a message about a word that is not among the known ones. */
+/** ` Did you mean "…"?` if one of the known words is close, and otherwise empty. */
 export function suggestion(word: string, known: readonly string[]): string {
   if (known.length === 0 || word.length > 200) return '';
   const plain = (text: string) => text.toLowerCase().replace(/[-_ ]/g, '');
@@ -20,10 +20,10 @@ const expecting = (what: string) => ({
   error: ({ input }: { input?: unknown }) => (input === undefined ? 'This is required.' : `This must be ${what}.`),
 });
 
-const plain = (value: unknown) => (value instanceof Literal ? value.value : value);
+const plain = (value: unknown) => (value instanceof SpeltScalar ? value.value : value);
 
 function asWritten(value: unknown) {
-  if (value instanceof Literal) return value.written;
+  if (value instanceof SpeltScalar) return value.written;
   return typeof value === 'number' || typeof value === 'boolean' ? String(value) : value;
 }
 
@@ -93,7 +93,7 @@ export const listOf = <T extends z.ZodType>(item: T, most = 10_000) =>
 
 type Refuse = (message: string) => void;
 
-function literalValue({ value, written }: Literal, refuse: Refuse): Json {
+function literalValue({ value, written }: SpeltScalar, refuse: Refuse): Json {
   if (typeof value === 'boolean') return value;
   // As a number, a code would lose its leading zeros and a long id its last digits.
   const isDecimal = /^[-+]?[\d.]+(e[-+]?\d+)?$/i.test(written);
@@ -122,7 +122,7 @@ export const jsonWith = (readText: (text: string, refuse: Refuse) => string) =>
       if (Array.isArray(value)) return value.map((part, index) => readPart(String(index), part));
       if (isMapping(value))
         return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, readPart(key, part)]));
-      if (value instanceof Literal) return literalValue(value, refuse);
+      if (value instanceof SpeltScalar) return literalValue(value, refuse);
       return typeof value === 'string' ? readText(value, refuse) : (value as Json);
     }
     return read(whole);
@@ -130,7 +130,7 @@ export const jsonWith = (readText: (text: string, refuse: Refuse) => string) =>
 
 export const json = jsonWith((value) => value);
 
-/** zod drops a `__proto__` key without a word. */
+/** A map with any keys that match `key`. It refuses `__proto__`, which zod would silently drop. */
 export const mapOf = <T extends z.ZodType>(item: T, key = /^/, keyHint = '') =>
   z.preprocess(
     (value, context) => {
@@ -143,7 +143,7 @@ export const mapOf = <T extends z.ZodType>(item: T, key = /^/, keyHint = '') =>
     z.record(z.string(), item, expecting('a map of names and values')),
   );
 
-/** A key with nothing after it counts as left out, but for those in `nullable`. */
+/** A map with fixed keys. A key whose value is null counts as left out, unless it is in `nullable`. */
 export function section<T extends z.ZodRawShape>(shape: T, nullable: string[] = []) {
   const known = Object.keys(shape);
   const isEmpty = ([key, value]: [string, unknown]) => value === null && known.includes(key) && !nullable.includes(key);

@@ -1,8 +1,8 @@
-/** Each name, with the names that it needs. Needs that are not in it are passed over. */
-export type Graph = ReadonlyMap<string, readonly string[]>;
+/** Each name, with the names that it needs. Needs that are not keys of the map are ignored. */
+export type NeedsByName = ReadonlyMap<string, readonly string[]>;
 
-/** The names in an order that puts needs first, and cycles, each from a name back to itself. No two share a name. */
-export function sortGraph(graph: Graph): { order: string[]; cycles: string[][] } {
+/** Sorts the names so that needs come first, and lists cycles as `[a, b, a]`. No name is in two of the cycles. */
+export function sortGraph(graph: NeedsByName): { order: string[]; cycles: string[][] } {
   const order: string[] = [];
   const cycles: string[][] = [];
   const depths = new Map<string, number>();
@@ -37,7 +37,7 @@ export const describeCycle = (cycle: string[]) =>
   (cycle.length > 20 ? [...cycle.slice(0, 10), '…', ...cycle.slice(-5)] : cycle).join(' → ');
 
 /** Answers whether one of `asked` is among a name's ancestors. It keeps one bit for each, and walks the graph once. */
-export function ancestry(graph: Graph, order: string[], asked: Set<string>) {
+export function ancestry(graph: NeedsByName, order: string[], asked: Set<string>) {
   const bits = new Map([...asked].map((name, index) => [name, 1n << BigInt(index)]));
   const above = new Map<string, bigint>();
   for (const name of asked.size > 0 ? order : []) {

@@ -12,7 +12,7 @@ export interface TaskFacts {
 export interface Scope {
   params: JsonObject;
   run: { id: string; trigger: string; scheduledFor: string | null; date: string; previousDate: string };
-  /** Only the ancestors that the task's expressions name, so that building it never costs the size of the graph. */
+  /** Only the tasks that the expressions name, so that a scope is cheap to build in a large job. */
   tasks: Record<string, TaskFacts>;
   output?: Json;
   item?: Json;

@@ -12,7 +12,7 @@ import type { JobDefinition, TaskDefinition } from './types';
 import { isMapping, type Path, type Problem, readYaml, type YamlFile } from './yaml';
 
 const MOST_TASKS = 10_000;
-/** A run may have to compile them all in one step. */
+/** In characters, over all of a job's expressions. One step of a run may have to compile them all. */
 const LONGEST_EXPRESSIONS = 1_000_000;
 const MOST_ISSUES = 200;
 const MOST_SUGGESTIONS = 20;
@@ -110,7 +110,7 @@ function definitionOf(job: WrittenJob, tasks: TaskDefinition[], usable: boolean)
     tags: [...new Set(job.tags)],
     missed: job.missed ?? (frequent ? 'latest' : 'all'),
     after,
-    // What a heartbeat watches runs elsewhere, and does not wait for a turn.
+    // The work that a heartbeat watches runs elsewhere, so Belfry cannot queue it.
     overlap: job.heartbeat ? 'allow' : (job.overlap ?? (job.schedule || after.length > 0 ? 'queue' : 'allow')),
     params: job.params ?? {},
     tasks: job.heartbeat ? [pingTask(job.heartbeat.grace)] : tasks,
@@ -121,9 +121,9 @@ function definitionOf(job: WrittenJob, tasks: TaskDefinition[], usable: boolean)
 const namesOnly = (params: object) => Object.fromEntries(Object.keys(params).map((name) => [name, null]));
 
 export interface Reading {
-  /** With issues, it is only as much as could be read, and must not be run. */
+  /** If there are issues, this is only the part that could be read, and must not be run. */
   definition: JobDefinition;
-  /** Its own issues with any that the caller found, in the order of their lines. */
+  /** The definition's own issues and the caller's problems together, sorted by line. */
   issuesWith(more: Problem[]): Issue[];
   locate: YamlFile['place'];
 }

@@ -1,7 +1,7 @@
 import {
   CronError,
+  type CronField,
   DAY_OF_MONTH,
-  type Field,
   HOUR_OF_DAY,
   MINUTE_OF_HOUR,
   MONTH,
@@ -12,9 +12,9 @@ import {
 } from './cron-fields';
 
 /** Quartz counts weekdays from 1, which is Sunday. */
-const QUARTZ_WEEKDAY: Field = { ...WEEKDAY, min: 1, max: 7 };
+const QUARTZ_WEEKDAY: CronField = { ...WEEKDAY, min: 1, max: 7 };
 
-function translateItem(item: string, field: Field): string {
+function translateItem(item: string, field: CronField): string {
   const shift = field === QUARTZ_WEEKDAY ? 1 : 0;
   if (item === '?' && (shift || field === DAY_OF_MONTH)) return '*';
   if (field === DAY_OF_MONTH && item === 'l') return 'L';

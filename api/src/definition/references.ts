@@ -1,9 +1,9 @@
 import type { Variable } from './expressions/environment';
-import { referencesAt, type Site } from './expressions/sites';
+import { type ExpressionSite, referencesAt } from './expressions/sites';
 import { kindNamed } from './kinds/table';
 import type { TaskDefinition } from './types';
 
-export function* sitesOf(task: TaskDefinition): Generator<Site> {
+export function* sitesOf(task: TaskDefinition): Generator<ExpressionSite> {
   if (task.if !== undefined) yield { path: ['if'], text: task.if, bare: true };
   if (task.expect !== undefined) yield { path: ['expect'], text: task.expect, bare: true, sees: 'output' };
   yield* kindNamed(task.kind).sites(task);

@@ -5,7 +5,7 @@ export const DEEPEST = 50;
 export const NO_TABS = 'Indent with spaces, not tabs.';
 export const QUOTE_IT = 'Put the value in quotes if it starts with *, @, ! or {, or holds ": " or ${{ }}.';
 
-/** Each costs the library microseconds and hundreds of bytes. This leaves 100 for each of 10,000 tasks. */
+/** Each token costs the YAML library microseconds and hundreds of bytes. This leaves 100 for each of 10,000 tasks. */
 const MOST_TOKENS = 1_000_000;
 const MOST_ERRORS = 20;
 
@@ -16,7 +16,7 @@ function describe(code: string, message: string): string {
 }
 
 /**
- * The library's three stages, driven by hand so that they can be stopped. Left alone, it builds the tree of any input
+ * Runs the library's lexer, parser and composer by hand, so that they stop at our limits. By itself, it builds the tree of any input
  * and an Error for every fault in it, and a few megabytes of brackets would take all of a server's memory.
  */
 export function parseTree(text: string, lines: LineCounter) {

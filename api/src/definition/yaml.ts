@@ -11,7 +11,7 @@ export interface Problem {
 }
 
 /** A number or a boolean that would be written back differently, such as `1.10`. Text fields take it as written. */
-export class Literal {
+export class SpeltScalar {
   constructor(
     readonly value: number | boolean,
     readonly written: string,
@@ -21,7 +21,7 @@ export class Literal {
 export interface YamlFile {
   /** Its maps have no prototype, so any key is safe. */
   value: unknown;
-  /** Repeated keys, and the like, which did not stop the reading. */
+  /** Faults that did not stop the reading, such as a repeated key. */
   problems: Issue[];
   /** In the order written, which an object forgets for keys such as "2". */
   keysOf(map: object): string[];
@@ -32,9 +32,9 @@ export interface YamlFile {
 const LARGEST = 4 * 1024 * 1024;
 
 export const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Literal);
+  typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof SpeltScalar);
 
-/** A file without the marks of the system that saved it. */
+/** Removes a byte order mark, and turns CRLF and CR into LF. */
 export const normalised = (source: string) => source.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
 
 /** Reads YAML or JSON in linear time, which the library's own check for repeated keys and its aliases do not. */
@@ -57,9 +57,9 @@ export function readYaml(source: string): YamlFile {
   }
   const tab = errors.find(({ message }) => message === NO_TABS);
   if (tab) throw badInput(issueAt(tab.offset, [], NO_TABS));
-  // One slip makes the parser stumble several times on its line.
-  const slips = errors.map(({ offset, message }) => issueAt(offset, [], message));
-  if (slips.length > 0) throw badInput(slips.filter(({ line }, i) => line !== slips[i - 1]?.line));
+  // The parser reports one mistake several times, so keep the first error of each line.
+  const syntaxIssues = errors.map(({ offset, message }) => issueAt(offset, [], message));
+  if (syntaxIssues.length > 0) throw badInput(syntaxIssues.filter(({ line }, i) => line !== syntaxIssues[i - 1]?.line));
 
   const problems: Issue[] = [];
   const report = (offset: number, path: Path, message: string) =>
@@ -126,7 +126,7 @@ export function readYaml(source: string): YamlFile {
     if (!written.isWellFormed()) report(node.range[0], path, 'Text cannot hold half of a surrogate pair.');
     if (typeof value !== 'number' && typeof value !== 'boolean') return value === null ? null : written;
     const isPlain = String(value) === written && (typeof value === 'boolean' || fitsDouble(written));
-    return isPlain ? value : new Literal(value, written);
+    return isPlain ? value : new SpeltScalar(value, written);
   }
 
   function read(node: ParsedNode | null, path: Path): unknown {

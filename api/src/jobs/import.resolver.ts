@@ -1,5 +1,5 @@
 import { Arg, Field, Int, ObjectType, Query, Resolver } from 'type-graphql';
-import type { Verdict } from '../definition/importers/report';
+import type { ImportVerdict as Verdict } from '../definition/importers/report';
 import { limitExceeded } from '../runtime/errors';
 import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
 import type { JobsApp } from './feature';

@@ -1,8 +1,8 @@
 import { amongNames, jobs, scripts, type Transaction } from '@belfry/db';
 import { and, eq, inArray, isNull, or, sql } from 'drizzle-orm';
 import { suggestion } from '../definition/fields';
-import { describeCycle, type Graph, sortGraph } from '../definition/graph';
-import { approverLinks, childLinks, jobLinks, type Link, paramLinks, scriptLinks } from '../definition/links';
+import { describeCycle, type NeedsByName, sortGraph } from '../definition/graph';
+import { approverLinks, childLinks, type DefinitionLink, jobLinks, paramLinks, scriptLinks } from '../definition/links';
 import type { JobDefinition } from '../definition/types';
 import type { Problem } from '../definition/yaml';
 import { membersByAddress } from '../workspaces/members/people';
@@ -16,7 +16,7 @@ type Surroundings = { jobs: Linked[]; scripts: Map<string, number>; members: Set
 
 const MOST_PARAMS_NAMED = 100;
 
-const namesOf = (links: Link[]) => [...new Set(links.map((link) => link.name))];
+const namesOf = (links: DefinitionLink[]) => [...new Set(links.map((link) => link.name))];
 
 export const childrenOf = (job: JobDefinition) => namesOf(childLinks(job));
 
@@ -47,7 +47,7 @@ async function readScriptVersions(tx: Transaction, workspaceId: string, names: s
 }
 
 /** Each job with those that it sets going: its children, and the unscheduled jobs after it. */
-function startsOf(all: Linked[]): Graph {
+function startsOf(all: Linked[]): NeedsByName {
   const starts = new Map(all.map((job) => [job.name, [...job.children]]));
   for (const { name, after, schedule } of all) {
     for (const upstream of schedule ? [] : after) starts.get(upstream)?.push(name);
@@ -57,7 +57,7 @@ function startsOf(all: Linked[]): Graph {
 
 /** Each cycle under the name of the first saved job that is part of it, told from that job on. */
 function cyclesOf(all: Linked[], saved: Set<string>): Map<string, { verb: string; cycle: string[] }> {
-  const graphs: [string, Graph][] = [
+  const graphs: [string, NeedsByName][] = [
     ['wait for', new Map(all.map((job) => [job.name, job.after.filter((name) => name !== job.name)]))],
     ['run', new Map(all.map((job) => [job.name, job.children]))],
     ['would start', startsOf(all)],
@@ -95,7 +95,7 @@ export function checkLinks(definitions: JobDefinition[], { jobs: stored, scripts
   return (job: JobDefinition): { problems: Problem[]; scripts: Record<string, number> } => {
     const links = jobLinks(job);
     const used = scriptLinks(job);
-    const missing = (kind: string) => (link: Link) => ({
+    const missing = (kind: string) => (link: DefinitionLink) => ({
       path: link.path,
       message: `There is no ${kind} "${link.name}". Save that first.`,
     });

@@ -23,7 +23,7 @@ const TOO_COSTLY_TOGETHER = new Error(
   'It takes too many steps, together with the expressions evaluated at the same moment. Do heavy work in a task.',
 );
 
-/** The steps ever taken, and the counts at which the present expression and its group have had their budgets. */
+/** A running count of steps, and the counts at which the current expression's and its group's budgets run out. */
 let taken = 0;
 let ownEnd = BUDGET;
 let sharedEnd = Infinity;
@@ -43,7 +43,7 @@ export function withSharedBudget<T>(work: () => T): T {
   }
 }
 
-/** Counts each party's steps, so that one that has had its share can be made to wait for the others. */
+/** Counts steps for each party, such as a workspace, so that one that has used its share can be made to wait. */
 export function createTally() {
   const counts = new Map<string, number>();
   return {
@@ -60,17 +60,17 @@ export function createTally() {
   };
 }
 
-/** An expression may swallow this error and end with another. */
+/** The error for a spent budget. Check it after any failure, since `||` and `exists` can replace it with another. */
 export const overspent = () => (taken > ownEnd ? TOO_COSTLY : taken > sharedEnd ? TOO_COSTLY_TOGETHER : undefined);
 
 export function spend(steps: number) {
-  // Whole numbers add up exactly, whatever was taken before. What is refused is never done, so it counts only so far.
+  // Rounding keeps the count exact. Work past the budget is never done, so the count stops just past it.
   taken = Math.min(taken + Math.round(steps), ownEnd + 1);
   const error = overspent();
   if (error) throw error;
 }
 
-/** Pays for reading a value whole. */
+/** Charges for reading all of a value. */
 export function spendOn(value: unknown) {
   if (typeof value === 'string' || value instanceof Uint8Array) return spend(1 + value.length / CHARACTERS_PER_STEP);
   spend(1);

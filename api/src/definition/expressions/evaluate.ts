@@ -7,7 +7,7 @@ import { correct, environment, VARIABLES, type Variable } from './environment';
 import { mistakeAt, textIn } from './mistakes';
 import { toCel, toJson } from './values';
 
-/** The message names the cause, and is fit to be a task's reason. */
+/** Its message is written for users, and becomes the task's reason. */
 export class ExpressionError extends Error {}
 
 export interface Reference {
@@ -60,7 +60,7 @@ function prepare(node: ASTNode, found: Contents, bound: string[], parent?: ASTNo
 
 const brief = (text: string) => (text.length > 200 ? `${text.slice(0, 200).toWellFormed()}…` : text);
 
-/** Habits from other languages, at which the parser only names a character. */
+/** Advice for syntax from other languages. The parser's own error names only the unexpected character. */
 const SYNTAX_HINTS: [RegExp, string][] = [
   [/\b(and|or|not)\s/i, 'Write &&, || and ! for and, or and not.'],
   [/[^=!<>]=[^=]|===/, 'Compare with ==.'],
@@ -124,7 +124,7 @@ export function compile(source: string): Compiled {
 
 const converted = new WeakMap<object, unknown>();
 
-/** Data may be large and read many times, as by each task or each child of a `forEach`. It never changes. */
+/** Caches the conversion. Params and outputs never change, and each task or child of a `forEach` may read them again. */
 function dataToCel(data: unknown): unknown {
   if (typeof data !== 'object' || data === null) return toCel(data);
   if (!converted.has(data)) converted.set(data, toCel(data));

@@ -4,7 +4,7 @@ import { compile, type Reference } from './evaluate';
 import { OPEN, splitTemplate } from './templates';
 
 /** A place in a task that holds a bare expression, or text with `${{ }}`. */
-export interface Site {
+export interface ExpressionSite {
   /** Below the task, as it is written. */
   path: (string | number)[];
   text: string;
@@ -13,14 +13,18 @@ export interface Site {
   sees?: Variable;
 }
 
-export function* templatesIn(value: Json | undefined, path: Site['path'], sees?: Variable): Generator<Site> {
+export function* templatesIn(
+  value: Json | undefined,
+  path: ExpressionSite['path'],
+  sees?: Variable,
+): Generator<ExpressionSite> {
   if (typeof value === 'string' && value.includes(OPEN)) yield { path, text: value, bare: false, sees };
   if (typeof value !== 'object' || value === null) return;
   for (const [key, part] of Object.entries(value)) yield* templatesIn(part, [...path, key], sees);
 }
 
-export const expressionsAt = ({ text, bare }: Site) =>
+export const expressionsAt = ({ text, bare }: ExpressionSite) =>
   bare ? [text] : splitTemplate(text).filter((_, index) => index % 2);
 
-export const referencesAt = (site: Site): Reference[] =>
+export const referencesAt = (site: ExpressionSite): Reference[] =>
   expressionsAt(site).flatMap((expression) => compile(expression).references);

@@ -24,7 +24,7 @@ function closing(text: string, from: number): number {
   throw new ExpressionError(`A "${OPEN}" is never closed with "}}". To write it as text, use ${ESCAPED_OPEN}.`);
 }
 
-/** Plain text at the even places, and expressions at the odd ones. */
+/** Splits a text into plain text, at the even indexes, and expressions, at the odd ones. */
 export function splitTemplate(text: string): string[] {
   const parts: string[] = [];
   let read = 0;

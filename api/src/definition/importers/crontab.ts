@@ -8,14 +8,14 @@ import { readEntry } from './crontab-entry';
 import {
   credentialNotes,
   type ImportReport,
+  type ImportVerdict,
+  importedJob,
   literal,
   shellQuoted,
   shortHash,
   Unconvertible,
-  type Verdict,
   verdictOn,
   withInput,
-  written,
 } from './report';
 
 export interface CrontabOptions {
@@ -28,7 +28,7 @@ export interface CrontabOptions {
 }
 
 const SETTING = /^([A-Za-z_]\w*)[ \t]*=(.*)$/s;
-/** Column heads, or an entry that is commented out. Neither they nor the comments above them describe what follows. */
+/** A comment that is a column header or a disabled entry. It, and the comments above it, do not describe the next job. */
 const NO_DESCRIPTION = /^(m\s+h\s+dom\s+mon\s+dow\b|@(reboot|midnight|\w+ly)\s|([\d*][\d*,/-]*\s+){3}\S+\s+\S+\s+\S)/i;
 /** These tell cron what to do, and are no variables for the command. */
 const FOR_CRON = new Set([
@@ -54,7 +54,11 @@ function splitAtPercent(text: string) {
   };
 }
 
-function settingVerdict(name: string, value: string, timezone?: string | null): Pick<Verdict, 'status' | 'reason'> {
+function settingVerdict(
+  name: string,
+  value: string,
+  timezone?: string | null,
+): Pick<ImportVerdict, 'status' | 'reason'> {
   if (name === 'CRON_TZ' && value && !zoneName(value)) return { status: 'refused', reason: unknownZone(value) };
   if (name === 'CRON_TZ' && value && timezone && zoneName(value) !== zoneName(timezone)) {
     return {
@@ -121,7 +125,7 @@ export function importCrontab(source: string, { queue, timezone, system }: Cront
     const run = asUnderCron(shell, inBackground ? `trap wait EXIT; ${command}` : command);
     const env = [...settings].flatMap(([name, value]) => (FOR_CRON.has(name) ? [] : [[name, literal(value)]]));
     const mailTo = settings.get('MAILTO');
-    const job = written(
+    const job = importedJob(
       {
         // It stays the same while the command does, so that importing again makes no copy.
         name: `${commandName(command) || 'cron'}-${shortHash(identity + nth)}`,

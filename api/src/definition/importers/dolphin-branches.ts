@@ -1,5 +1,5 @@
 import type { TaskParams } from './dolphin-export';
-import { PLACEHOLDER, quoted, required, type Variables } from './dolphin-variables';
+import { PLACEHOLDER, quoted, required, type WorkflowVariables } from './dolphin-variables';
 import { Unconvertible } from './report';
 
 /** The codes of the tasks that a branch leads to, and the expression under which it is taken. */
@@ -33,7 +33,7 @@ const COMPARISON = new RegExp(
 );
 
 /** A switch's conditions are JavaScript. Comparisons of a variable with a fixed value carry over. */
-function conditionOf(condition: string, variables: Variables): string {
+function conditionOf(condition: string, variables: WorkflowVariables): string {
   if (!/^[\s()&|!]*$/.test(condition.replace(COMPARISON, '')) || !condition.trim()) {
     throw new Unconvertible(`Its condition ${condition} is more than comparisons of variables with fixed values.`);
   }
@@ -46,7 +46,7 @@ function conditionOf(condition: string, variables: Variables): string {
 }
 
 /** The first true case wins. */
-export function switchBranches({ switchResult }: TaskParams, variables: Variables): Branch[] {
+export function switchBranches({ switchResult }: TaskParams, variables: WorkflowVariables): Branch[] {
   if (switchResult.dependTaskList.length > 50) throw new Unconvertible('It has more than 50 cases.');
   const earlier: string[] = [];
   const cases = switchResult.dependTaskList.map(({ condition, nextNode }) => {

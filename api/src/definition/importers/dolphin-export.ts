@@ -23,7 +23,7 @@ const text = z
   .nullish()
   .transform((value) => String(value ?? ''));
 const word = text.transform((value) => value.trim().toUpperCase());
-/** A word that is not known would otherwise pass for the default. */
+/** Refuses an unknown word, which would otherwise be taken for the default. */
 const oneOf = (...words: string[]) =>
   word.refine((value) => ['', ...words].includes(value), `It must be one of ${words.join(', ')}.`);
 const count = z.coerce
@@ -92,7 +92,7 @@ const task = z.object({
   delayTime: count,
 });
 
-/** From 3.3 on, `process` reads `workflow` in the names of the parts. */
+/** From 3.3 on, keys start with `workflow` where they started with `process`. */
 const withOldNames = (value: unknown) =>
   typeof value === 'object' && value !== null
     ? Object.fromEntries(Object.entries(value).map(([key, content]) => [key.replace(/^workflow/, 'process'), content]))

@@ -4,22 +4,22 @@ import type { ExportedTask, Workflow } from './dolphin-export';
 import { fieldOf } from './dolphin-variables';
 import { Unconvertible } from './report';
 
-export interface Node {
+export interface DolphinNode {
   name: string;
   exported: ExportedTask;
-  needs: Set<Node>;
+  needs: Set<DolphinNode>;
   /** The CONDITIONS and SWITCH tasks that branch to it, each with the expression under which it does. */
-  chosenBy: Map<Node, string>;
-  /** Only on a CONDITIONS task: those whose results it reads. */
-  asks?: Node[];
+  chosenBy: Map<DolphinNode, string>;
+  /** Only on a CONDITIONS task: the tasks whose results it reads. */
+  asks?: DolphinNode[];
   notes: string[];
   refusal?: string;
 }
 
 /** A workflow's tasks, by code. */
-export function nodesOf({ taskDefinitionList, processTaskRelationList }: Workflow): Map<string, Node> {
+export function nodesOf({ taskDefinitionList, processTaskRelationList }: Workflow): Map<string, DolphinNode> {
   const taken = new Set<string>();
-  const nodes = new Map<string, Node>();
+  const nodes = new Map<string, DolphinNode>();
   for (const exported of taskDefinitionList) {
     const wanted = exported.name.trim();
     const name = wanted && !taken.has(wanted) ? wanted : `${wanted} ${exported.code}`.trim();
@@ -38,45 +38,49 @@ export function nodesOf({ taskDefinitionList, processTaskRelationList }: Workflo
   return nodes;
 }
 
-export const resultOf = ({ name }: Node, result: 'ok' | 'failed' | 'skipped') => `${fieldOf('tasks', name)}.${result}`;
+export const resultOf = ({ name }: DolphinNode, result: 'ok' | 'failed' | 'skipped') =>
+  `${fieldOf('tasks', name)}.${result}`;
 
-const namesOf = (nodes: Iterable<Node>) => [...nodes].map(({ name }) => name);
+const namesOf = (nodes: Iterable<DolphinNode>) => [...nodes].map(({ name }) => name);
 
-function ancestryOf(nodes: Node[]) {
+function ancestryOf(nodes: DolphinNode[]) {
   const graph = new Map(nodes.map(({ name, needs }) => [name, namesOf(needs)]));
   const follows = ancestry(graph, sortGraph(graph).order, new Set(graph.keys()));
-  return (node: Node, earlier: Node) => follows(node.name, earlier.name);
+  return (node: DolphinNode, earlier: DolphinNode) => follows(node.name, earlier.name);
 }
 
-/** The tasks just before a CONDITIONS task, whose failure it takes up, each with the tasks that its failure still stops. */
-function excusedTasks(nodes: Node[]): Map<Node, Node[]> {
+/**
+ * A task just before a CONDITIONS task may fail without failing the run, as the CONDITIONS task handles that.
+ * Maps each such task to its other dependents, which must still be skipped if it fails.
+ */
+function tasksAllowedToFail(nodes: DolphinNode[]): Map<DolphinNode, DolphinNode[]> {
   const before = nodes.flatMap(({ asks, needs }) => (asks ? [...needs] : []));
-  const excused = new Map(before.map((node): [Node, Node[]] => [node, []]));
-  for (const node of nodes) if (!node.asks) for (const need of node.needs) excused.get(need)?.push(node);
-  for (const [node, stopped] of excused) {
+  const mayFail = new Map(before.map((node): [DolphinNode, DolphinNode[]] => [node, []]));
+  for (const node of nodes) if (!node.asks) for (const need of node.needs) mayFail.get(need)?.push(node);
+  for (const [node, stopped] of mayFail) {
     if (node.refusal) {
-      // A placeholder must fail the run, and not pass for a reason to take the other branch.
+      // The placeholder for a refused task must fail the run, and not send it down the failure branch.
       node.refusal += ' Its replacement needs "allowFailure", as a CONDITIONS task follows.';
-      excused.delete(node);
+      mayFail.delete(node);
     } else if (stopped.length > 0) {
       node.notes.push(`Its failure no longer fails the run, and skips ${namesOf(stopped).join(', ')}.`);
     }
   }
-  return excused;
+  return mayFail;
 }
 
-/** Once all branches are known, gives the keys that decide whether a task starts, and whether it may fail. */
-export function wiringOf(nodes: Node[]) {
+/** Returns the function that gives a task's `needs`, `if` and `allowFailure`. Call it once all branches are known. */
+export function flowKeysOf(nodes: DolphinNode[]) {
   const follows = ancestryOf(nodes);
-  const excused = excusedTasks(nodes);
-  const stops = [...excused].flatMap(([failing, stopped]) => stopped.map((first) => ({ failing, first })));
+  const mayFail = tasksAllowedToFail(nodes);
+  const stops = [...mayFail].flatMap(([failing, stopped]) => stopped.map((first) => ({ failing, first })));
 
-  /** One need that ran lets a task start, so a task with several has to look at which of them did. */
-  function conditionOf(node: Node): string | undefined {
+  /** Belfry starts a task if any one of its needs ran, so a task that joins branches must check which of them did. */
+  function conditionOf(node: DolphinNode): string | undefined {
     const { needs, chosenBy } = node;
     const isJoin = needs.size > 1;
     const chosen = [...chosenBy].map(([by, when]) => (isJoin ? joined([resultOf(by, 'ok'), when], 'AND') : when));
-    // The branch that a switch takes runs to its end, also through the first task of another.
+    // The chosen branch of a SWITCH runs to its end, even where it leads into the first task of another branch.
     const switches = [...chosenBy.keys()].filter(({ asks }) => !asks);
     const reached = [...needs]
       .filter((need) => !chosenBy.has(need) && switches.some((by) => follows(need, by)))
@@ -88,12 +92,12 @@ export function wiringOf(nodes: Node[]) {
     return terms.length > 0 ? joined(terms, 'AND') : undefined;
   }
 
-  return (node: Node) => {
+  return (node: DolphinNode) => {
     const needs = new Set([...node.needs, ...(node.asks ?? []).filter((asked) => !follows(node, asked))]);
     return {
       needs: needs.size > 0 ? namesOf(needs) : undefined,
       if: conditionOf(node),
-      allowFailure: excused.has(node) || undefined,
+      allowFailure: mayFail.has(node) || undefined,
     };
   };
 }

@@ -9,7 +9,7 @@ type Namer = (placeholder: string, quoting: Quoting) => string | undefined;
 const DOCUMENT = /<<(-?)[ \t]*(?:'([^'\n]+)'|"([^"\n]+)"|(\\?)([A-Za-z_!][^\s;&|<>()]*))/;
 const TOKEN = new RegExp(`${PLACEHOLDER.source}|\\\\[^]|\\$\\(|<<<|${DOCUMENT.source}|[^]`, 'y');
 
-/** Reads each placeholder of a shell script from a variable instead, in the way that its place needs. */
+/** Replaces each placeholder in a shell script with a variable, quoted as its position requires. */
 export function withVariables(script: string, nameFor: Namer): string {
   const parts: string[] = [];
   /** The marks that will close what is open, the innermost last. */
@@ -38,7 +38,7 @@ export function withVariables(script: string, nameFor: Namer): string {
     for (; line && !isEnd(line); line = takeUntil('\n')) body += line;
     const plain = filled(body, 'document');
     if (!isQuoted || plain === body) return parts.push(plain, line);
-    // Only a document whose end is not quoted reads variables, so all else in it is escaped.
+    // A here-document expands variables only if its delimiter is unquoted, so unquote it and escape the rest.
     const newEnd = /^\w+$/.test(end) ? end : 'END_OF_DOCUMENT';
     parts[part] = `<<${tabs}${newEnd}`;
     const escaped = filled(body, 'document', (text) => text.replace(/[\\$`]/g, '\\$&'));

@@ -1,11 +1,11 @@
 import { type Branch, conditionBranches, joined, switchBranches } from './dolphin-branches';
 import type { ExportedTask, TaskParams, Workflow } from './dolphin-export';
-import { type Node, nodesOf, resultOf, wiringOf } from './dolphin-graph';
+import { type DolphinNode, flowKeysOf, nodesOf, resultOf } from './dolphin-graph';
 import { variablesOf } from './dolphin-variables';
 import { WORK } from './dolphin-work';
-import { credentialNotes, mustBeValid, shellQuoted, Unconvertible, type Verdict, verdictOn } from './report';
+import { credentialNotes, type ImportVerdict, mustBeValid, shellQuoted, Unconvertible, verdictOn } from './report';
 
-export interface Surroundings {
+export interface ExportContext {
   /** The names of the export's workflows, by code. */
   jobNames: Map<string, string>;
   globals: Map<string, string>;
@@ -13,7 +13,7 @@ export interface Surroundings {
   isScheduled: boolean;
 }
 
-/** A task that succeeds at once. A skipped one would take its dependents with it. */
+/** A task that succeeds at once. Skipping it instead would skip its dependents too. */
 const PASS = { wait: '0s' };
 /** In place of a task's code. From 3.2 on, -1 stands for all of a workflow's tasks. */
 const WHOLE_WORKFLOW = ['', '0', '-1'];
@@ -50,7 +50,7 @@ function placeOf(task: ExportedTask, schedule: Workflow['schedule'], notes: stri
 }
 
 /** The tasks of a workflow, a verdict on each, and the jobs that its DEPENDENT tasks wait for. */
-export function convertTasks(workflow: Workflow, { jobNames, globals, zone, isScheduled }: Surroundings) {
+export function convertTasks(workflow: Workflow, { jobNames, globals, zone, isScheduled }: ExportContext) {
   const nodes = nodesOf(workflow);
   const after = new Set<string>();
 
@@ -60,8 +60,8 @@ export function convertTasks(workflow: Workflow, { jobNames, globals, zone, isSc
     return value;
   }
 
-  function branch(from: Node, branches: Branch[]) {
-    const ways = new Map<Node, string[]>();
+  function branch(from: DolphinNode, branches: Branch[]) {
+    const ways = new Map<DolphinNode, string[]>();
     for (const { to, when } of branches) {
       for (const node of to.filter((code) => code && code !== '0').map((code) => found(nodes, code, 'task'))) {
         ways.set(node, [...(ways.get(node) ?? []), when]);
@@ -78,8 +78,8 @@ export function convertTasks(workflow: Workflow, { jobNames, globals, zone, isSc
     return PASS;
   }
 
-  function conditions(node: Node, params: TaskParams) {
-    const asks: Node[] = [];
+  function conditions(node: DolphinNode, params: TaskParams) {
+    const asks: DolphinNode[] = [];
     const branches = conditionBranches(params, (code, result) => {
       const asked = found(nodes, code, 'task');
       asks.push(asked);
@@ -91,7 +91,7 @@ export function convertTasks(workflow: Workflow, { jobNames, globals, zone, isSc
     return PASS;
   }
 
-  function dependent(node: Node, { dependence }: TaskParams) {
+  function dependent(node: DolphinNode, { dependence }: TaskParams) {
     const groups = dependence.dependTaskList;
     const items = groups.flatMap((group) => group.dependItemList);
     const needsAll = (relation: string, count: number) => relation !== 'OR' || count < 2;
@@ -114,7 +114,7 @@ export function convertTasks(workflow: Workflow, { jobNames, globals, zone, isSc
     return PASS;
   }
 
-  function kindOf(node: Node): Record<string, unknown> {
+  function kindOf(node: DolphinNode): Record<string, unknown> {
     const { notes } = node;
     const { taskType, taskParams: params, flag } = node.exported;
     if (flag === 'NO') {
@@ -150,7 +150,7 @@ export function convertTasks(workflow: Workflow, { jobNames, globals, zone, isSc
     if (!work) throw new Unconvertible(`Belfry has no task like ${taskType}.`);
     notes.push(...credentialNotes(locals));
     const task = { ...work, ...limitsOf(node.exported, notes), ...placeOf(node.exported, workflow.schedule, notes) };
-    // Checked alone, so that its fault does not cost the whole workflow.
+    // Check the task alone, so that a fault in it refuses only this task and not the workflow.
     const read = Object.fromEntries([...variables.params].map((name) => [name, '']));
     mustBeValid(JSON.stringify({ name: 'alone', params: read, tasks: { [node.name]: task } }));
     return task;
@@ -168,9 +168,9 @@ export function convertTasks(workflow: Workflow, { jobNames, globals, zone, isSc
     }
   });
 
-  const wired = wiringOf([...nodes.values()]);
+  const wired = flowKeysOf([...nodes.values()]);
   const tasks = new Map<string, object>();
-  const verdicts: Verdict[] = [];
+  const verdicts: ImportVerdict[] = [];
   for (const { node, kind } of kinds) {
     const { name, exported, notes, refusal } = node;
     const { allowFailure, ...start } = wired(node);

@@ -30,7 +30,7 @@ function dateOf(written: string, zone: string): string {
   return pattern === 'yyyy-MM-dd' ? date : `formatTime(${date}, ${quoted(pattern)})`;
 }
 
-export interface Variables {
+export interface WorkflowVariables {
   /** The expression for a placeholder. Undefined for a name that nothing declares, such as a shell's own. */
   expression(placeholder: string): string | undefined;
   /** Text with its placeholders as templates. */
@@ -44,7 +44,11 @@ export interface Variables {
 }
 
 /** Global values without placeholders are the job's params. All other values are written out where they are used. */
-export function variablesOf(globals: Map<string, string>, locals: Map<string, string>, zone: string): Variables {
+export function variablesOf(
+  globals: Map<string, string>,
+  locals: Map<string, string>,
+  zone: string,
+): WorkflowVariables {
   const params = new Set<string>();
 
   function expression(placeholder: string, inside: string[] = []): string | undefined {

@@ -3,14 +3,14 @@ import { HTTP_TIMEOUT } from '../kinds/http';
 import { usesBackground } from './background';
 import type { TaskParams } from './dolphin-export';
 import { type Quoting, withVariables } from './dolphin-shell';
-import { BY_PLACEHOLDER, PLACEHOLDER, quoted, required, type Variables } from './dolphin-variables';
+import { BY_PLACEHOLDER, PLACEHOLDER, quoted, required, type WorkflowVariables } from './dolphin-variables';
 import { credentialNotes, Unconvertible, withInput } from './report';
 
 /** The keys of a task's kind. It adds to `notes` what a person should know. */
-type Converter = (params: TaskParams, variables: Variables, notes: string[]) => Record<string, unknown>;
+type Converter = (params: TaskParams, variables: WorkflowVariables, notes: string[]) => Record<string, unknown>;
 
 /** Gives each placeholder a variable of the environment. */
-function environment(variables: Variables) {
+function environment(variables: WorkflowVariables) {
   const names = new Map<string, string>();
   const env = new Map<string, string>();
   function nameFor(placeholder: string): string | undefined {
@@ -25,7 +25,7 @@ function environment(variables: Variables) {
   return { nameFor, keys: () => (env.size > 0 ? { env: Object.fromEntries(env) } : {}) };
 }
 
-/** What a shell acts on in a value that is pasted into a script, and not in one that it reads from a variable. */
+/** Shell syntax that takes effect when a value is pasted into a script, but not when it is read from a variable. */
 const SHELL_CODE: Record<Quoting, RegExp> = {
   none: /[$`\\"';&|<>(){}]|^~/,
   single: /'/,
@@ -36,7 +36,7 @@ const SHELL_CODE: Record<Quoting, RegExp> = {
 const wasCode = (placeholder: string) =>
   `To do: the value of ${placeholder} was read as code, and is now text. Write it into the script.`;
 
-/** Those that a script reads but never sets. One in capitals is taken to be the machine's, as JAVA_HOME is. */
+/** The variables that a script reads but never sets. A name in capitals, such as JAVA_HOME, is assumed to be the machine's. */
 function unsetVariables(script: string): string[] {
   const words = new Set(script.replace(/\$\{?\w+/g, '').match(/\w+/g));
   return [...new Set(script.match(/\$\{\w+\}/g))].filter(
@@ -80,7 +80,7 @@ const python: Converter = ({ rawScript }, variables, notes) => {
 };
 
 function checkOf({ httpCheckCondition: check, condition }: TaskParams) {
-  // A JSON answer is parsed, and has no spaces between its parts when it is text again.
+  // A JSON reply is parsed, so turning it back into text loses its spaces.
   const compact = condition.replace(/(?<=")\s*:\s*/g, ':').replace(/(?<=[,{[])\s+(?=["{[])|(?<=\S)\s+(?=[}\]])/g, '');
   const contains = [...new Set([condition, compact])].map((text) => `toText(output.body).contains(${quoted(text)})`);
   if (check === 'BODY_CONTAINS') return { expect: contains.join(' || ') };
@@ -90,8 +90,8 @@ function checkOf({ httpCheckCondition: check, condition }: TaskParams) {
   return { status: [Number(condition)], expect: `output.status == ${Number(condition)}` };
 }
 
-/** A value is percent-encoded unless it starts the URL. So if one holds a piece of the URL's shape, all becomes one. */
-function urlOf(url: string, { template, whole, sample }: Variables): string {
+/** A value inside a URL is percent-encoded. If a variable holds a path or a query, the whole URL becomes one expression. */
+function urlOf(url: string, { template, whole, sample }: WorkflowVariables): string {
   const templated = template(url);
   const shapes = [...url.matchAll(PLACEHOLDER)].some(
     ({ 0: found, index }) => index > 0 && /[/?&=%@]/.test(sample(found)),

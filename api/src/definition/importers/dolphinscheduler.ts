@@ -5,7 +5,15 @@ import { unknownZone, zoneName } from '../zones';
 import { readExport, type Workflow } from './dolphin-export';
 import { convertTasks } from './dolphin-tasks';
 import { isFixed } from './dolphin-variables';
-import { credentialNotes, type ImportReport, literal, Unconvertible, type Verdict, verdictOn, written } from './report';
+import {
+  credentialNotes,
+  type ImportReport,
+  type ImportVerdict,
+  importedJob,
+  literal,
+  Unconvertible,
+  verdictOn,
+} from './report';
 
 const OVERLAPS = new Map([
   ['SERIAL_WAIT', 'queue'],
@@ -55,11 +63,11 @@ function convert(workflow: Workflow, name: string, jobNames: Map<string, string>
   const params = [...globals].filter(([, value]) => isFixed(value));
   const zone = schedule?.timezone ?? 'UTC';
   const { tasks, after, verdicts } = convertTasks(workflow, { jobNames, globals, zone, isScheduled: !!schedule?.cron });
-  const parts: Verdict[] = [...(schedule ? [{ place: 'schedule', ...schedule.verdict }] : []), ...verdicts];
+  const parts: ImportVerdict[] = [...(schedule ? [{ place: 'schedule', ...schedule.verdict }] : []), ...verdicts];
   const notes = [...notesOn(workflow), ...credentialNotes(params)];
   if (!schedule && /run\.date/.test(JSON.stringify([...tasks])))
     notes.push('It has no schedule, and so no time zone: its dates and times are now in UTC.');
-  const job = written(
+  const job = importedJob(
     {
       name,
       description: description || undefined,

@@ -5,7 +5,7 @@ import { ESCAPED_OPEN } from '../expressions/templates';
 import { parseDefinition } from '../parse';
 
 /** What became of one line, workflow or task. */
-export interface Verdict {
+export interface ImportVerdict {
   /** `changed`: it was imported, but behaves differently or leaves something to do. */
   status: 'imported' | 'changed' | 'refused';
   /** In a crontab. */
@@ -24,7 +24,7 @@ export interface ImportedJob {
 
 export interface ImportReport {
   jobs: ImportedJob[];
-  verdicts: Verdict[];
+  verdicts: ImportVerdict[];
 }
 
 /** Its message says what has no equal in Belfry. */
@@ -46,7 +46,7 @@ export function withInput(command: string, input: string): string {
 /** For a field that takes templates. */
 export const literal = (text: string) => text.replaceAll('${{', () => ESCAPED_OPEN);
 
-export const verdictOn = (notes: string[], otherwise: string): Pick<Verdict, 'status' | 'reason'> =>
+export const verdictOn = (notes: string[], otherwise: string): Pick<ImportVerdict, 'status' | 'reason'> =>
   notes.length > 0 ? { status: 'changed', reason: notes.join(' ') } : { status: 'imported', reason: otherwise };
 
 const CREDENTIAL = /passw|pwd|secret|token|api[-_]?key|access[-_]?key|private[-_]?key|authorization|(^|_)pass$/i;
@@ -68,7 +68,7 @@ export function mustBeValid(definition: string) {
 }
 
 /** Writes a job out with its notes on top, if it is valid. */
-export function written(job: { name: string; [key: string]: unknown }, notes: string[]): ImportedJob {
+export function importedJob(job: { name: string; [key: string]: unknown }, notes: string[]): ImportedJob {
   const { name, tasks, ...rest } = job;
   const document = new Document({ name, ...rest, startPaused: true, tasks }, { aliasDuplicateObjects: false });
   if (notes.length > 0) document.commentBefore = notes.map((note) => ` ${note.replace(/\s+/g, ' ')}`).join('\n');

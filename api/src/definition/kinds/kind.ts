@@ -1,17 +1,17 @@
 import type { z } from 'zod';
-import type { Site } from '../expressions/sites';
+import type { ExpressionSite } from '../expressions/sites';
 import type { Scope } from '../json';
 import type { Problem } from '../yaml';
 
 /** What every kind of task says about itself. `Fields` is what it adds to a parsed task, which is stored as JSON. */
-export interface Kind<Value, Keys, Fields> {
+export interface TaskKind<Value, Keys, Fields> {
   /** For the value under the kind's own key, as in `shell: date`. Null for a kind that only Belfry makes. */
   schema: z.ZodType<Value> | null;
   /** The other keys that such a task may have. Kinds that share a key share its schema. */
   keys: { [Key in keyof Keys]: z.ZodType<Keys[Key]> };
   parse(value: Value, keys: Keys): Fields;
   /** Every place in the task that holds expressions. Saving checks them, and a run fetches only what they name. */
-  sites(task: Fields): Iterable<Site>;
+  sites(task: Fields): Iterable<ExpressionSite>;
   /** For a task that has no `timeout` key. */
   defaultTimeout?(value: Value): number | undefined;
   /** What is wrong with the keys of every task, for this kind. */
@@ -28,7 +28,7 @@ export interface Preparation {
 }
 
 /** A kind that a worker executes. `Work` is all that the worker is told, and its `kind` names the executor. */
-export interface WorkerKind<Value, Keys, Fields, Work extends { kind: string }> extends Kind<Value, Keys, Fields> {
+export interface WorkerKind<Value, Keys, Fields, Work extends { kind: string }> extends TaskKind<Value, Keys, Fields> {
   /** The capabilities that a worker must have, the executor's first. Each is one word, such as `http` or `function:total`. */
   requires(task: Fields): [executor: NoInfer<Work['kind']>, ...others: string[]];
   /** The workspace's script that the task runs. */
@@ -44,4 +44,4 @@ export const workerKind = <Value, Keys, Fields, Work extends { kind: string }>(
 ) => kind;
 
 /** The engine carries out such a task itself, in `engine/advance.ts`. */
-export const engineKind = <Value, Keys, Fields>(kind: Kind<Value, Keys, Fields>) => kind;
+export const engineKind = <Value, Keys, Fields>(kind: TaskKind<Value, Keys, Fields>) => kind;

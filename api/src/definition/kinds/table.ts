@@ -1,7 +1,7 @@
 import { gate } from './gate';
 import { http } from './http';
 import { job } from './job';
-import type { Kind, WorkerKind } from './kind';
+import type { TaskKind, WorkerKind } from './kind';
 import { script, shell } from './process';
 import { sql } from './sql';
 import { ping, wait } from './waiting';
@@ -24,7 +24,7 @@ export type Work = ReturnType<Table[WorkerKindName]['prepare']>;
 
 type AnyKeys = Record<string, unknown>;
 
-export const kindNamed = (name: KindName): Kind<unknown, AnyKeys, object> => TASK_KINDS[name];
+export const kindNamed = (name: KindName): TaskKind<unknown, AnyKeys, object> => TASK_KINDS[name];
 export const workerKindOf = ({ kind }: ExecutedKind): WorkerKind<unknown, AnyKeys, object, Work> => TASK_KINDS[kind];
 
 export const isExecuted = <Task extends KindFields>(task: Task): task is Task & ExecutedKind =>

@@ -15,7 +15,7 @@ import type { ControlArgs, ControlPreview } from './control.type';
 
 const reasonText = z.string().trim().max(2000, 'A reason has at most 2,000 characters.');
 
-/** Operators may use any control, but a gate that names approvers is theirs alone, even if they are only viewers. */
+/** Operators may use any control, except on a gate that names approvers. Only those may decide it, even if they are viewers. */
 export function mayUse(access: Access, run: LiveRun, type: Control['type'], task?: string | null): boolean {
   const definition = task == null ? undefined : run.graph.nodes.get(task)?.definition;
   const approvers = definition ? approversOf(definition, type) : [];
@@ -56,7 +56,7 @@ async function commandOf(app: RunsApp, access: Access, args: ControlArgs): Promi
 }
 
 /** Answers with the run as the control left it. */
-export async function useControl(app: RunsApp, access: Access, args: ControlArgs): Promise<Run> {
+export async function applyControl(app: RunsApp, access: Access, args: ControlArgs): Promise<Run> {
   const { workspace, actor } = access;
   const { run, control, task } = args;
   if (!access.may('operate')) {
@@ -68,7 +68,7 @@ export async function useControl(app: RunsApp, access: Access, args: ControlArgs
   return (await app.runs.command(workspace.id, run, command, { ...audit, reason: command.reason })).run;
 }
 
-/** The step that `useControl` would commit, described rather than applied. */
+/** The step that `applyControl` would commit, described rather than applied. */
 export async function previewControl(app: RunsApp, access: Access, args: ControlArgs): Promise<ControlPreview> {
   const command = await commandOf(app, access, args);
   return app.runs.inspect(access.workspace.id, args.run, (run) => {
