@@ -1,4 +1,5 @@
 import type { Drop, NewRecord } from '../../api/src/notifications/delivery/types';
+import { writeRecords as writeWithoutWaking } from '../../api/src/notifications/delivery/write';
 import type { Facts } from '../../api/src/notifications/messages/facts';
 import type { TestBelfry } from './belfry';
 import type { Client, TestWorkspace } from './client';
@@ -37,7 +38,7 @@ export async function writeRecords(
   { deliver = true, drops = [] as Drop[] } = {},
 ) {
   const now = app.clock.now();
-  const { rows, afterCommit } = await app.database.db.transaction(async (tx) => {
+  const rows = await app.database.db.transaction(async (tx) => {
     const { channels, members } = await app.delivery.destinations(tx, workspace.id);
     const records = drafts.map(({ to, facts, jobName = 'nightly-load', ...draft }): NewRecord => {
       const destination = typeof to === 'string' ? channels.get(to) : members.get(to[0])?.reach[to[1]];
@@ -55,9 +56,9 @@ export async function writeRecords(
         ...draft,
       };
     });
-    return app.delivery.write(tx, workspace.id, records, drops);
+    if (deliver) return app.delivery.write(tx, workspace.id, records, drops);
+    return (await writeWithoutWaking(app, tx, workspace.id, records, drops)).rows;
   });
-  if (deliver) afterCommit();
   return rows.map(({ id }) => id);
 }
 

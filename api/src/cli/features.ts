@@ -8,7 +8,7 @@ import { withOutbound } from '../outbound/feature';
 import { overviewResolvers, withOverview } from '../overview/feature';
 import { runResolvers, withRuns } from '../runs/feature';
 import type { Runtime } from '../runtime/runtime';
-import { scheduleResolvers, withSchedules } from '../triggers/feature';
+import { scheduleResolvers, startTriggers } from '../triggers/feature';
 import { upkeepResolvers, withUpkeep } from '../upkeep/feature';
 import { withWorkers, workerResolvers } from '../workers/feature';
 import { withWorkspaces, workspaceResolvers } from '../workspaces/feature';
@@ -16,8 +16,9 @@ import { withWorkspaces, workspaceResolvers } from '../workspaces/feature';
 /** Each feature adds its service to those below it. Every resolver class is constructed with the result. */
 export function withFeatures(runtime: Runtime) {
   const tenants = withWorkspaces(withEvents(withOutbound(runtime)));
-  const scheduler = withSchedules(withWorkers(withControls(withRuns(withJobs(tenants)))));
-  return withUpkeep(withOverview(withNotifications(withDelivery(scheduler))));
+  const workers = withWorkers(withControls(withRuns(withJobs(tenants))));
+  startTriggers(workers);
+  return { ...workers, ...withUpkeep(withOverview(withNotifications(withDelivery(workers)))) };
 }
 
 export const resolvers = [

@@ -14,8 +14,7 @@ export interface Consumer {
   name: string;
   /** Completes "Belfry has trouble with …". */
   about: string;
-  /** What it returns is called after the commit. */
-  handle(tx: Transaction, workspaceId: string, events: LoggedEvent[]): Promise<(() => void) | undefined>;
+  handle(tx: Transaction, workspaceId: string, events: LoggedEvent[]): Promise<void>;
 }
 
 /** How far one transaction got. */
@@ -24,7 +23,6 @@ export interface Progress {
   position: number;
   /** Whether more events may wait. */
   more: boolean;
-  afterCommit: ((() => void) | undefined)[];
 }
 
 const REST_MS = 100;
@@ -61,10 +59,10 @@ export function createConsumer(app: Runtime, consumer: Consumer) {
 
   async function handlePage(tx: Transaction, workspaceId: string, after: number): Promise<Progress> {
     const events = await eventsAfter(tx, workspaceId, after, 'notable');
+    if (events.length > 0) await consumer.handle(tx, workspaceId, events);
     return {
       position: events.at(-1)?.position ?? after,
       more: events.length === EVENT_PAGE,
-      afterCommit: events.length > 0 ? [await consumer.handle(tx, workspaceId, events)] : [],
     };
   }
 
@@ -77,7 +75,6 @@ export function createConsumer(app: Runtime, consumer: Consumer) {
       },
     );
     if (progress.more) wake(workspaceId, true);
-    for (const action of progress.afterCommit) action?.();
   }
 
   function wake(workspaceId: string, urgent: boolean) {

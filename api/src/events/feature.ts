@@ -1,4 +1,4 @@
-import type { Transaction } from '@belfry/db';
+import { afterCommit, type Transaction } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import type { OutboundApp } from '../outbound/feature';
 import { endAbandonedTransactions } from './abandoned';
@@ -9,9 +9,12 @@ import { createSignals, type Signals } from './signals';
 import type { NewEvent } from './types';
 
 export interface Events {
-  /** Make it the transaction's last write, since it locks the workspace's counter, and call `announce` after the commit. */
-  append(tx: Transaction, workspaceId: string, events: NewEvent[]): Promise<void>;
-  /** Wakes followers, and consumers too if an event was notable. A busy consumer gathers `routine` ones for a moment. */
+  /** Make it the transaction's last write, since it locks the workspace's counter. They are announced after the commit. */
+  append(tx: Transaction, workspaceId: string, events: NewEvent[], notable?: boolean | 'routine'): Promise<void>;
+  /**
+   * For the commit loop, which appends events in its own statement. Wakes followers, and consumers too if an event was
+   * notable. A busy consumer gathers `routine` ones for a moment.
+   */
   announce(workspaceId: string, notable?: boolean | 'routine'): void;
   /** The events of one kind after the cursor (default: now), in order. Followers that keep up get the same objects. */
   follow: ReturnType<typeof createFeeds>['follow'];
@@ -33,10 +36,11 @@ export function withEvents(app: OutboundApp): EventsApp {
   signals.on('events', (workspaceId) => workspaceId && feeds.wake(workspaceId));
 
   const events: Events = {
-    async append(tx, workspaceId, added) {
+    async append(tx, workspaceId, added, notable) {
       if (added.length === 0) return;
       const encoded = encodeEvents(added.map((event) => ({ ...event, workspaceId })));
       await tx.execute(sql`with ${appendingEvents(encoded)} select`);
+      afterCommit(tx, () => events.announce(workspaceId, notable));
     },
     announce(workspaceId, notable = false) {
       signals.send('events', workspaceId);

@@ -1,4 +1,4 @@
-import type { Transaction } from '@belfry/db';
+import { afterCommit, type Transaction } from '@belfry/db';
 import { isTransient } from '../runtime/errors';
 import type { Runtime } from '../runtime/runtime';
 import { PERSIST_MS } from '../runtime/supervisor';
@@ -35,17 +35,16 @@ export async function handleOneByOne(
   workspaceId: string,
   after: number,
 ): Promise<Progress> {
-  const progress: Progress = { position: after, more: true, afterCommit: [] };
+  const progress: Progress = { position: after, more: true };
 
   async function tryAlone(position: number): Promise<Failure | null> {
     let event: LoggedEvent | undefined;
     try {
-      const afterCommit = await tx.transaction(async (savepoint) => {
+      await tx.transaction(async (savepoint) => {
         const events = await eventsAfter(savepoint, workspaceId, position - 1, 'notable', 1);
         event = events[0];
-        return handle(savepoint, workspaceId, events);
+        await handle(savepoint, workspaceId, events);
       });
-      progress.afterCommit.push(afterCommit);
       return null;
     } catch (error) {
       if (isTransient(error)) throw error;
@@ -55,7 +54,7 @@ export async function handleOneByOne(
 
   function setAside(failure: Failure) {
     const message = `An event could not be handled, and was set aside. It was about ${subjectOf(failure)}. Whatever should have followed from it has not happened.`;
-    progress.afterCommit.push(() => supervisor.tellAdmins({ about, message, workspaceId, error: failure.error }));
+    afterCommit(tx, () => supervisor.tellAdmins({ about, message, workspaceId, error: failure.error }));
   }
 
   const failures: Failure[] = [];

@@ -1,4 +1,4 @@
-import type { Transaction } from '@belfry/db';
+import { afterCommit, type Transaction } from '@belfry/db';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { EventsApp } from '../events/feature';
@@ -32,36 +32,32 @@ export type NoteChange = (
 const turns = new LRUCache<string, LimitFunction>({ max: 1000, memoMethod: () => pLimit(2) });
 
 /** An audited transaction that ends with the events of the changes that `work` notes, and then tells every server. */
-export async function changeJobs<T>(
+export function changeJobs<T>(
   app: EventsApp,
   { workspace, actor, change }: Editor,
   audit: AuditNote,
   work: (tx: Transaction, note: NoteChange) => Promise<T>,
 ): Promise<T> {
-  const changed: JobRow[] = [];
-  try {
-    return await turns.memo(workspace.id)(() =>
-      change(audit, async (tx) => {
-        const events: EventData['job'][] = [];
-        const result = await work(tx, (job, what) => {
-          changed.push(job);
-          events.push({ jobId: job.id, name: job.name, owner: job.owner, by: actor, ...what });
+  return turns.memo(workspace.id)(() =>
+    change(audit, async (tx) => {
+      const events: EventData['job'][] = [];
+      let urgent = false;
+      const result = await work(tx, (job, what) => {
+        events.push({ jobId: job.id, name: job.name, owner: job.owner, by: actor, ...what });
+        urgent ||= job.continuous;
+        afterCommit(tx, () => {
+          app.signals.send(JOB_CHANGED, job.workspaceId + job.id);
+          if (job.nextFireAt !== null) app.signals.send(JOB_DUE, String(job.nextFireAt));
         });
-        const at = app.clock.now();
-        await app.events.append(
-          tx,
-          workspace.id,
-          events.map((data) => ({ kind: 'job', at, data })),
-        );
-        return result;
-      }),
-    );
-  } finally {
-    // Also after an error, since a commit can take effect without its answer.
-    for (const job of changed) {
-      app.signals.send(JOB_CHANGED, job.workspaceId + job.id);
-      if (job.nextFireAt !== null) app.signals.send(JOB_DUE, String(job.nextFireAt));
-    }
-    if (changed.length > 0) app.events.announce(workspace.id, changed.some((job) => job.continuous) || 'routine');
-  }
+      });
+      const at = app.clock.now();
+      await app.events.append(
+        tx,
+        workspace.id,
+        events.map((data) => ({ kind: 'job', at, data })),
+        urgent || 'routine',
+      );
+      return result;
+    }),
+  );
 }

@@ -1,8 +1,6 @@
 import type { ClassType } from 'type-graphql';
 import { MINUTE } from '../definition/duration';
 import { BacktestResolver } from './backtest/backtest.resolver';
-import { isCounted } from './decide/delivered';
-import type { Item } from './decide/types';
 import type { DeliveryApp } from './delivery/feature';
 import { reportTrouble } from './delivery/trouble';
 import { explainResolvers } from './explain/explain.resolver';
@@ -11,13 +9,11 @@ import { ActionStatusResolver, IncidentListResolver, IncidentResolver } from './
 import { IncidentEventResolver } from './incidents/incident-event.resolver';
 import { LinkResolver } from './incidents/link.resolver';
 import { checkDeadlines, DEADLINES } from './notifier/deadlines';
-import { lockNotifier } from './notifier/desk';
 import { consumeEvents } from './notifier/events';
-import { notify, REMINDERS } from './notifier/notify';
-import { reconsider, sendWhatIsDue } from './notifier/reminders';
+import { REMINDERS } from './notifier/notify';
+import { sendWhatIsDue } from './notifier/reminders';
 import { tellFirstAdministrator } from './notifier/set-up';
 import { SURVEY, SURVEY_MS, survey } from './notifier/survey';
-import { refuseIfUsed } from './rules/changes';
 import { addDefaultRules } from './rules/defaults';
 import { RuleListResolver, RuleResolver } from './rules/rule.resolver';
 import { TrialResolver } from './rules/trial.resolver';
@@ -35,19 +31,6 @@ export function withNotifications(app: DeliveryApp): NotificationsApp {
   app.alarms.register(SURVEY, SURVEY_MS, (now) => survey(app, now));
   tellFirstAdministrator(app);
   reportTrouble(app);
-  app.delivery.onDelete(refuseIfUsed);
-  app.delivery.onSettingsChange(async (change) => {
-    await lockNotifier(change.tx, change.workspaceId);
-    await reconsider(app, change);
-  });
-  app.delivery.onDelivered(async (tx, workspaceId, records) => {
-    const items = records.flatMap((record): Item[] =>
-      record.jobId && isCounted(record) ? [{ jobId: record.jobId, occurrence: { type: 'delivered', record } }] : [],
-    );
-    if (items.length === 0) return undefined;
-    await lockNotifier(tx, workspaceId);
-    return (await notify(app, tx, workspaceId, items)).afterCommit;
-  });
   return app;
 }
 

@@ -1,6 +1,7 @@
 import type { ClassType } from 'type-graphql';
 import { JOB_DUE } from '../jobs/changes';
 import type { WorkersApp } from '../workers/feature';
+import { SILENCES_CHANGED } from '../workspaces/changes/topics';
 import { BackfillResolver, JobBackfillResolver, WorkspaceBackfillResolver } from './backfills/backfill.resolver';
 import { resumeBackfills } from './backfills/backfills';
 import { keepContinuousJobs } from './continuous';
@@ -13,18 +14,9 @@ import { StartUrlResolver, serveStartUrls } from './start-url';
 import { followEvents } from './upstream/downstream';
 import { releaseWaitingRuns } from './upstream/release';
 
-interface Schedules {
-  /** Has the runs that wait for maintenance looked at now. Call it after a window is created or ended early. */
-  releaseWaiting(workspaceId?: string): void;
-}
-
-export interface SchedulesApp extends WorkersApp {
-  schedules: Schedules;
-}
-
 const SWEEP_MS = 5000;
 
-export function withSchedules(app: WorkersApp): SchedulesApp {
+export function startTriggers(app: WorkersApp): void {
   const { alarms, signals, settings } = app;
   alarms.register(
     'slots',
@@ -37,11 +29,12 @@ export function withSchedules(app: WorkersApp): SchedulesApp {
     for (const alarm of ['slots', 'heartbeats']) alarms.wake(alarm, Number(instant));
   });
   const releaseWaiting = releaseWaitingRuns(app);
+  // A maintenance window may have begun or ended.
+  signals.on(SILENCES_CHANGED, (workspaceId) => releaseWaiting(workspaceId ?? undefined));
   followEvents(app, { waiting: releaseWaiting, continuous: keepContinuousJobs(app) });
   servePings(app);
   serveStartUrls(app);
   if (settings.examples) addExamples(app);
-  return { ...app, schedules: { releaseWaiting } };
 }
 
 export const scheduleResolvers: ClassType[] = [

@@ -167,7 +167,7 @@ test('an acknowledgement drops the undelivered reminders of its actions, and wha
   await belfry.settle();
   const drop = { incidentId, actionNames: ['tell'], status: 'ACKED' as const, reason: 'Acknowledged.' };
   const { app } = belfry;
-  (await app.database.db.transaction((tx) => app.delivery.write(tx, ws.id, [], [drop]))).afterCommit();
+  await app.database.db.transaction((tx) => app.delivery.write(tx, ws.id, [], [drop]));
   await belfry.advance('5s');
   expect(await recordsOf(ws)).toMatchObject([{ status: 'ACKED', reason: 'Acknowledged.' }, { status: 'SENT' }]);
   expect(hook.messages).toMatchObject([{ id: other }]);

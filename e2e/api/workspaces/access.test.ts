@@ -4,7 +4,6 @@ import { members, tokens } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { describe, expect, test } from 'vitest';
 import { packagePath } from '../../../api/src/package';
-import { createToken } from '../../../api/src/workspaces/tokens/tokens';
 import { testBelfry } from '../../harness/belfry';
 import { ADMIN_TOKEN, type Client, inWorkspace, type TestWorkspace } from '../../harness/client';
 import { read } from '../../harness/manual';

@@ -12,6 +12,7 @@ import { label } from '../../workspaces/label';
 import { countTry } from '../../workspaces/sign-in/tries';
 import { Workspace } from '../../workspaces/workspace.type';
 import { CHANNELS } from '../channels/catalogue';
+import { refuseIfUsed } from '../rules/changes';
 import { attempt, notice } from './attempt';
 import { Channel, ChannelInput, channelsOf } from './channel.type';
 import { hashAddress, mailboxOf } from './destinations';
@@ -59,7 +60,7 @@ export class ChannelResolver {
 
   @Permit('edit')
   @Mutation(() => Channel, { description: 'Creates or updates the channel of that name.' })
-  async saveChannel(
+  saveChannel(
     @InWorkspace() access: Access,
     @Arg('input', () => ChannelInput) input: ChannelInput,
     @ExpectedVersion() expectedVersion?: number | null,
@@ -67,7 +68,7 @@ export class ChannelResolver {
     const name = checked(label, input.name, 'name');
     const workspaceId = access.workspace.id;
     const now = this.app.clock.now();
-    const { saved, waiting } = await access.change({ action: 'saveChannel', target: `channel:${name}` }, async (tx) => {
+    return access.change({ action: 'saveChannel', target: `channel:${name}` }, async (tx) => {
       const before = await stored(tx, access, name);
       if (before && before.type !== input.type) await refuseIfCarrier(tx, before);
       const { config, changed } = this.configOf(input, before);
@@ -93,10 +94,10 @@ export class ChannelResolver {
       checkReplacedVersion(`The channel "${name}"`, saved, expectedVersion);
       if ((await tx.$count(channels, eq(channels.workspaceId, workspaceId))) > MOST_CHANNELS)
         throw limitExceeded(`A workspace has at most ${MOST_CHANNELS} channels.`);
-      return { saved, waiting: before && changed ? await this.retryWaiting(tx, before) : [] };
+      if (before && changed)
+        await retryNow(this.app, tx, workspaceId, eq(records.channelId, before.id), before.address);
+      return saved;
     });
-    this.app.delivery.wake(waiting);
-    return saved;
   }
 
   @Permit('edit')
@@ -127,8 +128,8 @@ export class ChannelResolver {
   })
   deleteChannel(@InWorkspace() access: Access, @Arg('name', () => String) name: string): Promise<boolean> {
     return access.change({ action: 'deleteChannel', target: `channel:${name}` }, async (tx) => {
-      // Storing a delivery locks what the hooks lock, and then the channel. The other order would deadlock with it.
-      await this.app.delivery.beforeDelete(tx, access.workspace.id, { kind: 'channel', name });
+      // Storing a delivery takes the notifier's lock, as this does, and then the channel's. The other order would deadlock with it.
+      await refuseIfUsed(tx, access.workspace.id, { kind: 'channel', name });
       const channel = await stored(tx, access, name);
       if (!channel) throw notFound('channel', name);
       const { workspaceId, id } = channel;
@@ -156,9 +157,5 @@ export class ChannelResolver {
     const lost = Object.keys(stored).filter((key) => kept[key] === undefined && given?.[key] !== null);
     if (lost.length > 0) throw badInput(lost.map((key) => ({ path: `config.${key}`, message: GIVE_AGAIN })));
     return { config, changed: JSON.stringify(config) !== old };
-  }
-
-  private retryWaiting(tx: Transaction, { workspaceId, id, address }: NonNullable<Stored>) {
-    return retryNow(tx, workspaceId, eq(records.channelId, id), this.app.clock.now(), address);
   }
 }

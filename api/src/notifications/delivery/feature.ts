@@ -1,6 +1,6 @@
-import type { Transaction } from '@belfry/db';
+import { afterCommit, type Transaction } from '@belfry/db';
 import type { ClassType } from 'type-graphql';
-import type { SchedulesApp } from '../../triggers/feature';
+import type { RunsApp } from '../../runs/feature';
 import { ChannelResolver } from './channel.resolver';
 import { ContactResolver } from './contact.resolver';
 import { loadDestinations } from './destinations';
@@ -9,7 +9,7 @@ import { createOutbox } from './outbox';
 import { NotificationEventResolver, NotificationResolver, RecordResolver } from './record.resolver';
 import { NotificationSettingsResolver } from './settings.resolver';
 import { TopicResolver } from './topic.resolver';
-import type { DeleteHook, DeliveredHook, Destinations, Drop, NewRecord, RecordRow, SettingsHook } from './types';
+import type { Destinations, Drop, NewRecord, RecordRow } from './types';
 import { writeRecords } from './write';
 
 export interface Delivery {
@@ -17,57 +17,30 @@ export interface Delivery {
   destinations(tx: Transaction, workspaceId: string): Promise<Destinations>;
   /**
    * Inserts the records, in order, then applies the drops. It appends their events, so make it the transaction's last
-   * write, and call `afterCommit` then, which starts the delivery of the PENDING ones.
+   * write. The delivery of the PENDING ones starts after the commit.
    */
-  write(
-    tx: Transaction,
-    workspaceId: string,
-    records: NewRecord[],
-    drops?: Drop[],
-  ): Promise<{ rows: RecordRow[]; afterCommit(): void }>;
-  /** Runs first in the transaction that marks records SENT or FAILED, before it locks them. It can hear of one twice. */
-  onDelivered(hook: DeliveredHook): void;
-  onDelete(hook: DeleteHook): void;
-  beforeDelete: DeleteHook;
-  /** Runs in the transaction that changes the workspace's throttle or carriers. */
-  onSettingsChange(hook: SettingsHook): void;
-  settingsHooks: readonly SettingsHook[];
-  /** Call it after a commit that made these records PENDING. */
-  wake(rows: Pick<RecordRow, 'workspaceId' | 'address' | 'medium'>[]): void;
+  write(tx: Transaction, workspaceId: string, records: NewRecord[], drops?: Drop[]): Promise<RecordRow[]>;
+  /** Has the outbox look at the addresses of these records, once `tx` has committed. */
+  wake(tx: Transaction, rows: Pick<RecordRow, 'workspaceId' | 'address' | 'medium'>[]): void;
 }
 
-export interface DeliveryApp extends SchedulesApp {
+export interface DeliveryApp extends RunsApp {
   delivery: Delivery;
 }
 
-export function withDelivery(app: SchedulesApp): DeliveryApp {
-  const deliveredHooks: DeliveredHook[] = [];
-  const deleteHooks: DeleteHook[] = [];
-  const settingsHooks: SettingsHook[] = [];
-  const outbox = createOutbox(app, deliveredHooks);
-
+export function withDelivery(below: RunsApp): DeliveryApp {
   const delivery: Delivery = {
-    destinations: (tx, workspaceId) => loadDestinations(app, tx, workspaceId),
+    destinations: (tx, workspaceId) => loadDestinations(below, tx, workspaceId),
     async write(tx, workspaceId, records, drops = []) {
-      const { rows, dropped } = await writeRecords(app, tx, workspaceId, records, drops);
-      return {
-        rows,
-        afterCommit() {
-          if (rows.length + dropped.length > 0) app.events.announce(workspaceId);
-          outbox.kick([...dropped, ...rows.filter(({ status }) => status === 'PENDING')]);
-        },
-      };
+      const { rows, dropped } = await writeRecords(below, tx, workspaceId, records, drops);
+      delivery.wake(tx, [...dropped, ...rows.filter(({ status }) => status === 'PENDING')]);
+      return rows;
     },
-    onDelivered: (hook) => void deliveredHooks.push(hook),
-    onDelete: (hook) => void deleteHooks.push(hook),
-    async beforeDelete(tx, workspaceId, target) {
-      for (const hook of deleteHooks) await hook(tx, workspaceId, target);
-    },
-    onSettingsChange: (hook) => void settingsHooks.push(hook),
-    settingsHooks,
-    wake: outbox.kick,
+    wake: (tx, rows) => afterCommit(tx, () => outbox.kick(rows)),
   };
-  return { ...app, delivery };
+  const app = { ...below, delivery };
+  const outbox = createOutbox(app);
+  return app;
 }
 
 export const deliveryResolvers: ClassType[] = [

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Counter, Histogram } from 'prom-client';
 import { type Paced, paced } from '../../runtime/pace';
-import type { SchedulesApp } from '../../triggers/feature';
 import { CHANNELS } from '../channels/catalogue';
 import type { Result } from './attempt';
 import { type Claimed, claim, keyOf, type Lane, pendingLanes } from './claim';
+import type { DeliveryApp } from './feature';
 import { send } from './send';
 import { settle, type Tried } from './settle';
-import type { DeliveredHook, RecordRow } from './types';
+import type { RecordRow } from './types';
 
 const ALARM = 'delivery';
 /** It finds what another server wrote and did not live to send. */
@@ -23,7 +23,7 @@ const mannerOf = ({ medium }: Lane) => (medium === 'INBOX' ? { atOnce: 500, forM
  * Delivers PENDING records. One loop leases them for every lane at once, each try then runs by itself, and a loop for
  * each workspace stores how they ended. Neither loop ever waits for a service.
  */
-export function createOutbox(app: SchedulesApp, hooks: DeliveredHook[]) {
+export function createOutbox(app: DeliveryApp) {
   const { clock, log, alarms } = app;
   const wanted = new Map<string, Lane>();
   /** By lane, how many of its slots this server is using. */
@@ -120,7 +120,7 @@ export function createOutbox(app: SchedulesApp, hooks: DeliveredHook[]) {
       const batch = waiting.splice(0);
       if (batch.length === 0) return;
       try {
-        await settle(app, hooks, workspaceId, batch);
+        await settle(app, workspaceId, batch);
         for (const tried of batch) {
           use(keyOf(tried.first), -slotsKept(tried));
           for (const { id } of tried.all) busy.delete(id);

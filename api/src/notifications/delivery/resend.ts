@@ -23,11 +23,11 @@ async function refuseIfResolved(tx: Transaction, { workspaceId, id, medium, inci
 }
 
 /** Puts a FAILED record back in the outbox for another 24 hours, under the same id. */
-export async function resend(app: DeliveryApp, access: Access, id: string): Promise<RecordRow> {
+export function resend(app: DeliveryApp, access: Access, id: string): Promise<RecordRow> {
   const workspaceId = access.workspace.id;
   const now = app.clock.now();
   const where = and(eq(records.workspaceId, workspaceId), withId(records.id, id));
-  const record = await access.change({ action: 'resendNotification', target: `record:${id}` }, async (tx) => {
+  return access.change({ action: 'resendNotification', target: `record:${id}` }, async (tx) => {
     const [row] = await tx.select().from(records).where(where).for('update');
     if (!row) throw notFound('record', id);
     if (row.status !== 'FAILED')
@@ -44,9 +44,7 @@ export async function resend(app: DeliveryApp, access: Access, id: string): Prom
       if (revived.count === 0) throw conflict(`The channel that it went by, for ${row.destination}, was deleted.`);
     }
     await app.events.append(tx, workspaceId, recordEvents([{ ...row, ...changes }], now));
+    app.delivery.wake(tx, [row]);
     return { ...row, ...changes };
   });
-  app.events.announce(workspaceId);
-  app.delivery.wake([record]);
-  return record;
 }

@@ -1,19 +1,20 @@
 import { amongNames, lanes, records, type Transaction } from '@belfry/db';
 import { and, eq, gt, inArray, isNotNull, type SQL, sql } from 'drizzle-orm';
+import type { DeliveryApp } from './feature';
 import { LEASE } from './retry';
 
 /**
  * Ends every wait of the pending records that match `which`, because what made them fail has been mended: their
  * back-off, and their addresses' Retry-After, rate and digest. `alsoAt` is an address to free even if nothing waits there.
- * Returns the lanes to wake after the commit.
  */
 export async function retryNow(
+  { clock, delivery }: Pick<DeliveryApp, 'clock' | 'delivery'>,
   tx: Transaction,
   workspaceId: string,
   which: SQL | undefined,
-  now: number,
   alsoAt?: string,
 ) {
+  const now = clock.now();
   const pending = and(eq(records.workspaceId, workspaceId), isNotNull(records.dueAt), which);
   const waiting = await tx
     .selectDistinct({ workspaceId: records.workspaceId, address: records.address, medium: records.medium })
@@ -38,5 +39,5 @@ export async function retryNow(
     .update(records)
     .set({ dueAt: now })
     .where(and(pending, gt(records.dueAt, now + LEASE)));
-  return waiting;
+  delivery.wake(tx, waiting);
 }

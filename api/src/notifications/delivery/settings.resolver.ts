@@ -6,7 +6,10 @@ import { ExpectedVersion } from '../../graphql/versions';
 import { badInput } from '../../runtime/errors';
 import { checkVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
+import type { AuditNote } from '../../workspaces/changes/targets';
 import { Workspace } from '../../workspaces/workspace.type';
+import { change } from '../notifier/locked';
+import { reconsider } from '../notifier/reminders';
 import { channelsOf } from './channel.type';
 import type { DeliveryApp } from './feature';
 import { retryNow } from './retry-now';
@@ -56,54 +59,48 @@ export class NotificationSettingsResolver {
 
   @Permit('manage')
   @Mutation(() => NotificationSettings)
-  async saveNotificationSettings(
+  saveNotificationSettings(
     @InWorkspace() access: Access,
     @Arg('input', () => NotificationSettingsInput) input: NotificationSettingsInput,
     @ExpectedVersion() expectedVersion?: number | null,
   ): Promise<NotificationSettings> {
     const { id, slug } = access.workspace;
-    const actions: (() => void)[] = [];
-    const settings = await access.change(
-      { action: 'saveNotificationSettings', target: `workspace:${slug}` },
-      async (tx) => {
-        // First, since the lock that they take also keeps two saves apart.
-        for (const hook of this.app.delivery.settingsHooks)
-          await hook({ tx, workspaceId: id, afterCommit: (action) => actions.push(action) });
-        const all = await channelsOf(tx, id);
-        const row = await storedSettings(tx, id);
-        checkVersion('The notification set-up', row, expectedVersion);
-        row.version += 1;
-        const before = row.carriers;
-        if (input.defaultThrottle !== undefined) row.defaultThrottle = input.defaultThrottle ?? 0;
-        for (const [field, type] of CARRIERS) {
-          const name = input[field];
-          if (name === undefined) continue;
-          const channel = all.find((channel) => channel.name === name && channel.type === type);
-          if (name !== null && !channel)
-            throw badInput({ path: field, message: `There is no ${type} channel "${name}".` });
-          row.carriers = { ...row.carriers, [type]: channel?.id };
-        }
+    const note: AuditNote = { action: 'saveNotificationSettings', target: `workspace:${slug}` };
+    // The notifier's lock also keeps two saves apart.
+    return change(this.app, access, note, async (locked) => {
+      const { tx } = locked;
+      await reconsider(this.app, locked);
+      const all = await channelsOf(tx, id);
+      const row = await storedSettings(tx, id);
+      checkVersion('The notification set-up', row, expectedVersion);
+      row.version += 1;
+      const before = row.carriers;
+      if (input.defaultThrottle !== undefined) row.defaultThrottle = input.defaultThrottle ?? 0;
+      for (const [field, type] of CARRIERS) {
+        const name = input[field];
+        if (name === undefined) continue;
+        const channel = all.find((channel) => channel.name === name && channel.type === type);
+        if (name !== null && !channel)
+          throw badInput({ path: field, message: `There is no ${type} channel "${name}".` });
+        row.carriers = { ...row.carriers, [type]: channel?.id };
+      }
+      await tx
+        .insert(notificationSettings)
+        .values(row)
+        .onConflictDoUpdate({ target: notificationSettings.workspaceId, set: row });
+      for (const [, type] of CARRIERS) {
+        const channelId = row.carriers[type] ?? null;
+        const usable = channelId !== null || (type === 'EMAIL' && this.app.settings.smtpUrl);
+        if (!usable || channelId === (before[type] ?? null)) continue;
+        const toMembers = and(eq(records.medium, type), isNotNull(records.userId));
+        await retryNow(this.app, tx, id, toMembers);
         await tx
-          .insert(notificationSettings)
-          .values(row)
-          .onConflictDoUpdate({ target: notificationSettings.workspaceId, set: row });
-        for (const [, type] of CARRIERS) {
-          const channelId = row.carriers[type] ?? null;
-          const usable = channelId !== null || (type === 'EMAIL' && this.app.settings.smtpUrl);
-          if (!usable || channelId === (before[type] ?? null)) continue;
-          const toMembers = and(eq(records.medium, type), isNotNull(records.userId));
-          const waiting = await retryNow(tx, id, toMembers, this.app.clock.now());
-          await tx
-            .update(records)
-            .set({ channelId })
-            .where(and(eq(records.workspaceId, id), isNotNull(records.dueAt), toMembers));
-          actions.push(() => this.app.delivery.wake(waiting));
-        }
-        return this.read(tx, id);
-      },
-    );
-    for (const action of actions) action();
-    return settings;
+          .update(records)
+          .set({ channelId })
+          .where(and(eq(records.workspaceId, id), isNotNull(records.dueAt), toMembers));
+      }
+      return this.read(tx, id);
+    });
   }
 
   private async read(tx: Transaction, workspaceId: string): Promise<NotificationSettings> {

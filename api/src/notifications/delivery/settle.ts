@@ -1,14 +1,16 @@
 import { amongIds, channels, lanes, records, type Transaction } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { selectRows } from '../../runs/commit/table-sql';
-import type { SchedulesApp } from '../../triggers/feature';
+import type { RunsApp } from '../../runs/feature';
+import { countDeliveries } from '../notifier/deliveries';
 import { RECORD_CONTENT } from '../shapes';
 import type { Result } from './attempt';
 import type { Claimed } from './claim';
 import { loadDestinations } from './destinations';
+import type { DeliveryApp } from './feature';
 import { noteHealth } from './health';
 import { GIVE_UP_AFTER, nextTry } from './retry';
-import type { DeliveredHook, NewRecord } from './types';
+import type { NewRecord } from './types';
 import { recordEvents, writeRecords } from './write';
 
 /** How one try ended. */
@@ -81,12 +83,7 @@ async function paceLanes(tx: Transaction, workspaceId: string, tries: Tried[]) {
 }
 
 /** An admin who has yet to read of one failure at a destination is not told of the next. */
-async function noticesOf(
-  app: SchedulesApp,
-  tx: Transaction,
-  workspaceId: string,
-  failed: Verdict[],
-): Promise<NewRecord[]> {
+async function noticesOf(app: RunsApp, tx: Transaction, workspaceId: string, failed: Verdict[]): Promise<NewRecord[]> {
   const { members, administrators } = await loadDestinations(app, tx, workspaceId);
   const admins = [...members.values()].filter(({ admin }) => admin);
   const unread = await tx
@@ -122,13 +119,12 @@ async function noticesOf(
 }
 
 /** Stores how one workspace's tries ended, in one commit. */
-export async function settle(app: SchedulesApp, hooks: DeliveredHook[], workspaceId: string, tries: Tried[]) {
+export async function settle(app: DeliveryApp, workspaceId: string, tries: Tried[]) {
   const all = tries.flatMap(verdicts);
   const delivered = all.filter((verdict) => verdict.status !== 'PENDING');
-  const afterCommit: ((() => void) | undefined)[] = [];
 
   await app.database.db.transaction(async (tx) => {
-    if (delivered.length > 0) for (const hook of hooks) afterCommit.push(await hook(tx, workspaceId, delivered));
+    await countDeliveries(app, tx, workspaceId, delivered);
     const outdated = await madeWithOldConfig(tx, workspaceId, tries);
     await paceLanes(
       tx,
@@ -162,7 +158,4 @@ export async function settle(app: SchedulesApp, hooks: DeliveredHook[], workspac
     if (failed.length > 0) await writeRecords(app, tx, workspaceId, await noticesOf(app, tx, workspaceId, failed), []);
     await app.events.append(tx, workspaceId, recordEvents(stored, app.clock.now()));
   });
-
-  app.events.announce(workspaceId);
-  for (const action of afterCommit) action?.();
 }

@@ -9,8 +9,8 @@ import { checkReplacedVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { label } from '../../workspaces/label';
 import { Workspace } from '../../workspaces/workspace.type';
+import { refuseIfUsed } from '../rules/changes';
 import { Channel, channelsOf } from './channel.type';
-import type { DeliveryApp } from './feature';
 
 const MOST_TOPICS = 500;
 
@@ -30,8 +30,6 @@ const topicOf = (row: typeof topics.$inferSelect, all: Channel[]): Topic => ({
 
 @Resolver(() => Workspace)
 export class TopicResolver {
-  constructor(private readonly app: DeliveryApp) {}
-
   @FieldResolver(() => [Topic])
   topics(@ParentAccess() access: Access): Promise<Topic[]> {
     return access.read(async (tx) => {
@@ -89,7 +87,7 @@ export class TopicResolver {
         .where(and(eq(topics.workspaceId, workspaceId), eq(topics.name, name)))
         .returning();
       if (!row) throw notFound('topic', name);
-      await this.app.delivery.beforeDelete(tx, workspaceId, { kind: 'topic', name });
+      await refuseIfUsed(tx, workspaceId, { kind: 'topic', name });
       return true;
     });
   }

@@ -52,15 +52,15 @@ async function lockAndFindRecent(tx: Transaction, workspaceId: string, about: st
 }
 
 /** Writes a record for each admin's inbox and e-mail. Returns when the trouble was last reported, by any server. */
-async function report(app: DeliveryApp, trouble: Unreported): Promise<number> {
+function report(app: DeliveryApp, trouble: Unreported): Promise<number> {
   const now = app.clock.now();
   const { about, message, at, earlier } = trouble;
-  const written = await app.database.db.transaction(async (tx): Promise<{ at: number; afterCommit?(): void }> => {
+  return app.database.db.transaction(async (tx) => {
     const workspaceId = trouble.workspaceId ?? (await administratorsWorkspace(tx));
     const slug = workspaceId && (await app.workspaces.byId(workspaceId))?.slug;
-    if (!workspaceId || !slug) return { at: now };
+    if (!workspaceId || !slug) return now;
     const recent = await lockAndFindRecent(tx, workspaceId, about, now);
-    if (recent) return recent;
+    if (recent) return recent.at;
 
     const { members, administrators } = await app.delivery.destinations(tx, workspaceId);
     const admins = trouble.workspaceId ? [...members.values()].filter(({ admin }) => admin) : [];
@@ -93,10 +93,9 @@ async function report(app: DeliveryApp, trouble: Unreported): Promise<number> {
           },
         }),
       );
-    return { at: now, ...(await app.delivery.write(tx, workspaceId, added)) };
+    await app.delivery.write(tx, workspaceId, added);
+    return now;
   });
-  written.afterCommit?.();
-  return written.at;
 }
 
 /**

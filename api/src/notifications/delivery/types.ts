@@ -1,4 +1,4 @@
-import type { ChannelType, ContactProtocol, RecordKind, records, SendOn, Transaction } from '@belfry/db';
+import type { ChannelType, ContactProtocol, RecordKind, records, SendOn } from '@belfry/db';
 import type { Facts } from '../messages/facts';
 import type { Template } from '../messages/template';
 
@@ -81,23 +81,3 @@ export interface Delivered
   partly?: boolean;
   at: number;
 }
-
-/** What it returns is called after the commit. */
-export type DeliveredHook = (
-  tx: Transaction,
-  workspaceId: string,
-  records: Delivered[],
-) => Promise<(() => void) | undefined>;
-
-export type SettingsHook = (change: {
-  tx: Transaction;
-  workspaceId: string;
-  afterCommit(action: () => void): void;
-}) => Promise<void>;
-
-/** Throws a refusal if something still needs the channel or topic. */
-export type DeleteHook = (
-  tx: Transaction,
-  workspaceId: string,
-  target: { kind: 'channel' | 'topic'; name: string },
-) => Promise<void>;

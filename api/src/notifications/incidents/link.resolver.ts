@@ -8,7 +8,7 @@ import { recordChange } from '../../workspaces/changes/changes';
 import { NotificationTypeEnum } from '../delivery/enums';
 import type { DeliveryApp } from '../delivery/feature';
 import { loadTracks } from '../notifier/desk';
-import { locked } from '../notifier/locked';
+import { lock } from '../notifier/locked';
 import { acknowledgeActions } from './incident.resolver';
 import { badLink, readLink } from './link';
 import { findIncident, rulesById, statusesOf } from './queries';
@@ -68,10 +68,8 @@ export class LinkResolver {
     @Arg('duration', () => Duration, { nullable: true }) duration?: number | null,
   ) {
     const { workspace, recordId } = await this.open(token);
-    const begin = (work: (tx: Transaction) => Promise<LinkedIncident>) =>
-      this.app.database.inWorkspace(workspace.id, work);
-    return locked(this.app, workspace.id, begin, async (held) => {
-      const { tx } = held;
+    return this.app.database.inWorkspace(workspace.id, async (tx) => {
+      const held = await lock(this.app, tx, workspace.id);
       const { record, role, incident, rule, view } = await this.look(tx, workspace, recordId);
       if (!roleMay(role, 'operate'))
         throw forbidden('Acknowledging takes the role OPERATOR, which the recipient of this link does not have.');

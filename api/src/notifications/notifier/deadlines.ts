@@ -90,7 +90,8 @@ async function checkWorkspace(app: DeliveryApp, tx: Transaction, workspaceId: st
     const late = own && missedDeadline(rule, job, deadline, own);
     return late ? [{ jobId: job.id, occurrence: late }] : [];
   });
-  return items.length > 0 ? notify(app, tx, workspaceId, mergeLate(items)) : {};
+  if (items.length > 0) await notify(app, tx, workspaceId, mergeLate(items));
+  return {};
 }
 
 export async function checkDeadlines(app: DeliveryApp, now: number): Promise<number | null> {

@@ -19,16 +19,14 @@ export async function forEachWorkspace(
   app: Runtime,
   about: string,
   workspaceIds: Iterable<string>,
-  work: (tx: Transaction, workspaceId: string) => Promise<{ next?: number; afterCommit?(): void }>,
+  work: (tx: Transaction, workspaceId: string) => Promise<{ next?: number }>,
 ): Promise<{ next: number; failed: boolean }> {
   let next = Infinity;
   let failed = false;
   for (const workspaceId of new Set(workspaceIds)) {
-    const done = await app.supervisor.watch(about, workspaceId).run(async () => {
-      const result = await app.database.db.transaction((tx) => work(tx, workspaceId));
-      result.afterCommit?.();
-      return result;
-    });
+    const done = await app.supervisor
+      .watch(about, workspaceId)
+      .run(() => app.database.db.transaction((tx) => work(tx, workspaceId)));
     failed ||= !done;
     next = Math.min(next, done?.next ?? Infinity);
   }

@@ -1,4 +1,4 @@
-import { amongIds, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
+import { afterCommit, amongIds, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull, sql } from 'drizzle-orm';
 import type { Notice } from '../../engine/types';
 import type { LoggedEvent } from '../../events/types';
@@ -102,7 +102,7 @@ export async function consumeEvents(app: DeliveryApp, tx: Transaction, workspace
   const ofJobs = events.filter((event) => event.kind === 'job');
   if (ofJobs.length === 0 && ofRuns.every(isPlainSuccess)) {
     const jobIds = ofRuns.map(({ data }) => data.run.jobId);
-    if (jobIds.length === 0 || (await nothingAwaitsSuccess(tx, workspaceId, jobIds))) return undefined;
+    if (jobIds.length === 0 || (await nothingAwaitsSuccess(tx, workspaceId, jobIds))) return;
   }
 
   const [, occurrences] = await Promise.all([
@@ -114,8 +114,8 @@ export async function consumeEvents(app: DeliveryApp, tx: Transaction, workspace
     const occurrence = occurrences.get(event);
     return event.kind === 'run' && occurrence ? [{ jobId: event.data.run.jobId, occurrence }] : [];
   });
-  const notified = items.length > 0 ? await notify(app, tx, workspaceId, items) : null;
-  if (ofJobs.length === 0) return notified?.afterCommit;
+  if (items.length > 0) await notify(app, tx, workspaceId, items);
+  if (ofJobs.length === 0) return;
 
   // Only the holder of the notifier's lock writes rules, so these wait for nobody.
   const own = eq(notificationRules.workspaceId, workspaceId);
@@ -128,8 +128,5 @@ export async function consumeEvents(app: DeliveryApp, tx: Transaction, workspace
     .update(notificationRules)
     .set({ checkAt: now })
     .where(and(own, isNotNull(notificationRules.checkAt)));
-  return () => {
-    notified?.afterCommit();
-    if (moved.count > 0) app.alarms.wake(DEADLINES, now);
-  };
+  if (moved.count > 0) afterCommit(tx, () => app.alarms.wake(DEADLINES, now));
 }

@@ -11,34 +11,14 @@ export interface Locked {
   tx: Transaction;
   workspaceId: string;
   notify(items: Item[]): Promise<Notified>;
-  afterCommit(action: () => void): void;
 }
 
-/** Runs `work` inside the transaction that `begin` opens, and then what it left for after the commit. */
-export async function locked<T>(
-  app: DeliveryApp,
-  workspaceId: string,
-  begin: (work: (tx: Transaction) => Promise<T>) => Promise<T>,
-  work: (locked: Locked) => Promise<T>,
-): Promise<T> {
-  const actions: (() => void)[] = [];
-  const result = await begin(async (tx) => {
-    await lockNotifier(tx, workspaceId);
-    return work({
-      tx,
-      workspaceId,
-      afterCommit: (action) => actions.push(action),
-      async notify(items) {
-        const notified = await notify(app, tx, workspaceId, items);
-        actions.push(notified.afterCommit);
-        return notified;
-      },
-    });
-  });
-  for (const action of actions) action();
-  return result;
+/** Takes the notifier's lock for the rest of the transaction. */
+export async function lock(app: DeliveryApp, tx: Transaction, workspaceId: string): Promise<Locked> {
+  await lockNotifier(tx, workspaceId);
+  return { tx, workspaceId, notify: (items) => notify(app, tx, workspaceId, items) };
 }
 
-/** A caller's audited change. */
+/** A caller's audited change, under the notifier's lock. */
 export const change = <T>(app: DeliveryApp, access: Access, note: AuditNote, work: (locked: Locked) => Promise<T>) =>
-  locked<T>(app, access.workspace.id, (inside) => access.change(note, inside), work);
+  access.change(note, async (tx) => work(await lock(app, tx, access.workspace.id)));

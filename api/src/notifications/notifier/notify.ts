@@ -1,4 +1,4 @@
-import type { Transaction } from '@belfry/db';
+import { afterCommit, type Transaction } from '@belfry/db';
 import { type Desk, decideNext, inCausalOrder, situationOf } from '../decide/desk';
 import { succeeded } from '../decide/match';
 import type { Track } from '../decide/track';
@@ -19,7 +19,6 @@ export interface Notified {
   records: RecordRow[];
   /** By job, as the decisions left them. */
   tracks: Desk['tracks'];
-  afterCommit(): void;
 }
 
 /** A backtest finds the ordinary successes in the runs table, and works out lateness anew for the rule that it tries. */
@@ -96,17 +95,10 @@ export async function notify(app: DeliveryApp, tx: Transaction, workspaceId: str
   }
 
   const wakeAt = await store(tx, workspaceId, changes, now);
-  const written = records.length + drops.length > 0 ? await app.delivery.write(tx, workspaceId, records, drops) : null;
+  const written = records.length + drops.length > 0 ? await app.delivery.write(tx, workspaceId, records, drops) : [];
   const changed = [...new Set(changes.entries.map(({ incident }) => incident.id))];
   const events = changed.map((id) => ({ kind: 'incident' as const, at: now, data: { id } }));
-  if (events.length > 0) await app.events.append(tx, workspaceId, events);
-  return {
-    records: written?.rows ?? [],
-    tracks: desk.tracks,
-    afterCommit() {
-      written?.afterCommit();
-      if (events.length > 0) app.events.announce(workspaceId);
-      app.alarms.wake(REMINDERS, wakeAt);
-    },
-  };
+  await app.events.append(tx, workspaceId, events);
+  afterCommit(tx, () => app.alarms.wake(REMINDERS, wakeAt));
+  return { records: written, tracks: desk.tracks };
 }

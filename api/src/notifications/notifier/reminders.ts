@@ -1,4 +1,4 @@
-import { tracks } from '@belfry/db';
+import { afterCommit, tracks } from '@belfry/db';
 import { and, eq, isNotNull, lte, type SQL, sql } from 'drizzle-orm';
 import type { DeliveryApp } from '../delivery/feature';
 import { lockNotifier } from './desk';
@@ -25,12 +25,13 @@ export async function sendWhatIsDue(app: DeliveryApp, now: number): Promise<numb
     async (tx, workspaceId) => {
       await lockNotifier(tx, workspaceId);
       const jobIds = new Set(due.filter((track) => track.workspaceId === workspaceId).map(({ jobId }) => jobId));
-      return notify(
+      await notify(
         app,
         tx,
         workspaceId,
         [...jobIds].map((jobId) => ({ jobId, occurrence: { type: 'due' } })),
       );
+      return {};
     },
   );
   const [next] = await earliest(isNotNull(tracks.wakeAt), 1);
@@ -38,13 +39,9 @@ export async function sendWhatIsDue(app: DeliveryApp, now: number): Promise<numb
 }
 
 /** Has open incidents looked at again, after a change to what they may be waiting for. */
-export async function reconsider(
-  app: DeliveryApp,
-  { tx, workspaceId, afterCommit }: Omit<Locked, 'notify'>,
-  ruleId?: string,
-) {
+export async function reconsider(app: DeliveryApp, { tx, workspaceId }: Locked, ruleId?: string) {
   const now = app.clock.now();
-  afterCommit(() => app.alarms.wake(REMINDERS, now));
+  afterCommit(tx, () => app.alarms.wake(REMINDERS, now));
   await tx
     .update(tracks)
     .set({ wakeAt: now })

@@ -66,7 +66,8 @@ async function surveyWorkspace(app: DeliveryApp, tx: Transaction, workspaceId: s
   if (waits.items.length + late.length + restarts.items.length === 0) return { next };
   await lockNotifier(tx, workspaceId);
   const items = [...restarts.items, ...(await stillUnfinished(tx, workspaceId, late)), ...waits.items];
-  return { next, ...(await notify(app, tx, workspaceId, items)) };
+  await notify(app, tx, workspaceId, items);
+  return { next };
 }
 
 export async function survey(app: DeliveryApp, now: number): Promise<number | null> {

@@ -1,4 +1,4 @@
-import { amongIds, amongNames, jobs, notificationRules, type Transaction, tracks } from '@belfry/db';
+import { afterCommit, amongIds, amongNames, jobs, notificationRules, type Transaction, tracks } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
@@ -130,8 +130,8 @@ export async function putRule(
     .onConflictDoUpdate({ target: [notificationRules.workspaceId, notificationRules.id], set: rule });
   if (!saved || saved.jobId !== rule.jobId) await checkRoom(tx, workspaceId);
   if (saved) await reconsider(app, locked, rule.id);
-  if (hasDeadlines) locked.afterCommit(() => app.alarms.wake(DEADLINES, now));
-  if (rule.type === 'BUSY' || rule.type === 'UNCOMPLETED') locked.afterCommit(() => app.alarms.wake(SURVEY, now));
+  if (hasDeadlines) afterCommit(locked.tx, () => app.alarms.wake(DEADLINES, now));
+  if (rule.type === 'BUSY' || rule.type === 'UNCOMPLETED') afterCommit(locked.tx, () => app.alarms.wake(SURVEY, now));
   return rule;
 }
 

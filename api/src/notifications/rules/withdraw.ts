@@ -42,10 +42,7 @@ export async function withdraw(app: DeliveryApp, locked: Locked, ruleIds: string
     .returning();
   if (withdrawn.length === 0) return;
   await app.events.append(tx, workspaceId, recordEvents(withdrawn, at));
-  locked.afterCommit(() => {
-    app.events.announce(workspaceId);
-    app.delivery.wake(withdrawn);
-  });
+  app.delivery.wake(tx, withdrawn);
   const items = withdrawn.flatMap((row): Item[] => {
     const record = { ...row, status: 'WITHDRAWN' as const, at };
     return row.jobId && isCounted(record) ? [{ jobId: row.jobId, occurrence: { type: 'delivered', record } }] : [];

@@ -155,7 +155,7 @@ export class SilenceResolver {
     const now = this.app.clock.now();
     const fields = { ...windowOf(args, now), id: v7(), hold, comment: checked(comment, given, 'comment') };
     const note: AuditNote = { action: 'createSilence', target: `silence:${fields.id}`, reason: fields.comment };
-    return change(this.app, access, note, async ({ tx, workspaceId, afterCommit }) => {
+    return change(this.app, access, note, async ({ tx, workspaceId }) => {
       await checkJobs(tx, workspaceId, fields.jobs);
       if (
         (await tx.$count(silences, and(eq(silences.workspaceId, workspaceId), gt(silences.endsAt, now)))) >=
@@ -164,7 +164,6 @@ export class SilenceResolver {
         throw limitExceeded(`A workspace has at most ${MOST_TO_COME} silences that have not ended.`);
       const silence = { ...fields, workspaceId, createdBy: access.actor, createdAt: now };
       await tx.insert(silences).values(silence);
-      if (hold) afterCommit(() => this.app.schedules.releaseWaiting(access.workspace.id));
       return silence;
     });
   }
@@ -184,7 +183,6 @@ export class SilenceResolver {
       const times = { startsAt: Math.min(silence.startsAt, now), endsAt: now };
       await locked.tx.update(silences).set(times).where(own);
       await reconsider(this.app, locked);
-      if (silence.hold) locked.afterCommit(() => this.app.schedules.releaseWaiting(access.workspace.id));
       return { ...silence, ...times };
     });
   }

@@ -1,4 +1,12 @@
-import { amongNames, jobs, runs, type Transaction, type UpstreamSuccess, upstreamSuccesses } from '@belfry/db';
+import {
+  afterCommit,
+  amongNames,
+  jobs,
+  runs,
+  type Transaction,
+  type UpstreamSuccess,
+  upstreamSuccesses,
+} from '@belfry/db';
 import { and, eq, inArray, sql } from 'drizzle-orm';
 import type { LoggedEvent } from '../../events/types';
 import type { CurrentJob } from '../../jobs/cache';
@@ -118,10 +126,10 @@ export function followEvents(app: RunsApp, wake: { waiting(workspaceId: string):
       await Promise.all(starts.map((start) => startUnattended(app, start)));
     }
 
-    return () => {
+    afterCommit(tx, () => {
       if (downstream.length > unscheduled.length || changed.some(({ data }) => data.change === 'updated'))
         wake.waiting(workspaceId);
       if ([...jobOf.values()].some((job) => job.latest.definition.continuous)) wake.continuous();
-    };
+    });
   });
 }
