@@ -17,6 +17,7 @@ const PROGRAMS = {
     conda: 'postgresql',
     hint: 'If that gives an older one, see https://www.postgresql.org/download/, or set DATABASE_URL.',
   },
+  faketime: { title: 'faketime', find: () => findProgram('faketime'), apt: 'faketime', brew: 'libfaketime' },
   chromium: { title: 'Chromium', find: findChromium, apt: 'chromium', otherwise: 'npx playwright install chromium' },
   ps: { title: 'ps', find: () => findProgram('ps'), apt: 'procps' },
   // Debian's core packages start no service. What conda-forge calls "mariadb" is a client for Python.

@@ -1,3 +1,4 @@
+import { sql } from 'drizzle-orm';
 import { alarmsOf, startBelfry } from '../../api/src/cli/app';
 import { parseDuration } from '../../api/src/definition/duration';
 import type { Tick } from '../../api/src/runtime/alarms';
@@ -28,13 +29,22 @@ const DEFAULTS: Settings = {
 /** What the servers on one database share. */
 interface Installation {
   databaseUrl: string;
+  /** The true time. */
   clock: MovableClock;
+  /** How far the machines' clocks are ahead of it. */
+  wrongBy: { servers: number; database: number };
   running: Set<() => Promise<void>>;
 }
 
 /** The real alarms. A move of the clock stops where a tick says that work is due, but not at every sweep. */
 function alarmsOn(clock: MovableClock, parts: Parameters<typeof alarmsOf>[0]): ReturnType<typeof alarmsOf> {
-  const alarms = alarmsOf({ ...parts, clock: clock.withoutStops });
+  const alarms = alarmsOf({
+    ...parts,
+    clock: {
+      now: parts.clock.now,
+      at: (instant, callback) => clock.withoutStops(() => parts.clock.at(instant, callback)),
+    },
+  });
   const stopAt = (instant: number) => parts.clock.at(instant, () => {});
   function withStops(tick: Tick): Tick {
     let cancelStop: (() => void) | undefined;
@@ -62,13 +72,16 @@ export async function testBelfry(
 ) {
   const clock = movableClock(options.frozenAt === undefined ? undefined : msOf(options.frozenAt));
   const databaseUrl = options.databaseUrl ?? (await createDatabase());
-  return serverOf({ databaseUrl, clock, running: new Set() }, { ...DEFAULTS, ...options.settings });
+  return serverOf(
+    { databaseUrl, clock, wrongBy: { servers: 0, database: 0 }, running: new Set() },
+    { ...DEFAULTS, ...options.settings },
+  );
 }
 
 export type TestBelfry = Awaited<ReturnType<typeof serverOf>>;
 
 async function serverOf(installation: Installation, settings: Settings) {
-  const { databaseUrl, clock, running } = installation;
+  const { databaseUrl, clock, wrongBy, running } = installation;
   /** Every line that the server has logged. Errors are printed too, and with TEST_LOG set, all are. */
   const logs: string[] = [];
   const write = (line: string) => {
@@ -76,10 +89,13 @@ async function serverOf(installation: Installation, settings: Settings) {
     if (process.env.TEST_LOG || JSON.parse(line).level === 'error') process.stderr.write(line);
   };
   const log = createLog('debug', { write });
+  /** How far this server's own machine is off, on top of the others. */
+  const machine = { wrongBy: 0 };
+  const wall = () => clock.now() + wrongBy.servers + machine.wrongBy;
   const launch = (changes?: Partial<Settings>) =>
     startBelfry({
       databaseUrl,
-      clock,
+      clocks: { wall, monotonic: clock, database: () => sql`to_timestamp(${(clock.now() + wrongBy.database) / 1000})` },
       log,
       settings: { ...settings, ...changes },
       alarmsOf: (parts) => alarmsOn(clock, parts),
@@ -116,6 +132,8 @@ async function serverOf(installation: Installation, settings: Settings) {
     url,
     databaseUrl,
     clock,
+    wrongBy,
+    machine,
     logs,
     get app() {
       return server.app;

@@ -1,4 +1,4 @@
-import { systemClock } from '../../api/src/runtime/clock';
+import { monotonicClock } from '../../api/src/runtime/clock';
 
 interface Timer {
   instant: number;
@@ -27,21 +27,29 @@ export function movableClock(frozenAt?: number) {
   }
   function arm(timer: Timer) {
     timer.disarm?.();
-    if (frozen === undefined) timer.disarm = systemClock.at(timer.instant - offset, () => fire(timer));
-    else if (timer.instant <= frozen) timer.disarm = systemClock.at(0, () => fire(timer));
+    if (frozen === undefined)
+      timer.disarm = monotonicClock.at(monotonicClock.now() + timer.instant - now(), () =>
+        timer.instant <= now() ? fire(timer) : arm(timer),
+      );
+    else if (timer.instant <= frozen) timer.disarm = monotonicClock.at(0, () => fire(timer));
   }
-  const timerAt = (stop: boolean) => (instant: number, callback: () => void) => {
-    const timer = { instant, callback, stop };
-    timers.add(timer);
-    arm(timer);
-    return () => cancel(timer);
-  };
+  let stop = true;
 
   return {
     now,
-    at: timerAt(true),
-    /** The same time, for timers that recur too often to stop at each. They fire at the next stop. */
-    withoutStops: { now, at: timerAt(false) },
+    at(instant: number, callback: () => void) {
+      const timer = { instant, callback, stop };
+      timers.add(timer);
+      arm(timer);
+      return () => cancel(timer);
+    },
+    /** For timers that recur too often to stop at each. Those that `set` sets fire at the next stop. */
+    withoutStops<T>(set: () => T): T {
+      stop = false;
+      const result = set();
+      stop = true;
+      return result;
+    },
     /** The instant of the earliest timer that is still to come. */
     nextTimer: () =>
       Math.min(...[...timers].filter(({ stop, instant }) => stop && instant > now()).map((timer) => timer.instant)),

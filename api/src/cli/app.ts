@@ -5,15 +5,16 @@ import type { Logger } from 'pino';
 import { Registry } from 'prom-client';
 import { createAgenda } from '../runtime/agenda';
 import { createAlarms } from '../runtime/alarms';
-import { type Clock, systemClock } from '../runtime/clock';
 import { messageOf } from '../runtime/errors';
 import { createLifecycle } from '../runtime/lifecycle';
 import { createLocalTimers } from '../runtime/local-timers';
+import { createServerClock, type MachineClocks, realClocks } from '../runtime/server-clock';
 import type { Settings } from '../runtime/settings';
 import { sharedFairly } from '../runtime/shares';
 import { createSupervisor } from '../runtime/supervisor';
 import { createSchema } from '../server/schema';
 import { close, listen, serve } from '../server/server';
+import { setClock } from '../upkeep/clock/follow';
 import { publicUrl } from './config';
 import { resolvers, withFeatures } from './features';
 
@@ -22,7 +23,7 @@ interface StartOptions {
   /** With an empty `url`, the public address is the one that it listens on. */
   settings: Settings;
   log: Logger;
-  clock?: Clock;
+  clocks?: MachineClocks;
   /** For tests, which watch what the alarms ask for. */
   alarmsOf?: typeof alarmsOf;
 }
@@ -32,7 +33,7 @@ export function alarmsOf(parts: Parameters<typeof createAgenda>[0]) {
 }
 
 /** The one place where the parts are wired together. */
-export async function startBelfry({ databaseUrl, log, clock = systemClock, ...options }: StartOptions) {
+export async function startBelfry({ databaseUrl, log, clocks = realClocks, ...options }: StartOptions) {
   const server = await listen(options.settings);
   const { port } = server.address() as AddressInfo;
   const settings = { ...options.settings, port, url: publicUrl({ ...options.settings, port }) };
@@ -44,7 +45,9 @@ export async function startBelfry({ databaseUrl, log, clock = systemClock, ...op
     });
     const database = sharedFairly(connect(databaseUrl));
     lifecycle.onStop(() => database.close());
-    const supervisor = createSupervisor({ clock, log });
+    const clock = createServerClock(clocks);
+    const supervisor = createSupervisor({ clock: clocks.monotonic, log });
+    await setClock({ clock, database, lifecycle, supervisor });
     const alarms = (options.alarmsOf ?? alarmsOf)({ databaseUrl, clock, supervisor });
     const metrics = new Registry();
     const app = withFeatures({

@@ -19,6 +19,8 @@ export interface RunMemory {
   waitReason?: string;
   /** Left out: it has been going since the run began. */
   stopwatch?: Stopwatch;
+  /** By how much the clock had jumped, in all, when the run's instants were written. */
+  skew?: number;
   /** How many repairs there have been. It orders starts more surely than time can. */
   round?: number;
   /** `told` or `toldOfTimeout` from the failure's notice to the next repair, then `repaired` until the run succeeds. */

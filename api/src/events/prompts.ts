@@ -36,14 +36,15 @@ export function promptsOf({ signals, clock }: { signals: Signals; clock: Clock }
           const now = clock.now();
           const due = (await nextDue?.(now)) ?? null;
           yield true;
-          const rested = now + REST_MS;
+          // The clock may be set back while this waits.
+          const rested = () => Math.min(now, clock.now()) + REST_MS;
           let cancel: (() => void) | undefined;
           await new Promise<void>((resolve) => {
             wake = () => {
               cancel?.();
-              const at = heard ? rested : due;
+              const at = heard ? rested() : due;
               if (closed.aborted) resolve();
-              else if (at !== null) cancel = clock.at(Math.max(at, rested), resolve);
+              else if (at !== null) cancel = clock.at(Math.max(at, rested()), resolve);
             };
             wake();
           });

@@ -9,7 +9,9 @@ import { Job } from '../jobs/job.type';
 import { visibleJobs } from '../jobs/queries';
 import { namedCounts } from '../runs/queries';
 import { RunStateEnum, TaskStateCount } from '../runs/run.type';
+import { firstIdAt } from '../runs/run-id';
 import { badInput } from '../runtime/errors';
+import type { Runtime } from '../runtime/runtime';
 import { type Access, ParentAccess } from '../workspaces/access/access';
 import { Workspace } from '../workspaces/workspace.type';
 import { countRuns } from './queries';
@@ -35,6 +37,8 @@ class RunPeriod {
 
 @Resolver(() => Workspace)
 export class ActivityResolver {
+  constructor(private readonly app: Runtime) {}
+
   @FieldResolver(() => [RunPeriod], { description: 'Up to 200 periods of equal length, one after another.' })
   async runsOverTime(
     @ParentAccess() access: Access,
@@ -46,7 +50,7 @@ export class ActivityResolver {
     if (step < 1000 || step > LONGEST_STEP) throw badInput({ path: 'step', message: 'It is from 1s to 31d.' });
     if (from < 0 || from > Date.UTC(9000))
       throw badInput({ path: 'from', message: 'It is between the years 1970 and 9000.' });
-    const bounds = Array.from({ length: steps + 1 }, (_, i) => from + i * step);
+    const bounds = Array.from({ length: steps + 1 }, (_, i) => firstIdAt(from + i * step, this.app.clock.jumps));
     const periods = await access.read((tx) => countRuns(tx, access.workspace.id, bounds));
     return periods.map(({ runs, tasks }, i) => ({
       from: from + i * step,

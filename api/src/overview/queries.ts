@@ -4,7 +4,6 @@ import type { RunState, TaskState } from '../engine/types';
 import { onlyRegular } from '../runs/health';
 import { hasForcedTask, runColumns, summedCounts } from '../runs/queries';
 import type { Run } from '../runs/run.type';
-import { firstIdAt } from '../runs/run-id';
 import { groupBy } from '../runtime/by-key';
 import type { Access } from '../workspaces/access/access';
 
@@ -61,9 +60,8 @@ export async function statesOfTasks(tx: Transaction, workspaceId: string, runIds
   return new Map(rows.map(({ runId, pairs }) => [runId, new Map(pairs)]));
 }
 
-/** For each period from one bound to the next, its runs by state and their tasks. Each run is read once, for both. */
-export function countRuns(tx: Transaction, workspaceId: string, bounds: number[]) {
-  const ids = bounds.map(firstIdAt);
+/** For each period from one run id to the next, its runs by state and their tasks. Each run is read once, for both. */
+export function countRuns(tx: Transaction, workspaceId: string, ids: string[]) {
   return tx.execute<{ runs: { state: RunState; forced: boolean; count: number }[]; tasks: number[] }>(sql`
     select counted.* from unnest(${sql.param(ids.slice(0, -1))}::uuid[], ${sql.param(ids.slice(1))}::uuid[])
       with ordinality as period (first, next, place),

@@ -84,7 +84,7 @@ export function withRuns(app: JobsApp): RunsApp {
     start(start) {
       const { workspaceId } = start;
       const createdAt = app.clock.now();
-      const runId = runIdAt(createdAt);
+      const runId = runIdAt(createdAt, app.clock.jumps);
       const submit = () =>
         new Promise<Outcome>((resolve, reject) =>
           loop.submit({ kind: 'start', workspaceId, runId, createdAt, start, resolve, reject }),

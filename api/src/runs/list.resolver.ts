@@ -7,6 +7,7 @@ import { PageArgs } from '../graphql/paging';
 import { DateTime } from '../graphql/scalars';
 import { Job } from '../jobs/job.type';
 import { jobInScope, jobsById } from '../jobs/queries';
+import type { Runtime } from '../runtime/runtime';
 import { type Access, ParentAccess, Permit } from '../workspaces/access/access';
 import { Workspace } from '../workspaces/workspace.type';
 import { countTasks, failingRunsByJob, lastRunsByJob, pageOfRuns, runsById } from './queries';
@@ -40,6 +41,8 @@ function inStates(states: RunState[], jobFilter: SQL | undefined) {
 
 @Resolver(() => Workspace)
 export class RunListResolver {
+  constructor(private readonly app: Runtime) {}
+
   @Permit('watch')
   @FieldResolver(() => Run, { nullable: true })
   async run(@Arg('id', () => ID) id: string, @ParentAccess() access: Access) {
@@ -57,7 +60,7 @@ export class RunListResolver {
       and(
         inStates(states ?? [], ofJob(access, job)),
         triggers?.length ? inArray(runs.trigger, triggers) : undefined,
-        createdBetween(from, to),
+        createdBetween(this.app.clock.jumps, from, to),
         backfill == null ? undefined : isId(backfill) ? eq(runs.backfillId, backfill) : sql`false`,
       ),
     );
@@ -73,7 +76,9 @@ export class RunListResolver {
     @Arg('to', () => DateTime, { nullable: true }) to: number | null,
     @ParentAccess() access: Access,
   ) {
-    return access.read((tx) => countTasks(tx, access.workspace.id, and(ofJob(access, job), createdBetween(from, to))));
+    return access.read((tx) =>
+      countTasks(tx, access.workspace.id, and(ofJob(access, job), createdBetween(this.app.clock.jumps, from, to))),
+    );
   }
 }
 

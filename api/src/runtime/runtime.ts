@@ -3,7 +3,7 @@ import type { Router } from 'express';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import type { Alarms } from './alarms';
-import type { Clock } from './clock';
+import type { ServerClock } from './server-clock';
 import type { Settings } from './settings';
 import type { Supervisor } from './supervisor';
 
@@ -23,7 +23,7 @@ export interface Lifecycle {
 /** What every feature is given. */
 export interface Runtime {
   settings: Settings;
-  clock: Clock;
+  clock: ServerClock;
   log: Logger;
   database: Database;
   alarms: Alarms;

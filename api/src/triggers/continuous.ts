@@ -2,6 +2,8 @@ import { epochMs } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import type { RunsApp } from '../runs/feature';
 import { onlyRegular } from '../runs/health';
+import { groupBy } from '../runtime/by-key';
+import { TOLERANCE_MS } from '../runtime/server-clock';
 import { startUnattended } from './starts';
 
 const ALARM = 'continuous jobs';
@@ -18,8 +20,9 @@ type ContinuousJob = {
   workspaceId: string;
   jobId: string;
   paused: boolean;
-  /** When it was last saved, paused or resumed. */
-  changedAt: number;
+  /** When it was last paused or resumed. */
+  switchedAt: number;
+  savedAt: number;
   /** Its unfinished runs. A pause counts even if it is already over, but not for a run started by hand during it. */
   alive: { id: string; wasPaused: boolean }[];
   /** Newest first. */
@@ -29,7 +32,7 @@ type ContinuousJob = {
 const OF_JOB = sql`workspace_id = j.workspace_id and job_id = j.id and ${onlyRegular()} and parent_run_id is null`;
 
 const CONTINUOUS_JOBS = sql`
-  select workspace_id as "workspaceId", id as "jobId", paused, ${epochMs('greatest(switched_at, updated_at)')} as "changedAt",
+  select workspace_id as "workspaceId", id as "jobId", paused, ${epochMs('switched_at')} as "switchedAt", ${epochMs('updated_at')} as "savedAt",
     (select coalesce(json_agg(r), '[]') from (
       select id, state <> 'CANCELLING' and case when j.paused then trigger = 'SCHEDULE' or created_at < j.switched_at
         else trigger = 'SCHEDULE' and scheduled_for is null and created_at < j.switched_at end as "wasPaused"
@@ -40,9 +43,11 @@ const CONTINUOUS_JOBS = sql`
   from jobs j where continuous and deleted_at is null`;
 
 /** The delay doubles with each short run in a row. Saving or resuming the job starts afresh. */
-function restartAt({ ended, changedAt }: ContinuousJob): number {
+function restartAt({ ended, switchedAt, savedAt }: ContinuousJob, now: number): number {
+  // An instant in the future was stored before the clock went back, and does not count.
+  const changedAt = Math.max(switchedAt, savedAt > now + TOLERANCE_MS ? 0 : savedAt);
   const [last] = ended;
-  if (!last || last.endedAt <= changedAt) return 0;
+  if (!last || last.endedAt <= changedAt || last.endedAt > now + TOLERANCE_MS) return 0;
   const good = ended.findIndex((run) => run.endedAt - run.createdAt >= STAYED_UP_MS || run.endedAt <= changedAt);
   const short = good < 0 ? ended.length : good;
   return last.endedAt + Math.min(FIRST_DELAY_MS * 2 ** Math.max(short - 1, 0), LONGEST_DELAY_MS);
@@ -57,7 +62,7 @@ export function keepContinuousJobs(app: RunsApp): () => void {
       await app.runs.command(workspaceId, run.id, { type: 'cancel', reason: 'The job was paused.' });
     }
     if (paused || alive.length > 0) return Infinity;
-    if (restartAt(job) > now) return restartAt(job);
+    if (restartAt(job, now) > now) return restartAt(job, now);
     await startUnattended(app, {
       workspaceId,
       jobId,
@@ -70,14 +75,11 @@ export function keepContinuousJobs(app: RunsApp): () => void {
   app.alarms.register(ALARM, SWEEP_MS, async (now) => {
     const found = await app.database.db.execute<ContinuousJob>(CONTINUOUS_JOBS);
     const instants = await Promise.all(
-      found.map((job) =>
-        tend(job, now).catch((error) => {
-          app.log.warn({ err: error, jobId: job.jobId }, 'A continuous job could not be looked after yet');
-          return Infinity;
-        }),
+      [...groupBy(found, (job) => job.workspaceId)].map(([workspaceId, own]) =>
+        app.supervisor.watch(ALARM, workspaceId).run(() => Promise.all(own.map((job) => tend(job, now)))),
       ),
     );
-    const next = instants.reduce((first, instant) => Math.min(first, instant), Infinity);
+    const next = instants.flat().reduce((first: number, instant = Infinity) => Math.min(first, instant), Infinity);
     return Number.isFinite(next) ? Math.ceil(next) : null;
   });
 

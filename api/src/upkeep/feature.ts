@@ -1,5 +1,6 @@
 import type { ClassType } from 'type-graphql';
 import type { OverviewApp } from '../overview/feature';
+import { followClockJumps } from './clock/follow';
 import { DeletionResolver } from './deletion.resolver';
 import { eraseDeleted } from './erasure';
 import { serveExports } from './export';
@@ -15,6 +16,7 @@ export function withUpkeep(app: OverviewApp): UpkeepApp {
   keepRetention(app);
   eraseDeleted(app);
   serveExports(app);
+  followClockJumps(app);
   const readiness = createReadiness(app);
   pingWatchdog(app, readiness);
   return { ...app, readiness };

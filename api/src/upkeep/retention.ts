@@ -25,6 +25,7 @@ import { DAY, HOUR } from '../definition/duration';
 import type { EventsApp } from '../events/feature';
 import { notDeleted } from '../workspaces/directory';
 import { type Chore, doChores } from './chores';
+import { trustedTime } from './clock/rules';
 import { anyRow, deleteAll, deleteOld, inWorkspace, oldIds, type Sweep } from './expiry';
 import { deleteOldEvents } from './old-events';
 import { deleteOldRuns } from './old-runs';
@@ -106,17 +107,17 @@ export function keepRetention(app: EventsApp) {
     [365, (sweep) => deleteOld(sweep, auditEntries, auditEntries.at)],
   ];
 
-  let nextRound = 0;
+  let lastRound = -Infinity;
   doChores(app, 'retention', HOUR / 6, async (now) => {
-    if (now < nextRound) return [];
+    if (Math.abs(now - lastRound) < HOUR) return [];
     const all = await db
       .select({ id: workspaces.id, createdAt: workspaces.createdAt })
       .from(workspaces)
       .where(notDeleted);
-    nextRound = now + HOUR;
+    lastRound = now;
     const chores: [string, () => Chore][] = [['instance', () => sweepInstance(db, now)]];
     for (const [index, [days, deleteOlder]] of policies.entries()) {
-      const cutoff = now - days * DAY;
+      const cutoff = trustedTime(app.clock.jumps, now) - days * DAY;
       for (const { id, createdAt } of all) {
         if (createdAt < cutoff) chores.push([`${id} ${index}`, () => deleteOlder({ db, workspaceId: id, cutoff })]);
       }

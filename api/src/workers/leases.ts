@@ -93,7 +93,8 @@ export function createLeases(app: RunsApp) {
         .where(and(onAWorker, eq(tasks.workerId, id), serves ? eq(tasks.workspaceId, serves.workspaceId) : undefined)),
 
     /**
-     * The built-in worker's heartbeat. A gap between two shows that this server or the database was down.
+     * The built-in worker's heartbeat. A gap between two shows that this server or the database was down,
+     * or that the database's clock has jumped.
      * Returns false if the worker is not registered.
      */
     async renewOwn(id: string): Promise<boolean> {
@@ -101,13 +102,18 @@ export function createLeases(app: RunsApp) {
         returning extract(epoch from seen_at) * 1000 as at`;
       if (!row) return false;
       const now = Number(row.at);
-      if (now - contact.last > 2.5 * beatInterval(app.settings.leaseMs)) contact.since = now;
+      if (now < contact.last || now - contact.last > 2.5 * beatInterval(app.settings.leaseMs)) contact.since = now;
       contact.last = now;
       return true;
     },
 
     /** Marks silent workers as lost, and then fails the attempts of every worker without a lease. */
     async expire() {
+      // A worker that died before the database's clock went back must not keep its lease for longer.
+      await db
+        .update(workers)
+        .set({ seenAt: sql`now()` })
+        .where(and(isLeased, sql`${workers.seenAt} > now() + interval '1 second'`));
       const lost = await db
         .update(workers)
         .set({ state: 'LOST' })

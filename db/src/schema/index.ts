@@ -1,6 +1,7 @@
 export * from './accounts';
 export * from './boards';
 export * from './channels';
+export * from './clock';
 export * from './columns';
 export * from './events';
 export * from './jobs';

@@ -2,7 +2,7 @@ import { pino } from 'pino';
 import postgres from 'postgres';
 import { expect, test } from 'vitest';
 import { alarmsOf } from '../../../api/src/cli/app';
-import { type Clock, systemClock } from '../../../api/src/runtime/clock';
+import { type Clock, monotonicClock } from '../../../api/src/runtime/clock';
 import { createSupervisor } from '../../../api/src/runtime/supervisor';
 import { testBelfry } from '../../harness/belfry';
 import { atEnd } from '../../harness/cleanup';
@@ -21,7 +21,7 @@ function connect(url: string) {
   return client;
 }
 
-function serverOn(clock: Clock = systemClock) {
+function serverOn(clock: Clock = monotonicClock) {
   const supervisor = createSupervisor({ clock, log: pino({ enabled: false }) });
   const alarms = alarmsOf({ databaseUrl, clock, supervisor });
   atEnd(alarms.stop);
@@ -65,7 +65,7 @@ test.each(['register', 'registerLocal'] as const)(
     });
     await server.start();
     await until(() => calls.length >= 2 && sweeps >= 5);
-    const instant = systemClock.now() + 300;
+    const instant = monotonicClock.now() + 300;
     const before = calls.length;
     server.wake('work', instant);
     await until(() => calls.length > before);

@@ -43,7 +43,7 @@ test('every table is either swept or cannot grow with time', () => {
   const swept = `attempts audit_entries backfills definitions events incident_entries incidents invitations jobs last_commits
     log_chunks occurrences records run_keys runs script_versions sessions silences tasks tokens tracks tries
     upstream_successes verifications workers`;
-  const bounded = `accounts boards channels contact_points event_counters event_cursors instance lanes members notification_rules
+  const bounded = `accounts boards channels clock_state contact_points event_counters event_cursors instance lanes members notification_rules
     notification_settings notifiers queues scripts secrets topics users workspaces`;
   expect(allTables.map((table) => getTableName(table)).sort()).toEqual(`${swept} ${bounded}`.split(/\s+/).sort());
 });

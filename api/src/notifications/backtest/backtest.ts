@@ -80,7 +80,7 @@ export async function backtest(
 ) {
   const until = app.clock.now();
   const { draft, desk, jobIds, existsFrom, jobs } = await setUp(app, access, input, until - REPLAYED);
-  const history = { ...(await historyOf(access, jobIds, until - REPLAYED)), until, jobs };
+  const history = { ...(await historyOf(access, jobIds, until - REPLAYED, app.clock.jumps)), until, jobs };
   const atNight = ({ at, job }: Replayed) => isNight(at, timezone ?? jobs.get(job.id)?.timezone ?? 'UTC');
 
   const result = { messageCount: 0, nightCount: 0 };

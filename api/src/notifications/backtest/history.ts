@@ -2,6 +2,7 @@ import { amongIds, epochMs, occurrences, runs, type Transaction } from '@belfry/
 import { and, desc, eq, gte, lt, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
 import { createdBetween } from '../../runs/run-id';
+import type { Jumps } from '../../runtime/server-clock';
 import type { Access } from '../../workspaces/access/access';
 import { OCCURRENCE } from '../shapes';
 import type { Past, PastRun } from './timeline';
@@ -26,12 +27,12 @@ async function readBack<T extends { id: string }>(
 }
 
 /** What happened to these jobs (default: all) since `from`, or since later if there is too much of it. */
-export async function historyOf(access: Access, jobIds: string[] | null, from: number) {
+export async function historyOf(access: Access, jobIds: string[] | null, from: number, jumps: Jumps) {
   const workspaceId = access.workspace.id;
   const ofJobs = (column: typeof runs.jobId | typeof occurrences.jobId): SQL | undefined =>
     jobIds?.length === 1 && jobIds[0] ? eq(column, jobIds[0]) : jobIds ? amongIds(column, jobIds) : undefined;
   // A deadline looks back a day.
-  const recent = createdBetween(from - DAY);
+  const recent = createdBetween(jumps, from - DAY);
   const [ran, kept] = await Promise.all([
     readBack<PastRun>(access, (tx, before) =>
       tx.execute<Pick<PastRun, keyof PastRun>>(sql`

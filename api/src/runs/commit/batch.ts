@@ -1,7 +1,9 @@
+import { followClockJump, noteSkew } from '../../engine/clock-jump';
 import { apply, definitionOf, type Run, taskOf } from '../../engine/run';
 import { step } from '../../engine/step';
 import type { Changes, Command, Effect, Notice, RunHead, Step, Task } from '../../engine/types';
 import { notFound } from '../../runtime/errors';
+import type { ServerClock } from '../../runtime/server-clock';
 import type { Hint, LaneKey } from '../dispatch/lane';
 import type { QueueRef } from '../dispatch/ready-tasks';
 import type { Loaded } from './cache';
@@ -23,7 +25,8 @@ export interface Touched {
 const holdsSlot = ({ attempt }: Task) => attempt?.state === 'RUNNING' && attempt.workerId !== null;
 
 /** Applies commands to runs in memory, ahead of their commit, and can take them all back. */
-export function createBatch(loaded: Loaded, now: number, onReady: (lane: LaneKey, hint: Hint) => void) {
+export function createBatch(loaded: Loaded, clock: ServerClock, onReady: (lane: LaneKey, hint: Hint) => void) {
+  const [now, { skew }] = [clock.now(), clock.jumps];
   const touched = new Map<string, Touched>();
   /** Every run whose state an answer or a step depends on. */
   const consulted = new Set<StoredRun>();
@@ -74,8 +77,11 @@ export function createBatch(loaded: Loaded, now: number, onReady: (lane: LaneKey
   /** Every step is worked out before any is applied, so a command that throws leaves nothing behind. */
   function command(stored: StoredRun, given: Command): Step | null {
     consulted.add(stored);
+    const shift = followClockJump(stored.run, skew, now);
+    if (shift) record(stored, shift);
     const result = step(stored.run, given, now);
     if (!result) return null;
+    noteSkew(result, skew);
     if (ended.get(stored)?.deleted) throw jobWasDeleted();
     const parent = result.toParent && loaded.get(stored.run.head.parentRunId ?? '');
     if (parent instanceof Error) throw parent;

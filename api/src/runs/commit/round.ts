@@ -62,7 +62,7 @@ export const isUnready = ({ workspaces, absent }: Round, workspaceId: string) =>
 
 export function newRound({ app, dispatcher }: Parts, id: CommitId): Round {
   const loaded: Loaded = new Map();
-  const batch = createBatch(loaded, app.clock.now(), dispatcher.ready);
+  const batch = createBatch(loaded, app.clock, dispatcher.ready);
   return {
     id,
     workspaces: new Map(),

@@ -1,6 +1,7 @@
 import type { Schedule } from '../../definition/cron';
 import type { JobDefinition } from '../../definition/types';
 import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
+import type { ServerClock } from '../../runtime/server-clock';
 
 /** A slot that a running server reaches within this long is late, not missed. */
 const LATE_MS = 60_000;
@@ -15,8 +16,14 @@ export interface DueSlots {
   dropped?: { slot: number; reason: string };
 }
 
-export const isMissed = (slot: number, now: number, upSince: number) =>
-  now - slot > (slot < upSince ? HANDOVER_MS : LATE_MS);
+/** Call it as the server starts. The function that it returns says whether a slot counts as missed at `now`. */
+export function missedTest({ machine: { monotonic } }: ServerClock) {
+  const started = monotonic.now();
+  return (slot: number, now: number) => {
+    const cameBeforeStart = now - slot > monotonic.now() - started;
+    return now - slot > (cameBeforeStart ? HANDOVER_MS : LATE_MS);
+  };
+}
 
 function droppedFrom(schedule: Schedule, first: number, slot: number, missed: string): DueSlots['dropped'] {
   const count = schedule.between(first - 1, slot, MOST_COUNTED + 1).length;

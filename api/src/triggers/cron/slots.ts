@@ -4,14 +4,21 @@ import type { Command } from '../../engine/types';
 import { waitForWindow } from '../../runs/admission/windows';
 import type { RunsApp } from '../../runs/feature';
 import type { Tick } from '../../runtime/alarms';
+import type { Jumps } from '../../runtime/server-clock';
 import { readWindows, unmetUpstream, waitForUpstream } from '../upstream/waits';
-import { type DueSlots, dueSlots, isMissed } from './missed';
+import { type DueSlots, dueSlots, missedTest } from './missed';
 import { type DueJob, type Owed, sweepWatermark } from './watermark';
 
 /** The runs of a job's due slots. The one that counts the dropped slots comes first, as it is the oldest. */
-export function runsOf({ run, dropped }: DueSlots, first: (slot: number) => Command | undefined): Owed['runs'] {
+export function runsOf(
+  { run, dropped }: DueSlots,
+  { repeatUntil }: Jumps,
+  first: (slot: number) => Command | undefined,
+): Owed['runs'] {
+  // After the clock has gone back, a slot that comes round again is a new one.
+  const keyOf = (slot: number) => (slot <= (repeatUntil ?? -1) ? `slot:${slot}:${repeatUntil}` : `slot:${slot}`);
   const runOf = (slot: number, first: Command | undefined) =>
-    ({ trigger: 'SCHEDULE', key: `slot:${slot}`, scheduledFor: slot, first }) as const;
+    ({ trigger: 'SCHEDULE', key: keyOf(slot), scheduledFor: slot, first }) as const;
   const skipped = dropped ? [runOf(dropped.slot, { type: 'drop', state: 'SKIPPED', reason: dropped.reason })] : [];
   return [...skipped, ...run.map((slot) => runOf(slot, first(slot)))];
 }
@@ -19,7 +26,7 @@ export function runsOf({ run, dropped }: DueSlots, first: (slot: number) => Comm
 /** Gives each due slot its run. `onWaiting` is told of the workspaces in which one has to wait. */
 export function fireSlots(app: RunsApp, onWaiting: (workspaceId: string) => void): Tick {
   const { db } = app.database;
-  const upSince = app.clock.now();
+  const isMissed = missedTest(app.clock);
 
   async function plan(page: DueJob[], now: number) {
     const [windowOver, unmet] = await Promise.all([
@@ -51,14 +58,14 @@ export function fireSlots(app: RunsApp, onWaiting: (workspaceId: string) => void
       const next = schedule.next(now);
       if (job.grace !== null) return { runs: [], next };
       const key = `${job.due} ${job.missed} ${job.timezone} ${job.schedule}`;
-      const slots =
-        sorted.get(key) ?? dueSlots(schedule, job.missed, job.due, now, (slot) => isMissed(slot, now, upSince));
+      const slots = sorted.get(key) ?? dueSlots(schedule, job.missed, job.due, now, (slot) => isMissed(slot, now));
       sorted.set(key, slots);
-      return { runs: runsOf(slots, (slot) => waitOf(job, slot)), next };
+      return { runs: runsOf(slots, app.clock.jumps, (slot) => waitOf(job, slot)), next };
     };
   }
 
   return sweepWatermark(app, {
+    work: 'starting scheduled runs',
     column: jobs.nextFireAt,
     plan,
     done(job, { runs }) {

@@ -1,4 +1,4 @@
-import { jobs } from '@belfry/db';
+import { clockState, jobs } from '@belfry/db';
 import { and, asc, gt, lte, type SQL, sql } from 'drizzle-orm';
 import { type Schedule, scheduleOf } from '../../definition/cron';
 import { thisJob } from '../../jobs/queries';
@@ -24,6 +24,8 @@ export interface Owed {
 }
 
 interface Sweep {
+  /** Names the work to the admins of a workspace in which it keeps failing. */
+  work: string;
   column: typeof jobs.nextFireAt | typeof jobs.pingDueAt;
   /** Reads what it needs to know about a page of jobs, and returns the pure function that decides for each. */
   plan(page: DueJob[], now: number): Promise<(job: DueJob, schedule: Schedule) => Owed>;
@@ -35,7 +37,7 @@ interface Sweep {
  * The tick over a column of `jobs` that says how far a schedule has been served. Runs are created first, each under
  * its slot's key, and the column is moved after: a crash in between repeats starts, which the keys make harmless.
  */
-export function sweepWatermark(app: RunsApp, { column, plan, done }: Sweep): Tick {
+export function sweepWatermark(app: RunsApp, { work, column, plan, done }: Sweep): Tick {
   const { db } = app.database;
   const columnName = sql.identifier(column === jobs.nextFireAt ? 'next_fire_at' : 'ping_due_at');
 
@@ -72,11 +74,11 @@ export function sweepWatermark(app: RunsApp, { column, plan, done }: Sweep): Tic
   }
 
   /** Serves as many jobs as make one batch of runs. Returns the last of them. */
-  async function servePage(now: number, past: SQL | undefined): Promise<DueJob | undefined> {
+  async function servePage(now: number, only: SQL | undefined): Promise<DueJob | undefined> {
     const rows = await db
       .select({ ...COLUMNS, due: column })
       .from(jobs)
-      .where(and(lte(column, now), past))
+      .where(and(lte(column, now), only))
       .orderBy(asc(column), asc(jobs.id))
       .limit(JOBS_AT_ONCE);
     const page = rows.map((row) => ({ ...row, due: row.due ?? now }));
@@ -104,9 +106,17 @@ export function sweepWatermark(app: RunsApp, { column, plan, done }: Sweep): Tic
 
     const serving: Promise<void>[] = [];
     for (const job of page) if (started < RUNS_AT_ONCE) serving.push(serve(job));
-    const failures = (await Promise.allSettled(serving)).filter((result) => result.status === 'rejected');
-    if (failures.length > 0)
-      app.log.warn({ err: failures[0]?.reason, jobs: failures.length }, 'Due runs could not be created yet');
+    const results = await Promise.allSettled(serving);
+    const failures = new Map<string, PromiseRejectedResult | undefined>();
+    for (const [index, { workspaceId }] of page.slice(0, results.length).entries()) {
+      const result = results[index];
+      failures.set(workspaceId, result?.status === 'rejected' ? result : failures.get(workspaceId));
+    }
+    for (const [workspaceId, failure] of failures) {
+      const watch = app.supervisor.watch(work, workspaceId);
+      if (failure) watch.failed(failure.reason);
+      else watch.succeeded();
+    }
     await advance(moves);
     return page[serving.length - 1];
   }
@@ -122,11 +132,13 @@ export function sweepWatermark(app: RunsApp, { column, plan, done }: Sweep): Tic
   }
 
   return async (now) => {
+    // If another server has followed a jump of the clock, `now` is out of date, and nothing may fire by it.
+    const sameClock = sql`(select ${clockState.skew} from ${clockState}) = ${app.clock.jumps.skew}`;
     const first = await earliest();
     if (first === null || first > now) return first;
-    let past: SQL | undefined;
-    for (let last = await servePage(now, past); last; last = await servePage(now, past)) {
-      past = sql`(${column}, ${jobs.id}) > (${new Date(last.due).toISOString()}::timestamptz, ${last.id}::uuid)`;
+    for (let last = await servePage(now, sameClock); last; ) {
+      const past = sql`(${column}, ${jobs.id}) > (${new Date(last.due).toISOString()}::timestamptz, ${last.id}::uuid)`;
+      last = await servePage(now, and(sameClock, past));
     }
     const next = await earliest();
     if (next === null || next > now) return next;

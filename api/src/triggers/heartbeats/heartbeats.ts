@@ -4,13 +4,14 @@ import type { Schedule } from '../../definition/cron';
 import { formatDuration } from '../../definition/duration';
 import type { RunsApp } from '../../runs/feature';
 import type { Tick } from '../../runtime/alarms';
-import { dueSlots, isMissed } from '../cron/missed';
+import { dueSlots, missedTest } from '../cron/missed';
 import { runsOf } from '../cron/slots';
 import { type DueJob, type Owed, sweepWatermark } from '../cron/watermark';
+import { EARLY_MS } from './pings';
 
 /** Once a slot's grace is over, gives it a failed run unless a ping has come for it or for a later slot. */
 export function watchHeartbeats(app: RunsApp): Tick {
-  const upSince = app.clock.now();
+  const isMissed = missedTest(app.clock);
 
   async function plan(page: DueJob[], now: number) {
     const keys = page.map(({ workspaceId, id }) => ({ workspace: workspaceId, job: id }));
@@ -18,7 +19,8 @@ export function watchHeartbeats(app: RunsApp): Tick {
       select job, ${epochMs('r.scheduled_for')} as slot
       from json_to_recordset(${JSON.stringify(keys)}::text::json) as w (workspace uuid, job uuid), lateral (
         select scheduled_for from runs
-        where workspace_id = workspace and job_id = job and scheduled_for is not null and trigger = 'PING'
+        where workspace_id = workspace and job_id = job and trigger = 'PING'
+          and scheduled_for <= to_timestamp(${(now + EARLY_MS) / 1000})
         order by scheduled_for desc limit 1) r`);
     const lastPinged = new Map(rows.map(({ job, slot }) => [job, slot]));
 
@@ -28,13 +30,16 @@ export function watchHeartbeats(app: RunsApp): Tick {
       const following = schedule.next(now - grace);
       const next = following === null ? null : following + grace;
       if (first === null || first + grace > now) return { runs: [], next };
-      const wasDown = (slot: number) => isMissed(slot + grace, now, upSince);
+      const wasDown = (slot: number) => isMissed(slot + grace, now);
       const slots = dueSlots(schedule, job.missed, first, now - grace, wasDown);
       const late = `No ping came within ${formatDuration(grace)} of the slot.`;
       const reason = (slot: number) => (wasDown(slot) ? `${late} Belfry was down, and may have missed it.` : late);
-      return { runs: runsOf(slots, (slot) => ({ type: 'drop', state: 'FAILED', reason: reason(slot) })), next };
+      return {
+        runs: runsOf(slots, app.clock.jumps, (slot) => ({ type: 'drop', state: 'FAILED', reason: reason(slot) })),
+        next,
+      };
     };
   }
 
-  return sweepWatermark(app, { column: jobs.pingDueAt, plan });
+  return sweepWatermark(app, { work: 'watching heartbeats', column: jobs.pingDueAt, plan });
 }

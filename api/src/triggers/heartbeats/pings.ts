@@ -36,7 +36,7 @@ type Target = {
 };
 
 /** The sender's clock may be this far ahead of ours. */
-const EARLY_MS = 5000;
+export const EARLY_MS = 5000;
 const ANONYMOUS = 'start:';
 /** Such a run waits for no ping: the one that created it is about to end it. */
 const FAILING = 'fail:';

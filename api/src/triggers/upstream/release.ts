@@ -100,6 +100,8 @@ export function releaseWaitingRuns(app: RunsApp): (workspaceId?: string) => void
   }
 
   app.alarms.registerLocal(ALARM, SWEEP_MS, async (now) => {
+    // The clock may have gone back.
+    if (sweepAt > now + SWEEP_MS) sweepAt = 0;
     const only = now < Math.min(sweepAt, dueAt) ? [...stirred] : undefined;
     stirred.clear();
     if (!only) [sweepAt, dueAt] = [now + SWEEP_MS, Infinity];

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { v7 } from 'uuid';
 import { openNetwork } from '../../outbound/network';
-import { systemClock } from '../../runtime/clock';
+import { monotonicClock } from '../../runtime/clock';
 import { messageOf } from '../../runtime/errors';
 import { paced } from '../../runtime/pace';
 import { createRunner } from '../runner';
@@ -22,7 +22,7 @@ interface Options extends Pick<Hello, 'name' | 'queues' | 'slots' | 'processSlot
 /** A worker outside the server. `done` resolves once it has drained, and rejects if the server turns it away. */
 export function startOutsideWorker({ url, token, say, ...profile }: Options) {
   const id = v7();
-  const runner = createRunner(systemClock);
+  const runner = createRunner(monotonicClock);
   const network = openNetwork();
   const backlog = createBacklog();
   const cutOff = setTimeout(runner.stopThoseWithRetries, profile.lease);
