@@ -1,4 +1,7 @@
+import { backfills } from '@belfry/db';
+import { v7 } from 'uuid';
 import { describe, expect, test, vi } from 'vitest';
+import { addMember, troubleToldTo } from '../../harness/people';
 import { mutation } from '../../harness/rules';
 import { eventually, runsOf, slotsOf, timeline } from '../../harness/schedules';
 
@@ -34,6 +37,24 @@ describe('a backfill', () => {
     expect([all.length, all.filter((run) => run.startedAt)]).toEqual([2000, []]);
     await mutation(belfry, ws, 'rerun', { run: all[0].id }, 'state');
     await ws.waitForRun(all[0].id, 'RUNNING');
+  });
+
+  test('that cannot be finished after a crash is reported to the admins', async () => {
+    const { ws } = await freshDay('10:00');
+    const admin = await addMember(belfry, ws, 'ADMIN');
+    const { id: jobId } = await ws.saveJob(
+      { name: 'job', schedule: '* * * * *', tasks: { work: { wait: '1h' } } },
+      { paused: true },
+    );
+    const range = { firstDate: '2026-01-01', lastDate: '2026-12-31', parallelism: 1 };
+    const startedBy = { kind: 'token', id: 'id', name: 'deploy' };
+    await belfry.app.database.db
+      .insert(backfills)
+      .values({ workspaceId: ws.id, id: v7(), jobId, ...range, startedBy, createdAt: belfry.clock.now() });
+    await belfry.advance('1m');
+    await eventually(() => troubleToldTo(admin)).toEqual([
+      expect.stringContaining('"job" from 2026-01-01 to 2026-12-31'),
+    ]);
   });
 
   test.each([

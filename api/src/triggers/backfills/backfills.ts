@@ -7,7 +7,7 @@ import type { JobRow } from '../../jobs/queries';
 import { liveJobsOf, thisJob } from '../../jobs/queries';
 import type { RunsApp } from '../../runs/feature';
 import type { Tick } from '../../runtime/alarms';
-import { badInput, isRefusal, limitExceeded, notFound } from '../../runtime/errors';
+import { badInput, isRefusal, limitExceeded, messageOf, notFound } from '../../runtime/errors';
 import type { Access } from '../../workspaces/access/access';
 import { startUnattended } from '../starts';
 
@@ -147,7 +147,7 @@ export const resumeBackfills =
   (app: RunsApp): Tick =>
   async (now) => {
     const abandoned = await app.database.db
-      .select({ backfill: backfills, job: { schedule: jobs.schedule, timezone: jobs.timezone } })
+      .select({ backfill: backfills, job: { name: jobs.name, schedule: jobs.schedule, timezone: jobs.timezone } })
       .from(backfills)
       .innerJoin(jobs, and(eq(jobs.workspaceId, backfills.workspaceId), eq(jobs.id, backfills.jobId)))
       .where(and(isNull(backfills.filledAt), lt(backfills.createdAt, now - ABANDONED_MS)));
@@ -156,9 +156,13 @@ export const resumeBackfills =
       try {
         slots = backfillSlots(job, backfill.firstDate, backfill.lastDate);
       } catch (error) {
-        app.log.error({ err: error, backfillId: backfill.id }, "A backfill's job has changed too much to finish it");
+        const range = `${backfill.firstDate} to ${backfill.lastDate}`;
+        const message = `The backfill of "${job.name}" from ${range} lacks some of its runs, since its server stopped and the job has changed. ${messageOf(error)}`;
+        app.supervisor.tellAdmins({ about: 'a backfill', message, workspaceId: backfill.workspaceId, error });
       }
-      await fill(app, backfill, slots);
+      await app.supervisor
+        .watch('creating the runs of a backfill', backfill.workspaceId)
+        .run(() => fill(app, backfill, slots));
     }
     return null;
   };

@@ -5,6 +5,7 @@ import type { Command } from '../../engine/types';
 import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
 import { waitForWindow } from '../../runs/admission/windows';
 import type { RunsApp } from '../../runs/feature';
+import { groupBy } from '../../runtime/by-key';
 import { readWindows, unmetUpstream, waitForUpstream } from './waits';
 
 const ALARM = 'waiting runs';
@@ -93,8 +94,14 @@ export function releaseWaitingRuns(app: RunsApp): (workspaceId?: string) => void
     const changes = decisions.filter(
       ({ run, command }) => command.type !== 'wait' || command.reason !== run.reason || !command.waitsFor,
     );
+    // Oldest first. A run that cannot be changed is tried again at the next sweep, and holds up no other.
+    const byWorkspace = groupBy(changes.reverse(), ({ job }) => job.workspaceId);
     await Promise.all(
-      changes.reverse().map(({ run, job, command }) => app.runs.command(job.workspaceId, run.id, command)),
+      [...byWorkspace].map(([workspaceId, own]) =>
+        app.supervisor
+          .watch(ALARM, workspaceId)
+          .run(() => Promise.all(own.map(({ run, command }) => app.runs.command(workspaceId, run.id, command)))),
+      ),
     );
     return decisions.reduce((first, { until = Infinity }) => Math.min(first, until), Infinity);
   }
