@@ -5,18 +5,18 @@ import { type Transaction, withAfterCommit } from './after-commit';
 import { createConnector } from './connection/connector';
 import { createPool } from './connection/pools';
 import type { SessionSettings } from './connection/session';
-import { preparing } from './preparing';
+import { withPreparedStatements } from './prepared-statements';
 
-/** The role under which row-level security applies. The tables' owner, who does background work, is exempt. */
+/** The role that row-level security applies to. Background work runs as the tables' owner, which is exempt. */
 export const TENANT_ROLE = 'belfry_tenant';
 
 export const CALLERS_CONNECTIONS = 8;
 
 const POOL_SETTINGS: SessionSettings = {
-  // Both are well under a lease, so that a frozen or cut-off server loses its locks first.
+  // A frozen or disconnected server must lose its locks before its leases expire, so that another can take over.
   idle_in_transaction_session_timeout: '5000',
   tcp_user_timeout: '5000',
-  // A plan that was made while a table was empty must still be good once it is full.
+  // Otherwise a plan that was cached while a table was empty would go on scanning it once it is large.
   enable_seqscan: 'off',
   jit: 'off',
 };
@@ -24,7 +24,7 @@ const POOL_SETTINGS: SessionSettings = {
 export interface Database {
   /** Sees every workspace. For background work and caches, never for what a caller asks to read. */
   db: PostgresJsDatabase;
-  /** A small pool of its own for hand-written statements and heartbeats, which nothing else may delay. */
+  /** A small separate pool for hand-written statements and heartbeats, so that other queries cannot delay them. */
   sql: postgres.Sql;
   /** A transaction in which row-level security hides every other workspace. */
   inWorkspace<T>(workspaceId: string, work: (tx: Transaction) => Promise<T>, mode?: 'read only'): Promise<T>;
@@ -40,24 +40,26 @@ export function connect(url: string): Database {
       {
         max,
         backoff: () => 0.1 + Math.random() / 2,
-        // A connection that has gone silent is closed after these two.
+        // In seconds. A slow query is cancelled, and its connection is closed if the cancel gets no answer.
         query_timeout: 20,
         cancel_timeout: 3,
         queue_timeout: 10,
       },
     );
-  const raw = pool(4);
-  // Which partial index serves one of these queries often depends on its values, so each is planned for them.
-  const built = (max: number) =>
-    withAfterCommit(drizzle(preparing(pool(max, { plan_cache_mode: 'force_custom_plan' })), { casing: 'snake_case' }));
-  const db = built(10);
-  // Callers have a pool of their own: their transactions wait for caches, which must not wait for them in turn.
-  const callers = built(CALLERS_CONNECTIONS);
+  const sqlPool = pool(4);
+  // The right partial index often depends on a query's parameters, so these pools plan each execution afresh.
+  const drizzlePool = (max: number) =>
+    withAfterCommit(
+      drizzle(withPreparedStatements(pool(max, { plan_cache_mode: 'force_custom_plan' })), { casing: 'snake_case' }),
+    );
+  const db = drizzlePool(10);
+  // API requests have their own pool. They wait for caches that load through `db`, so sharing it could deadlock.
+  const requestDb = drizzlePool(CALLERS_CONNECTIONS);
   return {
     db,
-    sql: raw,
+    sql: sqlPool,
     inWorkspace: (workspaceId, work, mode) =>
-      callers.transaction(async (tx) => {
+      requestDb.transaction(async (tx) => {
         // Set in this statement, since drizzle's `accessMode` would cost a round trip of its own.
         const readOnly = mode ? sql`, set_config('transaction_read_only', 'on', true)` : sql``;
         await tx.execute(
@@ -66,7 +68,7 @@ export function connect(url: string): Database {
         return work(tx);
       }),
     async close() {
-      await Promise.all([raw, db.$client, callers.$client].map((client) => client.end({ timeout: 2 })));
+      await Promise.all([sqlPool, db.$client, requestDb.$client].map((client) => client.end({ timeout: 2 })));
     },
   };
 }

@@ -3,7 +3,7 @@ import { type AnyColumn, sql } from 'drizzle-orm';
 const among = (type: 'uuid' | 'text') => (column: AnyColumn, values: Iterable<string>) =>
   sql`${column} = any(${sql.param([...new Set(values)])}::${sql.raw(type)}[])`;
 
-/** Unlike `inArray`, each is one parameter however many values there are. */
+/** `column = any(values)`. Unlike `inArray`, it sends one parameter however many values there are. */
 export const amongIds = among('uuid');
 export const amongNames = among('text');
 

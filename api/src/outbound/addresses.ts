@@ -8,7 +8,7 @@ const NAT64 = ipaddr.parseCIDR('64:ff9b::/96');
 const within = (address: Address, range: [Address, number]) =>
   address.kind() === range[0].kind() && address.match(range);
 
-/** An IPv6 address that only wraps an IPv4 one leads where that one does. */
+/** Unwraps an IPv4-mapped or NAT64 address, so that it is judged as the IPv4 address that it leads to. */
 function destinationOf(text: string): Address {
   const address = ipaddr.process(text);
   return within(address, NAT64) ? ipaddr.fromByteArray(address.toByteArray().slice(12)) : address;

@@ -3,7 +3,7 @@ import { publicOr } from './addresses';
 import { type Network, openNetwork, routeFetchThroughProxy } from './network';
 
 export interface OutboundApp extends Runtime {
-  /** The only way out for a workspace's tasks and channels. */
+  /** The network that a workspace's tasks and channels must use. An untrusted workspace's refuses private addresses. */
   outbound(trusted: boolean): Network;
 }
 

@@ -9,9 +9,9 @@ export interface Mail {
   to: string | string[];
   subject: string;
   text: string;
-  /** The same on every try. */
+  /** The Message-ID. Keep it the same across retries, so that receivers can drop duplicates. */
   messageId?: string;
-  /** The id of the thread that it belongs to. */
+  /** The Message-ID of the thread, which mail programs group by. */
   references?: string;
   signal?: AbortSignal;
 }
@@ -45,7 +45,10 @@ export function instanceMailServer({ smtpUrl, smtpFrom, url }: Settings): MailSe
   return { from, transport: { url: smtpUrl, name, requireTLS: port === '587' } };
 }
 
-/** A workspace's own server. Only the host, port and login of its URL count: nodemailer would take options from the rest. */
+/**
+ * A workspace's own server. Only the URL's host, port and login are used, since its query could set any nodemailer
+ * option.
+ */
 export function mailServerAt(address: string, from: string, network: Network): MailServer {
   const url = new URL(address);
   const secure = url.protocol === 'smtps:' || url.port === '465';
@@ -67,7 +70,7 @@ export function mailServerAt(address: string, from: string, network: Network): M
   };
 }
 
-/** It resolves if even one recipient is accepted, so with several, read `rejectedErrors`. */
+/** Resolves if at least one recipient is accepted. With several recipients, check `rejectedErrors`. */
 export async function sendMail({ from, transport }: MailServer, mail: Mail) {
   const { createTransport } = await import('nodemailer');
   return createTransport(transport).sendMail({

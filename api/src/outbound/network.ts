@@ -4,7 +4,7 @@ import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
 import { Agent, buildConnector, type Dispatcher, ProxyAgent, setGlobalDispatcher } from 'undici';
 import { messageOf } from '../runtime/errors';
 import { withoutBrackets } from './addresses';
-import { askNameServers, askSystem, type FindAddresses } from './names';
+import { type FindAddresses, nameServerLookup, systemLookup } from './dns';
 import { type ChooseProxy, type Destination, openTunnel, type ProxyServer, portOf, readProxies } from './proxies';
 
 const CONNECT_TIMEOUT = 10_000;
@@ -61,7 +61,7 @@ function forwardingPlainHttp(agent: Dispatcher, chooseProxy: ChooseProxy) {
 
 export function openNetwork({
   mayReach,
-  findAddresses = mayReach ? askNameServers() : askSystem,
+  findAddresses = mayReach ? nameServerLookup() : systemLookup,
   env = process.env,
   publicUrl,
 }: NetworkOptions = {}): Network {

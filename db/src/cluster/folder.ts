@@ -33,7 +33,7 @@ export function unprivilegedUser() {
 
 export type ClusterFolder = ReturnType<typeof clusterFolder>;
 
-/** The place of the private cluster within a data folder, and the way to run PostgreSQL's programs on it. */
+/** The private cluster's files within a data folder, and functions that run PostgreSQL's programs on them. */
 export function clusterFolder(dataDir: string) {
   const home = resolve(dataDir, 'postgres');
   const read = (name: string) => {
@@ -53,10 +53,11 @@ export function clusterFolder(dataDir: string) {
     );
   }
   const user = unprivilegedUser();
-  // That user may not pass through root's folders, but on Linux it can enter one that was opened for it.
+  // That user may be unable to traverse the parent folders. On Linux, it reaches this one through an inherited
+  // descriptor.
   const homeForPostgres = user && process.platform === 'linux' ? '/proc/self/fd/3' : home;
 
-  const handOver = (path: string) => user && chownSync(path, user.uid, user.gid);
+  const giveToPostgres = (path: string) => user && chownSync(path, user.uid, user.gid);
   const log = () => read('postgres.log').trim();
 
   function run(command: string, args: string[], options?: SpawnOptions): ChildProcess {
@@ -73,11 +74,14 @@ export function clusterFolder(dataDir: string) {
     home,
     dataPath: `${homeForPostgres}/data`,
     program: (name: string) => join(bin, name),
-    handOver,
+    giveToPostgres,
     run,
     log,
 
-    /** The server that runs on it, if any. Its file outlasts a crash and its process id is reused, so its socket is tried. */
+    /**
+     * The running server, if any. postmaster.pid survives a crash and process ids are reused, so this tries the
+     * socket.
+     */
     async server() {
       const [, , , port = '', socketDir = '', , , status = ''] = read('data/postmaster.pid').split('\n');
       if (!socketDir) return undefined;
@@ -96,7 +100,7 @@ export function clusterFolder(dataDir: string) {
      */
     async create(durable: boolean) {
       mkdirSync(home, { recursive: true, mode: 0o700 });
-      handOver(home);
+      giveToPostgres(home);
       const name = `new-${randomUUID()}`;
       const initdb = run(join(bin, 'initdb'), [
         `--pgdata=${homeForPostgres}/${name}`,

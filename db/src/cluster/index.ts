@@ -18,8 +18,8 @@ interface ClusterOptions {
   config?: Record<string, string | number>;
 }
 
-/** Stops PostgreSQL once standard input closes, as it does however Belfry ends. */
-const WRAPPER = `
+/** Runs PostgreSQL, and stops it when standard input closes. That happens whenever Belfry exits, even after `kill -9`. */
+const SUPERVISOR_SCRIPT = `
 sockets=$1; shift; exec 4<&0
 "$@" 4<&- & server=$!
 (read -r _ <&4; while kill -INT $server 2>/dev/null; do sleep 1; done) & watcher=$!
@@ -53,7 +53,7 @@ async function failureToStart(folder: ClusterFolder) {
   return new Error(`PostgreSQL did not start:\n${log}`);
 }
 
-/** The cluster of a Belfry that was just killed takes a moment to stop. One that stays ready is somebody else's. */
+/** Waits for the cluster of a Belfry that was just killed to stop. One that stays ready belongs to a running Belfry. */
 async function waitUntilFree(folder: ClusterFolder) {
   const since = Date.now();
   for (let server = await folder.server(); server; server = await folder.server()) {
@@ -70,7 +70,7 @@ export async function startCluster(dataDir: string, { durable = true, config }: 
   if (!hasCluster(dataDir)) await folder.create(durable);
   await waitUntilFree(folder);
 
-  // A socket's path has room for about 100 bytes, which neither the data folder nor TMPDIR may leave.
+  // A socket's path is limited to about 100 bytes, and the data folder or TMPDIR may be too long for that.
   const socketDir = mkdtempSync('/tmp/belfry-');
   const flags = Object.entries({
     listen_addresses: '',
@@ -85,10 +85,12 @@ export async function startCluster(dataDir: string, { durable = true, config }: 
   }).map(([name, value]) => `--${name}=${value}`);
 
   function launch() {
-    folder.handOver(socketDir);
+    folder.giveToPostgres(socketDir);
     const command = [folder.program('postgres'), '-D', folder.dataPath, ...flags];
     // Detached, so that Ctrl-C reaches only Belfry, which needs its database to finish what it has in hand.
-    const child = folder.run('/bin/sh', ['-c', WRAPPER, 'belfry-postgres', socketDir, ...command], { detached: true });
+    const child = folder.run('/bin/sh', ['-c', SUPERVISOR_SCRIPT, 'belfry-postgres', socketDir, ...command], {
+      detached: true,
+    });
     return { child, exited: once(child, 'exit') };
   }
 
@@ -100,7 +102,7 @@ export async function startCluster(dataDir: string, { durable = true, config }: 
   }
 
   let stopping = false;
-  async function restartWhenLost() {
+  async function restartOnExit() {
     while (await current.exited) {
       await sleep(1000, undefined, { ref: false });
       if (stopping) return;
@@ -109,7 +111,7 @@ export async function startCluster(dataDir: string, { durable = true, config }: 
       current = launch();
     }
   }
-  void restartWhenLost();
+  void restartOnExit();
 
   return {
     url: urlOf(socketDir, config?.port ?? PORT),

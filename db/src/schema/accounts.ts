@@ -37,7 +37,7 @@ export const users = pgTable(
   },
   (t) => [
     uniqueIndex('users_one_administrator').on(t.administrator).where(sql`administrator`),
-    // `members` has a policy of its own, so this leaves the current workspace's members.
+    // `members` is filtered by its own policy, so only the current workspace's members are visible.
     pgPolicy('own_rows_only', { for: 'select', using: sql`exists (select from members where user_id = users.id)` }),
   ],
 );
@@ -64,7 +64,7 @@ export const accounts = pgTable(
     userId: userId(),
     providerId: text().notNull(),
     accountId: text().notNull(),
-    /** A hash. */
+    /** The password's hash. */
     password: text(),
     accessToken: text(),
     refreshToken: text(),
@@ -89,19 +89,22 @@ export const verifications = pgTable(
   (t) => [index('verifications_identifier').on(t.identifier)],
 ).enableRLS();
 
-/** Counts tries at something guessable, such as a password, over all servers. */
+/** Counts attempts at something guessable, such as a password, so that all servers enforce one rate limit. */
 export const tries = pgTable('tries', {
   key: text().primaryKey(),
   count: integer().notNull(),
   expiresAt: instant().notNull(),
 }).enableRLS();
 
-/** One row. */
+/** Holds a single row, for the whole installation. */
 export const instance = pgTable(
   'instance',
   {
     id: integer().primaryKey().default(1),
-    /** Stays the same when the secret key changes, so that signed links do too. Opening it proves the secret key. */
+    /**
+     * Encrypted. It outlives a change of the secret key, so signed links stay valid. Decrypting it checks the secret
+     * key.
+     */
     sealedSigningKey: text().notNull(),
   },
   () => [check('instance_is_one', sql`id = 1`)],

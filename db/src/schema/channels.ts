@@ -85,11 +85,11 @@ export const channels = pgTable(
     type: channelType().notNull(),
     sendOn: sendOn().notNull(),
     sealedConfig: text().notNull(),
-    /** A hash of where its messages arrive, equal for all that lead to the same place. */
+    /** A hash of the destination. Channels that send to the same destination have the same hash. */
     address: text().notNull(),
     /** For a channel with a list of recipients, the `address` that each would have alone. */
     mailboxes: text().array(),
-    /** The key of a custom message that it takes besides its type's: `http` or `https`. */
+    /** `http` or `https`. A rule's custom message applies to this channel under that key, as well as under its type. */
     scheme: text(),
     lastSentAt: instant(),
     /** Cleared by the next message that arrives. */
@@ -151,7 +151,7 @@ export const notificationSettings = pgTable(
   () => [ownRowsOnly()],
 );
 
-/** Every decision about one destination. The PENDING ones are the outbox. */
+/** One row for each decision to send, or not to send, to a destination. The PENDING rows are the outbox. */
 export const records = pgTable(
   'records',
   {
@@ -181,13 +181,18 @@ export const records = pgTable(
     /** Null for the inbox and the instance's mail server. */
     channelId: uuid(),
     userId: uuid(),
-    /** Replace the channel's own: a member's address or number, or those whom an e-mail has yet to reach. */
+    /**
+     * Overrides the channel's recipients: a member's address or number, or the addresses that an e-mail has yet to
+     * reach.
+     */
     recipients: jsonb().$type<string[]>(),
-    /** As a person would read it. */
+    /** The message as plain text, for display. */
     message: text(),
     /** What the message is made from, so that each try can escape it for its service. */
     content: jsonText<unknown>(),
-    /** For a trigger that PagerDuty took, the config that it went by, since its channel may change before the resolve. */
+    /**
+     * The channel's config when PagerDuty accepted this trigger. The resolve uses it, even if the channel has changed.
+     */
     sealedConfig: text(),
     deliveryAttempts: integer().notNull().default(0),
     /** When the next try may start. During a try, when its lease ends. */
@@ -218,17 +223,17 @@ export const records = pgTable(
   ],
 );
 
-/** How fast one address is being sent to. Servers claim its records under this row's lock. */
+/** The rate-limit state of one destination. A server locks this row while it claims that destination's records. */
 export const lanes = pgTable(
   'lanes',
   {
     workspaceId: workspaceId(),
     address: text().notNull(),
-    /** When its latest tries began, for the service's rate. */
+    /** The start times of recent attempts, for the service's rate limit. */
     tried: jsonb().$type<number[]>().notNull().default([]),
-    /** When its latest messages were sent, for noticing a storm. */
+    /** The times of recently sent messages, for detecting a storm. */
     told: jsonb().$type<number[]>().notNull().default([]),
-    /** The service asked to be left alone until then. */
+    /** Nothing is sent before this time, as the service asked, for example with Retry-After. */
     heldUntil: instant(),
     /** Set during a storm: when the next digest goes. */
     digestAt: instant(),

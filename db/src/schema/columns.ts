@@ -27,7 +27,7 @@ export const jsonbOf = <T>(shape: Shape<T>) =>
 
 export const bytes = customType<{ data: Buffer }>({ dataType: () => 'bytea' });
 
-/** Rises with each save, so that a save can be refused if it was based on an older one. */
+/** Incremented by each save, so that a save based on an older version can be refused. */
 export const version = () => integer().notNull().default(1);
 
 /** The first column of every tenant table's key. */

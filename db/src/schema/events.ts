@@ -12,7 +12,7 @@ export const events = pgTable(
     position: position(),
     at: instant().notNull(),
     kind: text().notNull(),
-    /** Whether consumers read it. Subscribers get every event. */
+    /** Whether consumers, such as the notifier, read this event. Subscriptions get every event. */
     notable: boolean().notNull(),
     data: jsonText<unknown>().notNull(),
   },
@@ -23,7 +23,10 @@ export const events = pgTable(
   ],
 );
 
-/** A writer raises its workspace's counter last and holds the lock until it commits, which orders the positions. */
+/**
+ * A writer increments its workspace's counter last, and holds that row's lock until it commits. So positions are in
+ * commit order.
+ */
 export const eventCounters = pgTable(
   'event_counters',
   {
@@ -41,7 +44,10 @@ export const eventCursors = pgTable(
   (t) => [primaryKey({ columns: [t.workspaceId, t.consumer] }), ownRowsOnly()],
 );
 
-/** Lets a server whose commit went unanswered find out whether it took effect. One row for each server. */
+/**
+ * One row for each server. After losing its connection during a commit, a server reads it to learn whether the commit
+ * succeeded.
+ */
 export const lastCommits = pgTable('last_commits', {
   serverId: uuid().primaryKey(),
   batch: position(),

@@ -15,8 +15,8 @@ import { instant, jsonbOf, jsonText, ownRowsOnly, workspaceId } from './columns'
 import { ACTOR } from './workspaces';
 
 /**
- * The keys of the latest definition that queries need are copied here. A draft of a job that was never saved hangs
- * under a row with version 0, which is born deleted so that no list shows it.
+ * The fields of the latest definition that queries need are copied here. The draft of a job that was never saved belongs
+ * to a row with version 0, which is created as deleted so that no list shows it.
  */
 export const jobs = pgTable(
   'jobs',
@@ -26,7 +26,7 @@ export const jobs = pgTable(
     name: text().notNull(),
     version: integer().notNull(),
     definitionId: uuid().notNull(),
-    /** Rises whenever a new run would start differently: a save, a change to one of its scripts, deletion. */
+    /** Incremented by whatever affects new runs: a save, a change to one of its scripts, or deletion. */
     revision: integer().notNull().default(1),
     /** The current version of each script that the job uses. */
     scripts: jsonb().$type<Record<string, number>>().notNull().default({}),
@@ -44,19 +44,19 @@ export const jobs = pgTable(
     children: text().array().notNull().default([]),
     paramNames: jsonText<string[]>().notNull().default(sql`'[]'`),
     paused: boolean().notNull().default(false),
-    /** When it was last created, paused, resumed or given another schedule. No slot up to then is owed a run. */
+    /** When it was last created, paused, resumed or given another schedule. Slots up to then are not caught up. */
     switchedAt: instant().notNull().default(sql`now()`),
     /** The first slot that has no run yet. */
     nextFireAt: instant(),
-    /** Why its schedule was set aside. */
+    /** The error that stopped its schedule from firing. */
     scheduleError: text(),
     /** Set for a heartbeat job, in milliseconds. */
     grace: bigint({ mode: 'number' }),
     /** The first slot that has not been checked for a ping, plus the grace. */
     pingDueAt: instant(),
-    /** The secret part of its ping URL. It outlives a version that is no heartbeat. */
+    /** The secret part of its ping URL. It is kept while the job is not a heartbeat, so the URL works again later. */
     pingKey: uuid(),
-    /** Names its start URL, which also holds a signature of it. */
+    /** Identifies its start URL. The URL also holds a signature of this key. */
     startKey: uuid(),
     /** Who turned the schedule on. */
     executor: jsonbOf(ACTOR).notNull(),

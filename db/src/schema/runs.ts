@@ -45,9 +45,9 @@ export const runs = pgTable(
     workspaceId: workspaceId(),
     /** A version 7 UUID, so that ids sort by creation. */
     id: uuid().notNull(),
-    /** Rises by one with every commit that changes the run or one of its tasks. */
+    /** Incremented by every commit that changes the run or one of its tasks. */
     version: integer().notNull(),
-    /** The latest version that removed rows of its tasks. A copy from before then has to read them all again. */
+    /** The latest version that deleted task rows. A cached copy that is older must reload all the tasks. */
     prunedVersion: integer(),
     jobId: uuid().notNull(),
     jobVersion: integer().notNull(),
@@ -55,7 +55,7 @@ export const runs = pgTable(
     trigger: runTrigger().notNull(),
     state: runState().notNull(),
     reason: text(),
-    /** What a queued run waits for, other than its turn. */
+    /** What a queued run waits for, other than earlier runs of its job. */
     waitsFor: text().$type<'upstream' | 'maintenance'>(),
     /** How many tasks are in each state, in the order of `task_state`. */
     taskCounts: integer().array().notNull(),
@@ -69,10 +69,10 @@ export const runs = pgTable(
     createdAt: instant().notNull(),
     startedAt: instant(),
     endedAt: instant(),
-    /** No later than the run's next timer. */
+    /** When to look at the run again: at or before its next timer. */
     wakeAt: instant(),
     startedBy: jsonText(ACTOR),
-    /** Params, dates, script versions and the place under a parent. */
+    /** Params, dates, script versions and, for a child run, its link to the parent. */
     input: jsonText<unknown>(),
     /** What only the engine reads. Null when empty. */
     memory: jsonText<unknown>(),

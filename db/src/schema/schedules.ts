@@ -10,7 +10,7 @@ export interface UpstreamSuccess {
   countsUntil: number | null;
   date: string;
   previousDate: string;
-  /** No slot will replace it, so it can be used after its period too. */
+  /** The upstream job has no slots, so nothing replaces this success, and it stays usable after its period. */
   openEnded: boolean;
 }
 

@@ -9,13 +9,13 @@ export const workers = pgTable(
     workspaceId: workspaceId(),
     id: uuid().notNull(),
     name: text().notNull(),
-    /** Only this token may speak for it. */
+    /** The only token that may send this worker's heartbeats and results. */
     tokenId: text(),
     queues: text().array().notNull(),
     slots: integer().notNull(),
     leaseMs: integer().notNull(),
     state: text().$type<'ONLINE' | 'DRAINING' | 'STOPPED' | 'LOST'>().notNull(),
-    /** Both by the database's clock, the one clock that all servers share. */
+    /** This time and the next are by the database's clock, since that is the only one that all servers share. */
     startedAt: instant().notNull(),
     seenAt: instant().notNull(),
   },
@@ -35,7 +35,7 @@ export const logChunks = pgTable(
     runId: uuid().notNull(),
     task: text().notNull(),
     attempt: integer().notNull(),
-    /** Its place in the log and its size, in bytes of UTF-8. */
+    /** The chunk's offset in the log and its size, in bytes of UTF-8. */
     start: integer().notNull(),
     size: integer().notNull(),
     /** How much of the worker's own text is stored with this chunk, so that a worker can resume at any server. */

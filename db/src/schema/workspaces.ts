@@ -52,18 +52,18 @@ export const workspaces = pgTable(
     slug: text().notNull(),
     name: text().notNull(),
     trusted: boolean().notNull().default(false),
-    /** Those that the administrator has changed. */
+    /** Only the quotas that the administrator has changed from their defaults. */
     quotas: jsonbOf(QUOTAS).notNull().default({}),
     /** The other sites whose pages may use this workspace's tokens. */
     allowedOrigins: text().array().notNull().default([]),
-    /** Of its name and allowed origins. */
+    /** Incremented when its name or allowed origins change. */
     version: version(),
-    /** Rises with every change to its secrets. */
+    /** Incremented by every change to its secrets. */
     secretsVersion: integer().notNull().default(0),
     /** The user who created it, if a user did. */
     createdBy: uuid(),
     createdAt: instant().notNull(),
-    /** From then on nobody can reach it, and its rows are being erased. */
+    /** Once set, the workspace is inaccessible, and its rows are erased in the background. */
     deletedAt: instant(),
   },
   (t) => [

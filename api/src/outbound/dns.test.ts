@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { afterAll, expect, test } from 'vitest';
 import { publicOr } from './addresses';
-import { askNameServers } from './names';
+import { nameServerLookup } from './dns';
 import { openNetwork } from './network';
 
 const HEADER = 12;
@@ -31,7 +31,7 @@ const { port } = site.address() as AddressInfo;
 const networkFor = (ranges: string[]) =>
   openNetwork({
     mayReach: publicOr(ranges),
-    findAddresses: askNameServers([`127.0.0.1:${nameServer.address().port}`]),
+    findAddresses: nameServerLookup([`127.0.0.1:${nameServer.address().port}`]),
     env: {},
   });
 
