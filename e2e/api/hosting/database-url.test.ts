@@ -158,6 +158,22 @@ test('a silent first host delays one connection, and not the next', async () => 
   expect(visits).toBe(1);
 });
 
+test('an authority and a password file that are renewed are used without a restart', async () => {
+  const [ca, passfile] = ['ca.pem', 'passwords'].map((name) => join(scratchFolder(), name));
+  copyFileSync(otherRoot, ca);
+  writeFileSync(passfile, '*:*:*:*:expired', { mode: 0o600 });
+  const pool = agendaPool(
+    `postgres://app@localhost:${port}?passfile=${passfile}&${verified('verify-full', ca)}`,
+    () => {},
+  );
+  onTestFinished(() => pool.end());
+  await expect(pool.query(WHO)).rejects.toThrow('certificate');
+  copyFileSync(root, ca);
+  await expect(pool.query(WHO)).rejects.toThrow('password authentication failed');
+  writeFileSync(passfile, '*:*:*:*:p+w\\:d');
+  expect((await pool.query(WHO)).rows).toEqual([{ who: 'app app tls' }]);
+});
+
 test('a query can be cancelled', async () => {
   const database = connect(as('tls_only'));
   onTestFinished(database.close);

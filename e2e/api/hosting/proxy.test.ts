@@ -104,6 +104,14 @@ test('the command line and a worker reach a server that only the proxy knows, an
   expect(site.requests.map(({ url }) => url.pathname)).toContain('/far');
 });
 
+test('the proxy itself may speak TLS', async () => {
+  await publish('localhost', proxy.url);
+  const https_proxy = proxy.url
+    .replace('http:', 'https:')
+    .replace(proxy.address, `localhost:${proxy.routes.get('localhost:443')}`);
+  expect(await cliFor('https://belfry.test', ws, { ...env, https_proxy }).run('runs')).toMatchObject({ code: 0 });
+});
+
 test.each(['http', 'https'])('a wrong login at the proxy is named, for %s', async (protocol) => {
   const network = openNetwork({ env: { [`${protocol}_proxy`]: `me:no@${proxy.address}` } });
   onTestFinished(network.close);
