@@ -3,7 +3,7 @@ import { and, eq, getTableColumns, inArray, type SQL, sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { z } from 'zod';
 import { checked, isId } from '../graphql/input';
-import { liveJobsOf, lockCatalogue } from '../jobs/queries';
+import { liveJobsOf, lockJobsAndScripts } from '../jobs/queries';
 import { badInput, conflict, limitExceeded, notFound } from '../runtime/errors';
 import { checkVersion } from '../runtime/versions';
 import type { Access } from '../workspaces/access/access';
@@ -70,7 +70,7 @@ export function createBoard(app: WorkspacesApp, access: Access, given: unknown):
   const fields = checked(boardFields, given);
   const workspaceId = access.workspace.id;
   return access.change({ action: 'createBoard', target: `board:${fields.name}` }, async (tx) => {
-    await lockCatalogue(tx, workspaceId);
+    await lockJobsAndScripts(tx, workspaceId);
     await checkFields(tx, access, fields);
     if ((await tx.$count(boards, eq(boards.workspaceId, workspaceId))) >= MOST_BOARDS) {
       throw limitExceeded(`A workspace has at most ${MOST_BOARDS} boards.`);
@@ -95,7 +95,7 @@ async function changeBoard(
 ): Promise<BoardRow> {
   const { name } = await access.read((tx) => boardById(tx, access, id));
   return access.change({ action, target: `board:${name}` }, async (tx) => {
-    await lockCatalogue(tx, access.workspace.id);
+    await lockJobsAndScripts(tx, access.workspace.id);
     const board = await boardById(tx, access, id);
     return { ...board, ...(await work(tx, board)) };
   });

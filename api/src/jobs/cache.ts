@@ -17,16 +17,19 @@ export interface CurrentJob {
   tags: string[];
   owner: string | null;
   paused: boolean;
-  /** False for the hidden job under a draft, which can be run. */
+  /** False for the hidden job that holds a draft: its row is marked as deleted, but it can be run. */
   deleted: boolean;
   latest: JobVersion;
 }
 
-/** Cached, and batched when many are asked for at once. Another server's change may show a moment late. */
+/** A cache of jobs, their versions and scripts. A change made on another server may take a moment to show. */
 export interface Jobs {
-  /** For starting runs. If that finds the job deleted, `use` is called again with the one that has its name by now. */
+  /**
+   * Calls `use` with the job of this name. If that throws NOT_FOUND because the cached job has been deleted, it is
+   * called once more, with whichever job has the name now.
+   */
   withNamed<T>(workspaceId: string, name: string, use: (job: CurrentJob) => Promise<T>): Promise<T>;
-  /** Deleted jobs too. */
+  /** Finds deleted jobs too. */
   byId(workspaceId: string, jobId: string): Promise<CurrentJob | null>;
   /** Drops the cached copy of a job that turned out to be stale. */
   forget(workspaceId: string, jobId: string): void;
@@ -40,12 +43,14 @@ export const JOB_CHANGED = 'job';
 
 const ID_LENGTH = 36;
 /** In characters of stored text. */
-const ROOM = 16 * 1024 * 1024;
-const SMALLEST = 500;
+const CACHE_SIZE = 16 * 1024 * 1024;
+const ENTRY_OVERHEAD = 500;
 
-/** Loads in batches and remembers. A key is a workspace's id followed by the rest. What is not found is not kept. */
+/**
+ * An LRU cache that loads its misses in batches. Each key starts with a workspace's id. Missing values are not cached.
+ */
 function batchedCache<T>(load: (keys: readonly string[]) => Promise<[key: string, value: T, size: number][]>) {
-  const known = new LRUCache<string, { value: Promise<T | null> }>({ maxSize: ROOM });
+  const known = new LRUCache<string, { value: Promise<T | null> }>({ maxSize: CACHE_SIZE });
   const loader = new DataLoader(
     async (keys: readonly string[]) => {
       const found = new Map((await load(keys)).map(([key, value, size]) => [key, { value, size }]));
@@ -57,13 +62,13 @@ function batchedCache<T>(load: (keys: readonly string[]) => Promise<[key: string
   function start(key: string) {
     const entry: { value: Promise<T | null> } = {
       value: loader.load(key).then((found) => {
-        if (known.peek(key) === entry && found) known.set(key, { ...entry }, { size: SMALLEST + found.size });
+        if (known.peek(key) === entry && found) known.set(key, { ...entry }, { size: ENTRY_OVERHEAD + found.size });
         else if (known.peek(key) === entry) known.delete(key);
         return found?.value ?? null;
       }),
     };
     entry.value.catch(() => known.delete(key));
-    known.set(key, entry, { size: SMALLEST });
+    known.set(key, entry, { size: ENTRY_OVERHEAD });
     return entry;
   }
 
@@ -134,13 +139,16 @@ export function createJobCache({ database: { db }, signals }: EventsApp): Jobs {
 
   async function named(workspaceId: string, name: string) {
     const first = await lookUp(workspaceId, name);
-    // The name was that of a job that has been deleted, and another may have it by now.
+    // The cached id belonged to a deleted job. Another job may have the name now.
     const job = first === undefined ? await lookUp(workspaceId, name) : first;
     if (!job) throw notFound('job', name);
     return job;
   }
 
-  const sources = new LRUCache<string, string>({ maxSize: ROOM, sizeCalculation: (text) => SMALLEST + text.length });
+  const sources = new LRUCache<string, string>({
+    maxSize: CACHE_SIZE,
+    sizeCalculation: (text) => ENTRY_OVERHEAD + text.length,
+  });
 
   return {
     version,

@@ -9,7 +9,10 @@ import { jobsByName } from './queries';
 import { newJob } from './rows';
 import { DEFINITION } from './shapes';
 
-/** Stores an editor's draft for a test run, as version 0 of the job, or of a hidden one if there is no such job. */
+/**
+ * Stores an unsaved definition for a test run, as version 0 of its job. If there is no such job, it creates a hidden
+ * one.
+ */
 export async function storeDraft(app: JobsApp, access: Access, jobName: string, source: string, key?: string) {
   access.require('edit');
   const { definition, issuesWith } = await app.reader.read(access.workspace.id, source);
@@ -23,7 +26,7 @@ export async function storeDraft(app: JobsApp, access: Access, jobName: string, 
 
     const [existing] = await jobsByName(tx, [jobName], access);
     const hidden = { ...newJob(workspaceId, jobName, createdBy, createdAt, true), deletedAt: createdAt };
-    // A run's key is unique within its job, so a repeated request must come to the same hidden job.
+    // An idempotency key is unique only within a job, so a repeated request must get the same hidden job.
     if (key) hidden.id = v5(Buffer.from(JSON.stringify([jobName, key])), workspaceId);
     if (!existing) await tx.insert(jobs).values(hidden).onConflictDoNothing();
     const [jobId, id] = [existing?.id ?? hidden.id, hidden.definitionId];

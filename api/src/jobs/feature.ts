@@ -6,14 +6,14 @@ import { CheckResolver } from './check.resolver';
 import { ImportResolver } from './import.resolver';
 import { JobResolver, JobVersionResolver } from './job.resolver';
 import { JobListResolver } from './list.resolver';
-import { createReader, type Reader } from './reader';
+import { createReader, type DefinitionReader } from './reader';
 import { ScriptListResolver, ScriptResolver } from './script.resolver';
 
 export type { CurrentJob };
 
 export interface JobsApp extends WorkspacesApp {
   jobs: Jobs;
-  reader: Reader;
+  reader: DefinitionReader;
 }
 
 export function withJobs(app: WorkspacesApp): JobsApp {

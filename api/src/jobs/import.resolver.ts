@@ -4,7 +4,9 @@ import { limitExceeded } from '../runtime/errors';
 import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
 import type { JobsApp } from './feature';
 
-/** Other workspaces' large definitions wait while one is converted. The command takes a file of any size. */
+/**
+ * Limited because a conversion delays other workspaces' large definitions. `belfry import` takes a file of any size.
+ */
 const LONGEST_SOURCE = 1024 * 1024;
 const MOST_LINES = 2000;
 

@@ -6,11 +6,12 @@ import { PageArgs, paged } from '../graphql/paging';
 import { JsonScalar } from '../graphql/scalars';
 import { ExpectedVersion } from '../graphql/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access/access';
+import { deleteJob } from './delete';
 import type { JobsApp } from './feature';
 import { Job, JobTask, JobVersion, JobVersionConnection } from './job.type';
+import { setPaused } from './pause';
 import { downstreamByName, jobsByName, sourcesById } from './queries';
 import { saveJob, saveJobs } from './save';
-import { deleteJob, setPaused } from './switch';
 
 export const isVersion = (text: string) => /^\d{1,9}$/.test(text);
 

@@ -4,7 +4,7 @@ import { connectionOf } from '../graphql/paging';
 import { DateTime, Duration } from '../graphql/scalars';
 import { Permit } from '../workspaces/access/access';
 
-/** Any row of `jobs` is one. */
+/** A row of `jobs` can be returned as it is. */
 @ObjectType({ description: 'A named, versioned graph of tasks.' })
 export class Job {
   workspaceId!: string;

@@ -8,11 +8,11 @@ import type { Problem } from '../definition/yaml';
 import { membersByAddress } from '../workspaces/members/people';
 import { liveJobsOf } from './queries';
 
-/** A job without `paramNames` is taken to have any param. */
-type Linked = { name: string; after: string[]; children: string[]; schedule?: string | null; paramNames?: string[] };
+/** A job's links to other jobs. If `paramNames` is missing, any param is accepted. */
+type LinkedJob = { name: string; after: string[]; children: string[]; schedule?: string | null; paramNames?: string[] };
 
 /** What the workspace holds: other jobs, each script's version, and the members' addresses. */
-type Surroundings = { jobs: Linked[]; scripts: Map<string, number>; members: Set<string> };
+type WorkspaceContents = { jobs: LinkedJob[]; scripts: Map<string, number>; members: Set<string> };
 
 const MOST_PARAMS_NAMED = 100;
 
@@ -20,14 +20,14 @@ const namesOf = (links: DefinitionLink[]) => [...new Set(links.map((link) => lin
 
 export const childrenOf = (job: JobDefinition) => namesOf(childLinks(job));
 
-export const linkedOf = (job: JobDefinition): Linked => ({
+export const linkedOf = (job: JobDefinition): LinkedJob => ({
   ...job,
   children: childrenOf(job),
   paramNames: Object.keys(job.params),
 });
 
 /** The jobs with these names, and every job that could be part of a cycle. */
-async function readLinked(tx: Transaction, workspaceId: string, names: string[]): Promise<Linked[]> {
+async function readLinked(tx: Transaction, workspaceId: string, names: string[]): Promise<LinkedJob[]> {
   if (names.length === 0) return [];
   const named = amongNames(jobs.name, names);
   const { name, after, children, schedule, paramNames } = jobs;
@@ -46,8 +46,8 @@ async function readScriptVersions(tx: Transaction, workspaceId: string, names: s
   return new Map(rows.map(({ name, version }) => [name, version]));
 }
 
-/** Each job with those that it sets going: its children, and the unscheduled jobs after it. */
-function startsOf(all: Linked[]): NeedsByName {
+/** The graph of which job starts which: its children, and the jobs without a schedule that come `after` it. */
+function startGraph(all: LinkedJob[]): NeedsByName {
   const starts = new Map(all.map((job) => [job.name, [...job.children]]));
   for (const { name, after, schedule } of all) {
     for (const upstream of schedule ? [] : after) starts.get(upstream)?.push(name);
@@ -55,12 +55,12 @@ function startsOf(all: Linked[]): NeedsByName {
   return starts;
 }
 
-/** Each cycle under the name of the first saved job that is part of it, told from that job on. */
-function cyclesOf(all: Linked[], saved: Set<string>): Map<string, { verb: string; cycle: string[] }> {
+/** Finds cycles. Each is keyed by the first of its jobs that is being saved, and listed starting from that job. */
+function cyclesOf(all: LinkedJob[], saved: Set<string>): Map<string, { verb: string; cycle: string[] }> {
   const graphs: [string, NeedsByName][] = [
     ['wait for', new Map(all.map((job) => [job.name, job.after.filter((name) => name !== job.name)]))],
     ['run', new Map(all.map((job) => [job.name, job.children]))],
-    ['would start', startsOf(all)],
+    ['would start', startGraph(all)],
   ];
   const found = new Map<string, { verb: string; cycle: string[] }>();
   for (const [verb, graph] of graphs) {
@@ -74,7 +74,7 @@ function cyclesOf(all: Linked[], saved: Set<string>): Map<string, { verb: string
   return found;
 }
 
-/** Reads what definitions that are saved together name, and returns the function that checks one of them. */
+/** Loads the jobs, scripts and members that the definitions refer to. Returns a function that checks one definition. */
 export async function linkChecker(tx: Transaction, workspaceId: string, definitions: JobDefinition[]) {
   const approvers = namesOf(definitions.flatMap(approverLinks));
   const members = approvers.length > 0 ? await membersByAddress(tx, workspaceId, approvers) : [];
@@ -85,8 +85,11 @@ export async function linkChecker(tx: Transaction, workspaceId: string, definiti
   });
 }
 
-/** The same, without a database. */
-export function checkLinks(definitions: JobDefinition[], { jobs: stored, scripts: versions, members }: Surroundings) {
+/** As `linkChecker`, for a workspace whose contents are already known. */
+export function checkLinks(
+  definitions: JobDefinition[],
+  { jobs: stored, scripts: versions, members }: WorkspaceContents,
+) {
   const saved = new Set(definitions.map((job) => job.name));
   const all = [...definitions.map(linkedOf), ...stored.filter((job) => !saved.has(job.name))];
   const known = new Map(all.map((job) => [job.name, job.paramNames && new Set(job.paramNames)]));
@@ -109,13 +112,13 @@ export function checkLinks(definitions: JobDefinition[], { jobs: stored, scripts
           path,
           message: `The job "${child}" has no param "${name}".${suggestion(name, [...(known.get(child) ?? [])])}`,
         })),
-      // Nobody else, not even an admin, could answer in their place.
+      // Only a listed approver can decide the gate, so one who is not a member could block it for ever.
       ...approverLinks(job)
         .filter(({ name }) => !members.has(name))
         .map(({ name, path }) => ({ path, message: `${name} is not a member of this workspace.` })),
     ];
     const { verb, cycle } = cycles.get(job.name) ?? {};
-    // A job that waits for itself has been told so by its own check.
+    // A job that is `after` itself already gets an issue when it is parsed.
     if (cycle && !job.after.includes(job.name)) {
       const link = links.find(({ name }) => name === cycle[1]) ?? links[0];
       problems.push({

@@ -10,7 +10,7 @@ export type JobRow = typeof jobs.$inferSelect;
 export const jobInScope = ({ scope }: Pick<Access, 'scope'>): SQL | undefined =>
   scope ? sql`(${amongNames(jobs.name, scope.jobs)} or ${jobs.tags} && ${sql.param(scope.tags)}::text[])` : undefined;
 
-/** The same, for a job that is in hand. */
+/** As `jobInScope`, for a job that is already loaded. */
 export const isInScope = ({ scope }: Pick<Access, 'scope'>, job: { name: string; tags: string[] }) =>
   !scope || scope.jobs.includes(job.name) || job.tags.some((tag) => scope.tags.includes(tag));
 
@@ -22,7 +22,7 @@ export const visibleJobs = (access: Access) => and(liveJobsOf(access.workspace.i
 export const waitingFor = (names: readonly string[]) =>
   and(sql`${jobs.after} <> '{}'`, arrayOverlaps(jobs.after, [...names]));
 
-/** For `access.loader`. Deleted jobs too, since their runs can still be read. */
+/** For `access.loader`. It includes deleted jobs, since their runs can still be read. */
 export async function jobsById(tx: Transaction, ids: readonly string[], access: Access): Promise<(JobRow | null)[]> {
   const rows = await tx
     .select()
@@ -62,7 +62,7 @@ export async function sourcesById(tx: Transaction, ids: readonly string[], acces
   return inOrder(ids, rows, (row) => row.id).map((row) => row?.source ?? '');
 }
 
-/** Starts that are under way finish first, and later ones wait for this transaction. */
+/** Locks a job's row. Runs that are being started finish starting first, and later starts wait for this transaction. */
 export async function lockJob(tx: Transaction, workspaceId: string, name: string): Promise<JobRow> {
   const [job] = await tx
     .select()
@@ -76,7 +76,7 @@ export async function lockJob(tx: Transaction, workspaceId: string, name: string
 export const thisJob = (job: Pick<JobRow, 'workspaceId' | 'id'>) =>
   and(eq(jobs.workspaceId, job.workspaceId), eq(jobs.id, job.id));
 
-/** Names, quotas, cycles and what uses what span many rows, so a workspace's jobs and scripts change one at a time. */
-export async function lockCatalogue(tx: Transaction, workspaceId: string) {
+/** Serialises changes to a workspace's jobs and scripts, since checks of names, quotas and cycles read many rows. */
+export async function lockJobsAndScripts(tx: Transaction, workspaceId: string) {
   await tx.execute(sql`select pg_advisory_xact_lock(hashtext('jobs'), hashtext(${workspaceId}))`);
 }

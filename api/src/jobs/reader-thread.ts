@@ -5,7 +5,10 @@ import { approverLinks, jobLinks, paramLinks, scriptLinks } from '../definition/
 import { readDefinition } from '../definition/parse';
 import { Refusal } from '../runtime/errors';
 
-/** A reading as plain data, with the place of everything that a workspace's own checks can find fault with. */
+/**
+ * Parses a definition into data that can be sent between threads. Since `locate` cannot be sent, the result includes
+ * the line and column of every path that `checkLinks` may report.
+ */
 function read(source: string) {
   const { definition, issuesWith, locate } = readDefinition(source);
   const links = [jobLinks, scriptLinks, paramLinks, approverLinks].flatMap((linksOf) => linksOf(definition));
@@ -16,7 +19,7 @@ function read(source: string) {
 const calls = { read, importCrontab, importDolphinScheduler };
 export type Calls = typeof calls;
 
-/** An error loses its class on the way to another thread. */
+/** A Refusal is sent as plain data, since an error loses its class on the way to another thread. */
 export type Reply<Result> = { result: Result } | { refusal: Pick<Refusal, 'message' | 'extensions'> };
 
 function reply(name: keyof Calls, args: unknown[]): Reply<unknown> {

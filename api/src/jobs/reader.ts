@@ -9,7 +9,7 @@ import type { Calls, Reply } from './reader-thread';
 
 const LONGEST_INLINE = 16 * 1024;
 
-/** Aliases can make megabytes of a short text. Each begins with the same character as its anchor. */
+/** YAML aliases can expand a short text to megabytes. This cheap test looks for a `*x` that matches some `&x`. */
 const mayHaveAliases = (source: string) =>
   [...new Set(source.match(/(?<=&)[^ \n]/g))].some((first) => source.includes(`*${first}`));
 
@@ -22,12 +22,12 @@ function startThread(options: WorkerOptions): Worker {
 }
 
 /**
- * Reads what users write without holding up the event loop: large texts go, one at a time, to a thread that lives only
- * while there are some. A workspace has one text in line at a time, so workspaces take turns.
+ * Parses definitions and imports without blocking the event loop. Large texts go, one at a time, to a worker thread,
+ * which exits when idle. Each workspace queues only one text there at a time, so that none can starve the others.
  */
 export function createReader({ idleMs = 5000, memoryMb = 512 } = {}) {
-  const lines = new Map<string, Promise<unknown>>();
-  const alone = pLimit(1);
+  const lastByWorkspace = new Map<string, Promise<unknown>>();
+  const oneAtATime = pLimit(1);
   let thread: Worker | undefined;
   let idle: NodeJS.Timeout | undefined;
 
@@ -38,17 +38,17 @@ export function createReader({ idleMs = 5000, memoryMb = 512 } = {}) {
     await ending?.terminate();
   }
 
-  function inTurn<T>(workspaceId: string, work: () => T | Promise<T>): Promise<T> {
-    const result = Promise.resolve(lines.get(workspaceId))
+  function enqueue<T>(workspaceId: string, work: () => T | Promise<T>): Promise<T> {
+    const result = Promise.resolve(lastByWorkspace.get(workspaceId))
       .then(() => setImmediate())
       .then(work);
-    const leave = () => lines.get(workspaceId) === last && lines.delete(workspaceId);
+    const leave = () => lastByWorkspace.get(workspaceId) === last && lastByWorkspace.delete(workspaceId);
     const last: Promise<unknown> = result.then(leave, leave);
-    lines.set(workspaceId, last);
+    lastByWorkspace.set(workspaceId, last);
     return result;
   }
 
-  async function ask<Result>(name: keyof Calls, args: unknown[]): Promise<Reply<Result>> {
+  async function callThread<Result>(name: keyof Calls, args: unknown[]): Promise<Reply<Result>> {
     clearTimeout(idle);
     thread ??= startThread({ resourceLimits: { maxOldGenerationSizeMb: memoryMb } }).on('error', endThread);
     try {
@@ -63,7 +63,7 @@ export function createReader({ idleMs = 5000, memoryMb = 512 } = {}) {
   }
 
   async function call<Name extends keyof Calls>(workspaceId: string, name: Name, ...args: Parameters<Calls[Name]>) {
-    const reply = await inTurn(workspaceId, () => alone(() => ask<ReturnType<Calls[Name]>>(name, args)));
+    const reply = await enqueue(workspaceId, () => oneAtATime(() => callThread<ReturnType<Calls[Name]>>(name, args)));
     if ('result' in reply) return reply.result;
     const { message, extensions } = reply.refusal;
     throw new Refusal(extensions.code, message, extensions);
@@ -71,7 +71,7 @@ export function createReader({ idleMs = 5000, memoryMb = 512 } = {}) {
 
   async function read(workspaceId: string, source: string): Promise<Reading> {
     if (source.length <= LONGEST_INLINE && !mayHaveAliases(source)) {
-      return inTurn(workspaceId, () => readDefinition(source));
+      return enqueue(workspaceId, () => readDefinition(source));
     }
     const { definition, issues, places } = await call(workspaceId, 'read', source);
     const known = new Map(places.map((at) => [at.path, at]));
@@ -79,7 +79,7 @@ export function createReader({ idleMs = 5000, memoryMb = 512 } = {}) {
     return { definition, locate, issuesWith: (more) => inLineOrder([...issues, ...more.map(locate)]) };
   }
 
-  return { read, call, stop: () => alone(endThread) };
+  return { read, call, stop: () => oneAtATime(endThread) };
 }
 
-export type Reader = ReturnType<typeof createReader>;
+export type DefinitionReader = ReturnType<typeof createReader>;

@@ -6,8 +6,8 @@ import type { JobDefinition } from '../definition/types';
 import { childrenOf } from './links';
 import type { JobRow } from './queries';
 
-/** The columns that start or stop a job's schedule as of now, so that no past slot fires. */
-export function switched(job: Pick<JobRow, 'schedule' | 'timezone' | 'grace' | 'paused'>, now: number) {
+/** The columns to set when a schedule starts, stops or changes. It runs from `now`, so that no past slot fires. */
+export function restartedSchedule(job: Pick<JobRow, 'schedule' | 'timezone' | 'grace' | 'paused'>, now: number) {
   const nextFireAt = job.schedule && !job.paused ? scheduleOf(job.schedule, job.timezone).next(now) : null;
   const pingDueAt = nextFireAt === null || job.grace === null ? null : nextFireAt + job.grace;
   return { switchedAt: now, nextFireAt, pingDueAt, scheduleError: null };
@@ -38,7 +38,7 @@ export function newJob(workspaceId: string, name: string, by: Actor, now: number
     pingKey: null,
     startKey: null,
     ...unscheduled,
-    ...switched(unscheduled, now),
+    ...restartedSchedule(unscheduled, now),
     executor: by,
     updatedBy: by,
     createdAt: now,
@@ -47,7 +47,9 @@ export function newJob(workspaceId: string, name: string, by: Actor, now: number
   };
 }
 
-/** A job at its next version. An unchanged schedule keeps its place, and with it any slot that is still owed. */
+/**
+ * The job's row for its next version. An unchanged schedule keeps `nextFireAt`, so that an overdue slot still fires.
+ */
 export function withDefinition(before: JobRow, definition: JobDefinition, by: Actor, now: number): JobRow {
   const { description = null, tags, schedule = null, timezone, missed, overlap, continuous, after } = definition;
   const grace = definition.heartbeat?.grace ?? null;
@@ -77,6 +79,6 @@ export function withDefinition(before: JobRow, definition: JobDefinition, by: Ac
     schedule === before.schedule &&
     (schedule === null || timezone === before.timezone) &&
     before.scheduleError === null;
-  if (!sameSlots || (grace === null) !== (before.grace === null)) return { ...job, ...switched(job, now) };
+  if (!sameSlots || (grace === null) !== (before.grace === null)) return { ...job, ...restartedSchedule(job, now) };
   return { ...job, pingDueAt: job.pingDueAt && job.pingDueAt - (before.grace ?? 0) + (grace ?? 0) };
 }

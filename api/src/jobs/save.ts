@@ -9,20 +9,25 @@ import { checkVersion } from '../runtime/versions';
 import { changeJobs, type Editor, type NoteChange } from './changes';
 import type { JobsApp } from './feature';
 import { linkChecker } from './links';
-import { type JobRow, liveJobsOf, lockCatalogue } from './queries';
+import { type JobRow, liveJobsOf, lockJobsAndScripts } from './queries';
 import { newJob, withDefinition } from './rows';
 import { DEFINITION } from './shapes';
 
 const MOST_AT_ONCE = 1000;
 
-/** `under` is where the caller's arguments hold the source, if they hold several. */
-type Submitted = Reading & { source: string; under?: string; expectedVersion?: number | null };
+/** A parsed definition to save. If the request has several, `argumentPath` says which, as in `definitions.3`. */
+type Submitted = Reading & { source: string; argumentPath?: string; expectedVersion?: number | null };
 
-const placed = (issues: Issue[], under?: string) =>
-  issues.map((issue) => (under ? { ...issue, path: issue.path ? `${under}.${issue.path}` : under } : issue));
+const prefixPaths = (issues: Issue[], argumentPath?: string) =>
+  issues.map((issue) =>
+    argumentPath ? { ...issue, path: issue.path ? `${argumentPath}.${issue.path}` : argumentPath } : issue,
+  );
 
-/** Throws the issues of them all, or adds to each the versions of the scripts that it uses. */
-async function checkWhole(tx: Transaction, workspaceId: string, submitted: Submitted[]) {
+/**
+ * Checks the definitions against each other and the workspace, and throws all their issues at once. Returns each with
+ * the versions of the scripts that it uses.
+ */
+async function checkTogether(tx: Transaction, workspaceId: string, submitted: Submitted[]) {
   const check = await linkChecker(
     tx,
     workspaceId,
@@ -35,7 +40,7 @@ async function checkWhole(tx: Transaction, workspaceId: string, submitted: Submi
     if (names.has(one.definition.name))
       problems.push({ path: ['name'], message: 'An earlier definition has this name.' });
     names.add(one.definition.name);
-    issues.push(...placed(one.issuesWith(problems), one.under));
+    issues.push(...prefixPaths(one.issuesWith(problems), one.argumentPath));
     return { ...one, scripts };
   });
   if (issues.length > 0) throw badInput(issues);
@@ -63,7 +68,7 @@ const EVERY_COLUMN = Object.fromEntries(
   Object.keys(getTableColumns(jobs)).map((key) => [key, sql.raw(`excluded."${toSnakeCase(key)}"`)]),
 );
 
-/** Takes the same few statements for any number of definitions. */
+/** Stores a new version of each job that has changed, with a fixed number of statements for any number of jobs. */
 async function store(
   tx: Transaction,
   note: NoteChange,
@@ -73,8 +78,8 @@ async function store(
   now: number,
 ) {
   const { actor, workspace } = editor;
-  await lockCatalogue(tx, workspace.id);
-  const checked = await checkWhole(tx, workspace.id, submitted);
+  await lockJobsAndScripts(tx, workspace.id);
+  const checked = await checkTogether(tx, workspace.id, submitted);
   const stored = await lockStored(
     tx,
     workspace.id,
@@ -82,9 +87,9 @@ async function store(
   );
   const outcomes = checked.map((one) => {
     const { definition, source, scripts } = one;
-    const { job: before, source: was = '' } = stored.get(definition.name) ?? {};
+    const { job: before, source: storedSource = '' } = stored.get(definition.name) ?? {};
     checkVersion(`The job "${definition.name}"`, before, one.expectedVersion);
-    if (before?.scheduleError === null && normalised(was) === normalised(source)) return { job: before };
+    if (before?.scheduleError === null && normalised(storedSource) === normalised(source)) return { job: before };
     const base = before ?? newJob(workspace.id, definition.name, actor, now, paused || definition.startPaused === true);
     const job = { ...withDefinition(base, definition, actor, now), scripts };
     note(job, before ? { change: 'updated', owner: before.owner } : { change: 'created' });
@@ -140,12 +145,12 @@ export async function saveJobs(app: JobsApp, editor: Editor, sources: string[], 
   const submitted: Submitted[] = [];
   const unreadable: Issue[] = [];
   for (const [index, source] of sources.entries()) {
-    const under = `definitions.${index}`;
+    const argumentPath = `definitions.${index}`;
     try {
-      submitted.push({ ...(await app.reader.read(editor.workspace.id, source)), source, under });
+      submitted.push({ ...(await app.reader.read(editor.workspace.id, source)), source, argumentPath });
     } catch (error) {
       if (!(error instanceof Refusal && error.extensions.issues)) throw error;
-      unreadable.push(...placed(error.extensions.issues, under));
+      unreadable.push(...prefixPaths(error.extensions.issues, argumentPath));
     }
   }
   if (unreadable.length > 0) throw badInput(unreadable);

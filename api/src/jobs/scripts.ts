@@ -6,8 +6,8 @@ import type { EventsApp } from '../events/feature';
 import { badInput, conflict, limitExceeded, notFound } from '../runtime/errors';
 import { checkVersion } from '../runtime/versions';
 import { changeJobs, type Editor } from './changes';
-import { liveJobsOf, lockCatalogue } from './queries';
-import { listed } from './switch';
+import { quotedNames } from './delete';
+import { liveJobsOf, lockJobsAndScripts } from './queries';
 
 const LARGEST = 1024 * 1024;
 const MOST_SCRIPTS = 10_000;
@@ -53,7 +53,7 @@ export function saveScript(
   const source = scriptSource(written);
   const workspaceId = editor.workspace.id;
   return changeJobs(app, editor, { action: 'saveScript', target: `script:${name}` }, async (tx, note) => {
-    await lockCatalogue(tx, workspaceId);
+    await lockJobsAndScripts(tx, workspaceId);
     const [stored] = await tx
       .select()
       .from(scripts)
@@ -85,13 +85,13 @@ export function saveScript(
 export function deleteScript(app: EventsApp, editor: Editor, name: string) {
   const workspaceId = editor.workspace.id;
   return editor.change({ action: 'deleteScript', target: `script:${name}` }, async (tx) => {
-    await lockCatalogue(tx, workspaceId);
+    await lockJobsAndScripts(tx, workspaceId);
     const users = await tx
       .select({ name: jobs.name })
       .from(jobs)
       .where(usingScript(workspaceId, name))
       .orderBy(jobs.name);
-    if (users.length > 0) throw conflict(`The script "${name}" is used by ${listed(users)}. Change those first.`);
+    if (users.length > 0) throw conflict(`The script "${name}" is used by ${quotedNames(users)}. Change those first.`);
     const deleted = await tx
       .update(scripts)
       .set({ deletedAt: app.clock.now() })

@@ -5,7 +5,7 @@ import { scheduleOf } from '../../definition/cron';
 import { PING_TASK } from '../../definition/tasks';
 import type { AttemptResult, Command } from '../../engine/types';
 import { systemEditor } from '../../jobs/changes';
-import { setPaused } from '../../jobs/switch';
+import { setPaused } from '../../jobs/pause';
 import { inOrder } from '../../runtime/by-key';
 import { isRefusal, notFound } from '../../runtime/errors';
 import type { WorkersApp } from '../../workers/feature';

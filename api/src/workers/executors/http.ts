@@ -12,13 +12,13 @@ import { readReply } from './http/reply';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const MOST_REDIRECTS = 10;
-/** Any other header may hold a credential, which another site must not get. */
+/** The headers that are kept on a redirect to another origin. Any other may hold a credential. */
 const HEADERS_FOR_ANY_SITE = new Set(['accept', 'content-type', 'user-agent']);
 const ABANDONED = new Error('The request was abandoned.');
 
-type Request = Pick<HttpWork, 'method' | 'headers'> & { url: URL; body?: Buffer };
+type HttpRequest = Pick<HttpWork, 'method' | 'headers'> & { url: URL; body?: Buffer };
 
-function webAddress(text: string, base?: URL): URL {
+function parseHttpUrl(text: string, base?: URL): URL {
   const url = URL.parse(text, base?.href);
   if (url?.protocol === 'http:' || url?.protocol === 'https:') return url;
   throw new Error(`The ${base ? 'redirect leads to something that' : 'url'} is not an http:// or https:// address.`);
@@ -34,15 +34,15 @@ const resourceOf = ({ pathname, search }: URL) => pathname.replace(/\/$/, '') + 
  * since a GET in its place would succeed with nothing delivered. A 302 can mean either: it is a move if it changes only
  * the scheme, the host or a final slash.
  */
-function pointsToResult({ url: from, method }: Request, status: number, to: URL): boolean {
+function pointsToResult({ url: from, method }: HttpRequest, status: number, to: URL): boolean {
   if (status === 303) return method !== 'HEAD';
   const moved = resourceOf(from) === resourceOf(to) && (from.origin !== to.origin || from.pathname !== to.pathname);
   return status === 302 && method === 'POST' && !moved;
 }
 
-function redirected(request: Request, status: number, location: string): Request {
+function redirected(request: HttpRequest, status: number, location: string): HttpRequest {
   const { url: from, method, headers, body } = request;
-  const url = webAddress(escapeBytes(location), from);
+  const url = parseHttpUrl(escapeBytes(location), from);
   const becomesGet = pointsToResult(request, status, url);
   const kept = Object.entries(headers)
     .filter(([name]) => url.origin === from.origin || HEADERS_FOR_ANY_SITE.has(name))
@@ -50,14 +50,14 @@ function redirected(request: Request, status: number, location: string): Request
   return { url, headers: Object.fromEntries(kept), ...(becomesGet ? { method: 'GET' } : { method, body }) };
 }
 
-function headersOf({ url, headers }: Request) {
+function headersOf({ url, headers }: HttpRequest) {
   if (!url.username && !url.password) return headers;
   const credentials = Buffer.from(percentDecode(`${url.username}:${url.password}`)).toString('base64');
   return { authorization: `Basic ${credentials}`, ...headers };
 }
 
-/** One task's call, through all its redirects. It is undici's handler itself, which spares a stream for each call. */
-class Call implements Dispatcher.DispatchHandler {
+/** One task's request, through all its redirects. It is a low-level undici handler, which saves creating a stream. */
+class HttpCall implements Dispatcher.DispatchHandler {
   private controller?: Dispatcher.DispatchController;
   private over = false;
   private redirects = 0;
@@ -69,8 +69,8 @@ class Call implements Dispatcher.DispatchHandler {
   private size = 0;
 
   constructor(
-    private request: Request,
-    private readonly listed: number[] | undefined,
+    private request: HttpRequest,
+    private readonly acceptedStatuses: number[] | undefined,
     private readonly surroundings: Surroundings,
   ) {}
 
@@ -97,7 +97,8 @@ class Call implements Dispatcher.DispatchHandler {
   onResponseStart(_: unknown, status: number, headers: IncomingHttpHeaders) {
     this.status = status;
     this.headers = headers;
-    this.location = REDIRECTS.has(status) && !this.listed?.includes(status) ? [headers.location].flat()[0] : undefined;
+    this.location =
+      REDIRECTS.has(status) && !this.acceptedStatuses?.includes(status) ? [headers.location].flat()[0] : undefined;
   }
 
   onResponseData(_: unknown, chunk: Buffer) {
@@ -131,7 +132,7 @@ class Call implements Dispatcher.DispatchHandler {
     this.send();
   }
 
-  /** Without the path, which is often a secret. */
+  /** Names the request in messages. The path is left out, since it is often a secret. */
   private name() {
     return `${this.request.method} ${this.request.url.host}`;
   }
@@ -139,7 +140,7 @@ class Call implements Dispatcher.DispatchHandler {
   private result(): AttemptResult {
     const { status } = this;
     const { text, output } = readReply(status, this.headers, Buffer.concat(this.chunks, this.size));
-    if ((status >= 200 && status < 300) || this.listed?.includes(status)) return { ok: true, output };
+    if ((status >= 200 && status < 300) || this.acceptedStatuses?.includes(status)) return { ok: true, output };
     const reason = `${this.name()} answered with status ${status}.`;
     this.surroundings.log(`${reason}\n${text}`);
     return { ok: false, reason, output };
@@ -148,7 +149,7 @@ class Call implements Dispatcher.DispatchHandler {
 
 export const executeHttp: Executor<HttpWork> = ({ url, method, headers, body, status }, surroundings) => {
   const bytes = body === undefined ? undefined : encodeText(body, headers['content-type']);
-  const call = new Call({ url: webAddress(url), method, headers, body: bytes }, status, surroundings);
+  const call = new HttpCall({ url: parseHttpUrl(url), method, headers, body: bytes }, status, surroundings);
   call.send();
   return () => call.abandon(failure(ABANDONED.message));
 };

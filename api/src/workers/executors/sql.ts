@@ -4,41 +4,41 @@ import type { AttemptResult } from '../../engine/types';
 import { networkErrorText } from '../../outbound/network';
 import { failure } from '../orders';
 import type { Executor } from './executor';
+import { BoundedSocket, connectTo } from './sql/bounded-socket';
 import { runQuery } from './sql/run-query';
-import type { Session } from './sql/session';
+import type { SqlSession } from './sql/session';
 import { parseTarget } from './sql/target';
-import { openSocket, Wire } from './sql/wire';
 
 const DIALECTS = { postgres: () => import('./sql/postgres'), mysql: () => import('./sql/mysql') };
 const STOPPED = 'The query was stopped.';
 
-/** Each attempt has a connection of its own, so nothing that one sets or leaves open reaches another. */
+/** Runs a `sql` task. Each attempt has its own connection, so that no setting or open transaction reaches another. */
 export const executeSql: Executor<SqlWork> = (work, { network, log, finish }) => {
   const target = parseTarget(work.connection);
   for (const [index, param] of work.params.entries()) {
     for (const item of [param].flat()) if (typeof item === 'string') wellFormed(item, `sql.params[${index}]`);
   }
-  const wires: Wire[] = [];
-  let session: Session | undefined;
+  const sockets: BoundedSocket[] = [];
+  let session: SqlSession | undefined;
   let cancelling: Promise<void> | undefined;
   let over = false;
 
-  async function openWire() {
-    const wire = new Wire(await openSocket(target, network));
-    wires.push(wire);
-    if (!over) return wire;
-    wire.destroy();
+  async function openSocket() {
+    const socket = new BoundedSocket(await connectTo(target, network));
+    sockets.push(socket);
+    if (!over) return socket;
+    socket.destroy();
     throw new Error(STOPPED);
   }
 
   async function run() {
     const { dialect } = await DIALECTS[target.dialect]();
-    session = await dialect.open(target, openWire, log).catch((error) => {
+    session = await dialect.open(target, openSocket, log).catch((error) => {
       if (!target.mayGoWithoutTls || !dialect.lacksTls(error)) throw error;
-      return dialect.open({ ...target, tls: false }, openWire, log);
+      return dialect.open({ ...target, tls: false }, openSocket, log);
     });
     const result = await runQuery(dialect, session, work, { log, isStopping: () => over || cancelling !== undefined });
-    // A courtesy, which keeps a warning out of the database's log.
+    // Saying goodbye keeps a warning out of the database's log.
     if (result.ok) session.end().catch(() => {});
     return result;
   }
@@ -47,7 +47,7 @@ export const executeSql: Executor<SqlWork> = (work, { network, log, finish }) =>
     if (over) return;
     over = true;
     setImmediate(() => {
-      for (const wire of wires) wire.destroy();
+      for (const socket of sockets) socket.destroy();
       finish(result);
     });
   }

@@ -1,9 +1,9 @@
 import type { Duplex } from 'node:stream';
 import mysql, { type FieldPacket, type ResultSetHeader, type RowDataPacket } from 'mysql2';
 import type { Json } from '../../../definition/types';
+import { containErrors } from './bounded-socket';
 import { bind, readValues } from './mysql-values';
 import type { Dialect } from './session';
-import { containErrors } from './wire';
 
 /** A comment that starts with `/*!` is code. */
 const NOT_CODE =
@@ -16,7 +16,7 @@ function withoutEnding(text: string): string {
   return code.endsWith(';') ? text.slice(0, code.length) : text;
 }
 
-/** The driver says nothing when it switches to a TLS stream, and its types leave both out. */
+/** mysql2 has no event for its switch to TLS, so this wraps its private `startTLS` to reach the new stream. */
 function containTlsErrors(connection: object) {
   const inner = connection as { stream: Duplex; startTLS(secured: unknown): void };
   const startTLS = inner.startTLS.bind(inner);
@@ -33,11 +33,11 @@ export const dialect: Dialect = {
   fitsInTransaction: ([verb = '', ...more]) =>
     more.length === 0 && ['select', 'with', 'values', 'table'].includes(verb),
 
-  async open({ host, port, user, password, database, tls }, openWire, log) {
+  async open({ host, port, user, password, database, tls }, openSocket, log) {
     async function connect() {
-      const wire = await openWire();
+      const socket = await openSocket();
       const connection = mysql.createConnection({
-        stream: wire,
+        stream: socket,
         host,
         port,
         user,
@@ -57,9 +57,9 @@ export const dialect: Dialect = {
       containTlsErrors(connection);
       const promised = connection.promise();
       await promised.connect();
-      return { wire, connection, promised };
+      return { socket, connection, promised };
     }
-    const { wire, connection, promised } = await connect();
+    const { socket, connection, promised } = await connect();
 
     return {
       async query(text, params, listener) {
@@ -73,12 +73,12 @@ export const dialect: Dialect = {
           connection.once('error', reject);
           command.on('error', reject).on('end', () => resolve(undefined));
           command.on('fields', (fields?: FieldPacket[]) => {
-            wire.keep();
+            socket.keep();
             listener.start(fields?.map(({ name }) => name));
           });
           command.on('result', (result: RowDataPacket | ResultSetHeader) => {
             if (!Array.isArray(result)) return listener.changed(result.affectedRows);
-            wire.release();
+            socket.release();
             listener.row((): Json[] => result);
           });
         });

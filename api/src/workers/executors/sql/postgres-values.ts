@@ -3,17 +3,17 @@ import { parseExactly } from '../../../definition/numbers';
 import type { Json } from '../../../definition/types';
 import { numberIfExact } from './decimals';
 
-type Reader = (text: string) => Json;
+type ValueReader = (text: string) => Json;
 
 const { builtins } = pg.types;
-const driverReader = (type: number): Reader => pg.types.getTypeParser(type);
+const driverReader = (type: number): ValueReader => pg.types.getTypeParser(type);
 const readTextArray = driverReader(1009);
 const JSON_ARRAYS = [199, 3807];
 
-const asText: Reader = (text) => text;
+const asText: ValueReader = (text) => text;
 /** JSON has no NaN or Infinity. */
 const ifFinite =
-  (read: Reader): Reader =>
+  (read: ValueReader): ValueReader =>
   (text) =>
     /NaN|Infinity/.test(text) ? text : read(text);
 
@@ -26,7 +26,7 @@ function readInstant(text: string): string {
 }
 
 /** Each type, the type of its arrays, and how to read it. Any other type is given as PostgreSQL writes it. */
-const TYPES: [number, number, Reader][] = [
+const TYPES: [number, number, ValueReader][] = [
   [builtins.BOOL, 1000, (text) => text === 't'],
   [builtins.INT2, 1005, Number],
   [builtins.INT4, 1007, Number],
@@ -58,7 +58,7 @@ const TYPES: [number, number, Reader][] = [
   [builtins.CIRCLE, 719, ifFinite(driverReader(builtins.CIRCLE))],
 ];
 
-function arrayOf(read: Reader): Reader {
+function arrayOf(read: ValueReader): ValueReader {
   const readItem = (item: Json): Json =>
     Array.isArray(item) ? item.map(readItem) : item === null ? null : read(`${item}`);
   // A list cannot say that its indexes start elsewhere than at 1, as `[0:1]={a,b}` does.
@@ -66,13 +66,13 @@ function arrayOf(read: Reader): Reader {
 }
 
 const READERS = new Map(
-  TYPES.flatMap(([type, arrayType, read]): [number, Reader][] => [
+  TYPES.flatMap(([type, arrayType, read]): [number, ValueReader][] => [
     [type, read],
     [arrayType, arrayOf(read)],
   ]),
 );
 
-export const readerOf = (type: number): Reader => READERS.get(type) ?? asText;
+export const readerOf = (type: number): ValueReader => READERS.get(type) ?? asText;
 
 /** The driver writes every list as an array, which is right only for a parameter that is one. */
 export function listParam(list: Json[], type: { oid: number; isArray: boolean }): Json {

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import pg from 'pg';
 import type { Json } from '../../../definition/types';
 import { messageOf } from '../../../runtime/errors';
+import { type BoundedSocket, containErrors } from './bounded-socket';
 import { listParam, readerOf } from './postgres-values';
 import type { Dialect, ResultListener } from './session';
-import { containErrors, type Wire } from './wire';
 
 const CANCEL_REQUEST = 80_877_102;
 const NOT_CODE =
@@ -48,7 +48,7 @@ async function bind(client: pg.Client, text: string, params: Json[]): Promise<Js
 }
 
 /** Passes on each result as it arrives, where the driver would gather them all first. */
-function stream(client: pg.Client, wire: Wire, text: string, values: Json[], listener: ResultListener) {
+function stream(client: pg.Client, socket: BoundedSocket, text: string, values: Json[], listener: ResultListener) {
   /** One for each column, while a result has rows. */
   let readers: ReturnType<typeof readerOf>[] | undefined;
   return new Promise((resolve, reject) => {
@@ -58,11 +58,11 @@ function stream(client: pg.Client, wire: Wire, text: string, values: Json[], lis
         listener.start(fields.map(({ name }) => name));
       },
       handleDataRow({ fields }: { fields: (string | null)[] }) {
-        wire.release();
+        socket.release();
         listener.row(() => fields.map((field, index) => (field === null ? null : (readers?.[index]?.(field) ?? null))));
       },
       handleCopyData() {
-        wire.release();
+        socket.release();
         if (!readers) listener.start([]);
         readers = [];
         listener.unreadable('COPY TO STDOUT gives no rows. Use SELECT.');
@@ -88,8 +88,8 @@ export const dialect: Dialect = {
   fitsInTransaction: (verbs) =>
     verbs.length > 1 ? !verbs.some((verb) => TRANSACTION_VERBS.includes(verb)) : DATA_VERBS.includes(verbs[0] ?? ''),
 
-  async open({ host, port, user, password, database, options, tls }, openWire, log) {
-    const wire = await openWire();
+  async open({ host, port, user, password, database, options, tls }, openSocket, log) {
+    const socket = await openSocket();
     // The driver fills every empty setting from PG* variables and ~/.pgpass, so none is left empty.
     const settings = {
       host,
@@ -102,7 +102,7 @@ export const dialect: Dialect = {
       sslnegotiation: 'postgres' as const,
       ssl: tls,
     };
-    const client = new pg.Client({ ...settings, stream: () => wire });
+    const client = new pg.Client({ ...settings, stream: () => socket });
     // These two have no neutral value that PgBouncer accepts, so what the driver has read is replaced.
     Object.assign(Reflect.get(client, 'connectionParameters'), { options, replication: undefined });
     const key = Buffer.alloc(16);
@@ -116,19 +116,19 @@ export const dialect: Dialect = {
     // The query that is under way fails with the same error.
     client.on('error', () => {});
     client.on('notice', ({ severity, message }) => {
-      wire.release();
-      wire.holdUntil(log(`${severity}: ${message}\n`));
+      socket.release();
+      socket.holdUntil(log(`${severity}: ${message}\n`));
     });
     await client.connect();
 
     return {
       async query(text, params, listener) {
-        await stream(client, wire, text, await bind(client, text, params), listener);
+        await stream(client, socket, text, await bind(client, text, params), listener);
       },
       control: (command) => client.query(command),
       inTransaction: async () => client.getTransactionStatus() !== 'I',
       async cancel() {
-        const second = await openWire();
+        const second = await openSocket();
         second.write(key);
         await once(second, 'close');
       },

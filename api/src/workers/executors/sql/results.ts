@@ -9,7 +9,7 @@ const LARGEST_ROWS = LARGEST_OUTPUT - 64;
 /** The output is never further from the end than a procedure's rows, its own result, and a `commit`. */
 const RESULTS_KEPT = 4;
 
-export interface Result {
+export interface StatementResult {
   columns?: string[];
   rows: JsonObject[];
   rowCount: number;
@@ -17,7 +17,7 @@ export interface Result {
   problem?: string;
 }
 
-const emptyResult = (columns?: string[]): Result => ({ columns, rows: [], rowCount: 0 });
+const emptyResult = (columns?: string[]): StatementResult => ({ columns, rows: [], rowCount: 0 });
 
 function repeatedName(names: string[]): string | undefined {
   const seen = new Set<string>();
@@ -25,8 +25,8 @@ function repeatedName(names: string[]): string | undefined {
 }
 
 /** Keeps a query's last results, each up to the size of an output, and counts the rows beyond that. */
-export class Results implements ResultListener {
-  private readonly latest: Result[] = [];
+export class ResultCollector implements ResultListener {
+  private readonly latest: StatementResult[] = [];
   private current = emptyResult();
   private size = 0;
 
@@ -63,7 +63,7 @@ export class Results implements ResultListener {
   }
 
   /** The result of the last statement, not counting a final `commit`. `verbs` has each statement's first word. */
-  last(verbs: string[]): Result {
+  last(verbs: string[]): StatementResult {
     const end = verbs.length > 1 && verbs.at(-1) === 'commit' ? -1 : undefined;
     const [verb, verbBefore] = verbs.slice(0, end).reverse();
     const [own = emptyResult(), ...before] = this.latest.slice(0, end).reverse();
@@ -75,7 +75,7 @@ export class Results implements ResultListener {
 }
 
 /** Rows that are not whole are marked, so that no expression reads them: see definition/unreadable.ts. */
-export function outputOf({ rows, rowCount, problem }: Result): Json {
+export function outputOf({ rows, rowCount, problem }: StatementResult): Json {
   if (!problem) return { rows, rowCount };
   return problem === TOO_MANY_ROWS ? { rows, rowCount, truncated: true } : { rows: [], rowCount, unreadable: problem };
 }

@@ -3,9 +3,9 @@ import type { AttemptResult } from '../../../engine/types';
 import { messageOf } from '../../../runtime/errors';
 import { failure } from '../../orders';
 import type { Surroundings } from '../executor';
-import { outputOf, Results } from './results';
-import type { Dialect, Session } from './session';
-import { ROW_TOO_LARGE } from './wire';
+import { ROW_TOO_LARGE } from './bounded-socket';
+import { outputOf, ResultCollector } from './results';
+import type { Dialect, SqlSession } from './session';
 
 const NOT_COMMITTED = 'The query left its transaction open, so that was rolled back. End it with "commit".';
 
@@ -20,7 +20,7 @@ const rolledBack = (problem: string) => failure(`${problem} The query was rolled
  */
 export async function runQuery(
   dialect: Dialect,
-  session: Session,
+  session: SqlSession,
   { query, params }: SqlWork,
   { log, isStopping }: { log: Surroundings['log']; isStopping(): boolean },
 ): Promise<AttemptResult> {
@@ -28,7 +28,7 @@ export async function runQuery(
   const verbs = statements.flatMap((statement) => /[a-z]+/.exec(statement)?.[0] ?? []);
 
   if (!dialect.fitsInTransaction(verbs)) {
-    const results = new Results(() => {});
+    const results = new ResultCollector(() => {});
     await session.query(query, params, results).catch((error) => {
       throw messageOf(error) === ROW_TOO_LARGE ? new Error(`${ROW_TOO_LARGE} Its changes may be committed.`) : error;
     });
@@ -41,7 +41,7 @@ export async function runQuery(
   await session.control('begin');
   const result = await new Promise<AttemptResult>((resolve, reject) => {
     // Among several statements, the rows with the problem may not be the ones that the output needs.
-    const results = new Results((problem) => verbs.length === 1 && resolve(rolledBack(problem)));
+    const results = new ResultCollector((problem) => verbs.length === 1 && resolve(rolledBack(problem)));
     session.query(query, params, results).then(() => {
       const last = results.last(verbs);
       resolve(last.problem ? rolledBack(last.problem) : { ok: true, output: outputOf(last) });

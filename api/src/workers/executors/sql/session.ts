@@ -1,7 +1,7 @@
 import type { Json } from '../../../definition/types';
 import type { Surroundings } from '../executor';
-import type { Target } from './target';
-import type { Wire } from './wire';
+import type { BoundedSocket } from './bounded-socket';
+import type { SqlTarget } from './target';
 
 /** Is told of a query's results as they arrive. A statement has one result, and a procedure may have more. */
 export interface ResultListener {
@@ -16,7 +16,7 @@ export interface ResultListener {
 }
 
 /** One connection to a database. */
-export interface Session {
+export interface SqlSession {
   query(text: string, params: Json[], listener: ResultListener): Promise<void>;
   control(command: 'begin' | 'commit'): Promise<unknown>;
   inTransaction(): Promise<boolean>;
@@ -26,7 +26,7 @@ export interface Session {
 }
 
 export interface Dialect {
-  open(target: Target, openWire: () => Promise<Wire>, log: Surroundings['log']): Promise<Session>;
+  open(target: SqlTarget, openSocket: () => Promise<BoundedSocket>, log: Surroundings['log']): Promise<SqlSession>;
   /** Whether `open` failed because the server has no TLS. */
   lacksTls(error: unknown): boolean;
   /** The query with spaces in place of its strings, quoted names and comments. */

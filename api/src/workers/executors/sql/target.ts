@@ -36,9 +36,9 @@ function tlsOf(option: (name: string) => string | undefined, host: string) {
   }
 }
 
-export type Target = ReturnType<typeof parseTarget>;
+export type SqlTarget = ReturnType<typeof parseTarget>;
 
-/** Everything about a connection comes from its URL, and nothing from the machine. No error quotes the URL. */
+/** Parses a connection URL. No setting comes from the worker's environment, and no error quotes the URL. */
 export function parseTarget(text: string) {
   const url = URL.parse(text.trim());
   const dialect = url && DIALECTS[url.protocol];

@@ -3,14 +3,17 @@ import { connect, type Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import { LARGEST_OUTPUT } from '../../../engine/results';
 import { type Network, RefusedAddress } from '../../../outbound/network';
-import type { Target } from './target';
+import type { SqlTarget } from './target';
 
 /** A row takes more room on the wire than in JSON, but not this much more. */
 const MOST_BYTES = 4 * LARGEST_OUTPUT;
 
 export const ROW_TOO_LARGE = 'A row is far over the limit of 1 MB for an output, so the connection was closed.';
 
-/** Drivers parse in a stream's listeners, and throw at what they do not understand. That must end only the stream. */
+/**
+ * Drivers parse inside a stream's listeners, and throw on bad input. This makes such an error destroy the stream, where
+ * it would otherwise crash the process.
+ */
 export function containErrors(stream: Duplex) {
   const emit = stream.emit.bind(stream);
   stream.emit = (event: string, ...values: unknown[]) => {
@@ -23,8 +26,8 @@ export function containErrors(stream: Duplex) {
   };
 }
 
-/** A connection as a driver sees it. It is closed before what the driver holds, even one huge value, can fill memory. */
-export class Wire extends Duplex {
+/** The socket that a driver is given. It closes once the driver has buffered too much, as for one huge value. */
+export class BoundedSocket extends Duplex {
   /** Bytes received since the last `release` or `keep`. */
   private pending = 0;
   private lastChunk = 0;
@@ -61,7 +64,7 @@ export class Wire extends Duplex {
     void ready.then(() => this.socket.resume());
   }
 
-  /** With `setNoDelay`, what `pg` calls on a socket that it believes to be new. */
+  /** `pg` calls this and `setNoDelay` on its socket, which here is connected already. */
   connect() {
     queueMicrotask(() => this.emit('connect'));
   }
@@ -80,12 +83,13 @@ export class Wire extends Duplex {
 
   override _destroy(error: Error | null, destroyed: (error: Error | null) => void) {
     this.socket.destroy();
-    // When TLS fails, it closes this first and says why afterwards, and a driver reports what it hears first.
+    // When TLS fails, it destroys this stream first and emits its error afterwards. The delay lets the driver see the
+    // error.
     setImmediate(destroyed, error);
   }
 }
 
-export async function openSocket({ host, port, socketPath }: Target, network: Network): Promise<Socket> {
+export async function connectTo({ host, port, socketPath }: SqlTarget, network: Network): Promise<Socket> {
   if (!socketPath) return network.connect(host, port);
   if (network.guarded) throw new RefusedAddress(host);
   const socket = connect(socketPath);

@@ -2,30 +2,10 @@ import { jobs, runs, type Transaction, upstreamSuccesses } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import type { EventsApp } from '../events/feature';
 import { conflict } from '../runtime/errors';
-import type { AuditNote } from '../workspaces/changes/targets';
 import { changeJobs, type Editor } from './changes';
-import { type JobRow, liveJobsOf, lockCatalogue, lockJob, thisJob } from './queries';
-import { switched } from './rows';
+import { type JobRow, liveJobsOf, lockJob, lockJobsAndScripts, thisJob } from './queries';
 
-/** Changes nothing if the job already is as asked, but for resuming a schedule that was set aside. */
-export function setPaused(app: EventsApp, editor: Editor, name: string, paused: boolean, reason?: string | null) {
-  const audit: AuditNote = { action: paused ? 'pauseJob' : 'resumeJob', target: `job:${name}`, reason };
-  return changeJobs(app, editor, audit, async (tx, note): Promise<JobRow> => {
-    const before = await lockJob(tx, editor.workspace.id, name);
-    if (before.paused === paused && before.scheduleError === null) return before;
-    const changes = {
-      paused,
-      executor: paused ? before.executor : editor.actor,
-      ...switched({ ...before, paused }, app.clock.now()),
-    };
-    await tx.update(jobs).set(changes).where(thisJob(before));
-    const job = { ...before, ...changes };
-    note(job, { change: paused ? 'paused' : 'resumed' });
-    return job;
-  });
-}
-
-export function listed(rows: { name: string }[]): string {
+export function quotedNames(rows: { name: string }[]): string {
   const names = rows.slice(0, 5).map((row) => `"${row.name}"`);
   return [...names, ...(rows.length > 5 ? [`${rows.length - 5} more`] : [])].join(', ');
 }
@@ -36,7 +16,8 @@ async function checkUnused(tx: Transaction, job: JobRow) {
     .from(jobs)
     .where(and(liveJobsOf(job.workspaceId), sql`${job.name} = any(${jobs.after} || ${jobs.children})`))
     .orderBy(jobs.name);
-  if (users.length > 0) throw conflict(`"${job.name}" is named by ${listed(users)}. Change or delete those first.`);
+  if (users.length > 0)
+    throw conflict(`"${job.name}" is named by ${quotedNames(users)}. Change or delete those first.`);
   const unfinished = await tx.$count(
     runs,
     and(eq(runs.workspaceId, job.workspaceId), eq(runs.jobId, job.id), isNull(runs.endedAt)),
@@ -50,7 +31,7 @@ async function checkUnused(tx: Transaction, job: JobRow) {
 export function deleteJob(app: EventsApp, editor: Editor, name: string) {
   const workspaceId = editor.workspace.id;
   return changeJobs(app, editor, { action: 'deleteJob', target: `job:${name}` }, async (tx, note) => {
-    await lockCatalogue(tx, workspaceId);
+    await lockJobsAndScripts(tx, workspaceId);
     const job = await lockJob(tx, workspaceId, name);
     await checkUnused(tx, job);
     const changes = {
