@@ -154,7 +154,7 @@ async function overlapping(overlap) {
 }
 
 test('overlap: queue holds a run until the earlier one ends, and says so', async () => {
-  const { ws, second } = await overlapping('queue');
+  const { ws, first, second } = await overlapping('queue');
   expect(await ws.run(second)).toMatchObject({ state: 'QUEUED', reason: `Waiting for run ${first} to end.` });
   target.release('/held/queue/1');
   await ws.waitForRun(second, 'RUNNING');
