@@ -24,7 +24,7 @@ export class BoardViewResolver {
   @Permit('signedIn')
   @Query(() => BoardView, { nullable: true, description: 'The board whose token this is. Null for any other caller.' })
   async board(@Ctx() context: Context): Promise<BoardView | null> {
-    const { actor, token } = await context.standing();
+    const { actor, token } = await context.principal();
     if (!token?.scope) return null;
     const access = await context.enter(token.workspaceId);
     const [board] = await access.read((tx) => boardsWhere(tx, access, eq(boards.tokenId, actor.id)));

@@ -30,7 +30,7 @@ export const factsOf = ({ id, slug, name, trusted, quotas }: typeof workspaces.$
   quotas: trusted ? null : { ...DEFAULT_QUOTAS, ...quotas },
 });
 
-/** Quotas hold for each workspace, so they would mean nothing if one person could make any number. */
+/** Quotas apply to each workspace, so one person must not be able to create any number of them. */
 const MOST_CREATED = 20;
 
 async function requireRoomForOneMore(tx: Transaction, userId: string) {

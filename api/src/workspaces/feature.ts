@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { workspaces } from '@belfry/db';
 import type { ClassType } from 'type-graphql';
 import type { EventsApp } from '../events/feature';
-import { type Caller, identifier } from './access/callers';
+import { type Caller, callerIdentifier } from './access/callers';
 import type { TenantsApp } from './access/context';
 import { credentialReader } from './access/credentials';
 import { SYSTEM } from './changes/audit';
@@ -16,8 +16,8 @@ import { type Secrets, secretsCache } from './secrets/secrets';
 import { createVault, type Vault } from './secrets/vault';
 import { SettingsResolver } from './settings.resolver';
 import { AccountResolver } from './sign-in/account.resolver';
-import { setupToken } from './sign-in/admission';
 import { type Accounts, createAccounts } from './sign-in/routes';
+import { setupToken } from './sign-in/sign-up';
 import { TokenResolver } from './tokens/token.resolver';
 import { WorkspaceResolver } from './workspace.resolver';
 
@@ -49,7 +49,7 @@ export function withWorkspaces(app: EventsApp): WorkspacesApp {
     ...tenants,
     vault,
     accounts,
-    identify: identifier(tenants, credentialReader(app, accounts.sessionOfCookie)),
+    identify: callerIdentifier(tenants, credentialReader(app, accounts.sessionOfCookie)),
     setupLink: async () =>
       (await instanceAdministrator(db)) ? null : `${app.settings.url}/setup?token=${setupToken(vault)}`,
   };

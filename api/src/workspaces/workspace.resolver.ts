@@ -9,11 +9,11 @@ import { type Context, Permit } from './access/access';
 import { factsOf, notDeleted, SLUG } from './directory';
 import type { WorkspacesApp } from './feature';
 import { label } from './label';
-import { type Allowance, countTry } from './sign-in/tries';
+import { countTry, type TryLimit } from './sign-in/tries';
 import { Workspace, workspaceAt, workspaceOf } from './workspace.type';
 
-/** Deleting a workspace and making it again must not renew its allowances without end, such as that of invitations. */
-const CREATIONS: Allowance = { of: 'new workspaces today', most: 40, withinMs: DAY };
+/** Without this, deleting a workspace and creating it again would reset its daily limits, such as that on invitations. */
+const CREATIONS: TryLimit = { of: 'new workspaces today', most: 40, withinMs: DAY };
 
 const newWorkspace = z.object({
   slug: z
@@ -32,7 +32,7 @@ export class WorkspaceResolver {
     description: "Those that the caller is in; all of them for the instance's administrator.",
   })
   async workspaces(@Ctx() context: Context): Promise<Workspace[]> {
-    const { administrator, roles } = await context.standing();
+    const { administrator, roles } = await context.principal();
     const rows = await this.app.database.db
       .select({ row: workspaces, position: eventCounters.position })
       .from(workspaces)
@@ -58,7 +58,7 @@ export class WorkspaceResolver {
     @Arg('trusted', () => Boolean, { defaultValue: false }) trusted: boolean,
     @Ctx() context: Context,
   ): Promise<Workspace> {
-    const { actor, administrator, token } = await context.standing();
+    const { actor, administrator, token } = await context.principal();
     if (token) throw forbidden('A token belongs to one workspace, and cannot create another.');
     if (trusted && !administrator) throw forbidden("Only the instance's administrator can trust a workspace.");
     const fields = checked(newWorkspace, { slug, name });

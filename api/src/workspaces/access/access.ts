@@ -5,7 +5,7 @@ import type { AuditNote } from '../changes/targets';
 
 export type Role = (typeof workspaceRole.enumValues)[number];
 
-/** What each permission in a workspace takes. */
+/** The roles that have each permission. */
 export const ROLES_WITH = {
   /** Names, states and times. */
   watch: ['STATUS', 'VIEWER', 'OPERATOR', 'EDITOR', 'ADMIN'],
@@ -31,7 +31,7 @@ export interface WorkspaceFacts {
   quotas: Quotas | null;
 }
 
-/** One caller's standing in one workspace, for one operation. */
+/** What one principal may do in one workspace, for the length of one operation. */
 export interface Access {
   workspace: WorkspaceFacts;
   actor: Actor;
@@ -47,13 +47,13 @@ export interface Access {
   change<T>(note: AuditNote, work: (tx: Transaction) => Promise<T>): Promise<T>;
   /**
    * This operation's loader for `batch`, which must be the same function each time. It runs inside `read`, and
-   * remembers nothing past one batch, so a later mutation or event never sees a stale row.
+   * caches nothing beyond one batch, so a later mutation or event never sees a stale row.
    */
   loader<K, V>(batch: (tx: Transaction, keys: readonly K[], access: Access) => Promise<V[]>): DataLoader<K, V>;
 }
 
-/** What a token or a session is good for. */
-export interface Standing {
+/** Who a token or a session stands for, and their roles. */
+export interface Principal {
   actor: Actor;
   administrator: boolean;
   /** By workspace id. */
@@ -68,16 +68,16 @@ export interface Standing {
 }
 
 export interface Context {
-  /** Null for nobody. */
+  /** Null for a caller who is not signed in. */
   actor: Actor | null;
-  /** By slug or id, for a workspace that `Permit` has already checked in this request. */
+  /** The access to a workspace, by slug or id, that `Permit` has already checked in this request. */
   access(workspace: string): Access;
-  /** The same for one that it has not. Throws NOT_FOUND unless the caller is in it; checks no permission. */
+  /** The access to any workspace. Throws NOT_FOUND unless the caller is in it. It checks no permission. */
   enter(workspace: string | WorkspaceFacts): Promise<Access>;
-  /** Counts an operation that names no workspace: against a token's own, else by person or address. */
+  /** Rate-limits an operation that names no workspace: by a token's workspace, or else by person or address. */
   countUnscoped(): Promise<unknown> | undefined;
-  /** The caller's standing as of now. Throws if they are nobody or have been revoked. */
-  standing(): Promise<Standing>;
+  /** Who the caller is now. Throws if they are not signed in, or their credential has ended. */
+  principal(): Promise<Principal>;
   administrator: boolean;
   /** The workspace of the caller's token; empty for any other caller. */
   tokenWorkspaceId: string;

@@ -3,68 +3,69 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Actor } from '@belfry/db';
 import { isTransient, Refusal } from '../../runtime/errors';
 import { paced } from '../../runtime/pace';
-import type { Context, Standing } from './access';
+import type { Context, Principal } from './access';
+import { clientAddressReader } from './client-address';
 import { contextFactory, type TenantsApp } from './context';
 import type { Credential } from './credentials';
-import { ACCESS_CHANGED, TRUST_MS } from './memo';
-import { senderReader } from './sender';
+import { ACCESS_CHANGED, MAX_STALE_MS } from './memo';
 
 /** Whoever sent one request, or opened one socket. */
 export interface Caller {
-  /** Null for nobody. */
+  /** Null if they are not signed in. */
   actor: Actor | null;
   administrator: boolean;
-  /** Why their token or cookie was not accepted. Every field that is not for anyone throws it. */
+  /** Why their token or cookie was not accepted. Every operation that takes signing in throws it. */
   refusal: Refusal | null;
-  /** One for each operation, and for all the events of a subscription. */
+  /** Makes the context of one operation. All the events of a subscription share one. */
   context(): Context;
-  /** Calls back once, if they lose anything that they may do now. Returns the function that stops watching. */
+  /** Calls `lost` once, if their credential ends or one of their roles changes. Returns the function that stops watching. */
   watch(lost: () => void): () => void;
 }
 
-/** Any tenant can cause signals, and each makes every socket be checked. */
+/** The least time between two checks of all sockets. Any tenant can cause the signal that starts one. */
 const REST_MS = 200;
 
-const keepsAll = (before: Standing, now: Standing) =>
+const hasSameRights = (before: Principal, now: Principal) =>
   before.administrator === now.administrator &&
   isDeepStrictEqual(before.token?.scope, now.token?.scope) &&
   [...before.roles].every(([workspaceId, role]) => now.roles.get(workspaceId) === role);
 
-export function identifier(app: TenantsApp, readCredential: (headers: IncomingHttpHeaders) => Credential) {
+/** Returns the function that says who sent a request. */
+export function callerIdentifier(app: TenantsApp, readCredential: (headers: IncomingHttpHeaders) => Credential) {
   const contextFor = contextFactory(app);
-  const senderOf = senderReader(app.settings);
+  const addressOf = clientAddressReader(app.settings);
   const watches = new Set<() => Promise<void>>();
   const recheck = () => {
     for (const check of watches) void check();
   };
   const soon = paced(REST_MS, async () => recheck());
   app.signals.on(ACCESS_CHANGED, () => queueMicrotask(() => soon.poke(false)));
-  const timer = setInterval(recheck, TRUST_MS / 2).unref();
+  const timer = setInterval(recheck, MAX_STALE_MS / 2).unref();
   app.lifecycle.onStop(() => clearInterval(timer));
 
   return async (request: IncomingMessage, headers = request.headers): Promise<Caller> => {
     const credential = readCredential(headers);
     const first = await credential();
-    const standing = first instanceof Refusal ? null : first;
-    let latest = standing;
+    const principal = first instanceof Refusal ? null : first;
+    let latest = principal;
     let ended = false;
 
-    /** Each new standing is compared with the one before, so that a role gained and lost while watching counts too. */
+    /** Compares with the last answer rather than the first, so that a role gained and then lost is noticed too. */
     async function current() {
       const now = await credential();
       if (now instanceof Refusal || !now) ended = true;
       else if (now !== latest) {
-        ended ||= !latest || !keepsAll(latest, now);
+        ended ||= !latest || !hasSameRights(latest, now);
         latest = now;
       }
       return now;
     }
 
     return {
-      actor: standing?.actor ?? null,
-      administrator: standing?.administrator ?? false,
+      actor: principal?.actor ?? null,
+      administrator: principal?.administrator ?? false,
       refusal: first instanceof Refusal ? first : null,
-      context: () => contextFor(standing, standing ? current : async () => first, () => senderOf(request)),
+      context: () => contextFor(principal, principal ? current : async () => first, () => addressOf(request)),
       watch(lost) {
         const check = async () => {
           // While the database is away nothing can be revoked, and workers must keep their sockets.
@@ -74,7 +75,7 @@ export function identifier(app: TenantsApp, readCredential: (headers: IncomingHt
           });
           if (ended && watches.delete(check)) lost();
         };
-        if (standing) watches.add(check);
+        if (principal) watches.add(check);
         return () => void watches.delete(check);
       },
     };

@@ -10,10 +10,10 @@ import type { SecretsCache } from '../secrets/secrets';
 import {
   type Access,
   type Context,
+  type Principal,
   ROLES_WITH,
   type Role,
   roleMay,
-  type Standing,
   type WorkspaceFacts,
 } from './access';
 import { type Credential, unauthenticated } from './credentials';
@@ -21,10 +21,10 @@ import { callerMeter, requestMeter } from './request-rate';
 
 export type Workspaces = Directory & SecretsCache;
 
-/** The part of the app that callers are served by. */
+/** What it takes to give a caller access to a workspace. */
 export type TenantsApp = EventsApp & { workspaces: Workspaces };
 
-function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, { actor, token }: Standing): Access {
+function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, { actor, token }: Principal): Access {
   const loaders = new Map<unknown, unknown>();
   const access: Access = {
     workspace,
@@ -55,14 +55,15 @@ function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, { 
   return access;
 }
 
+/** Returns the function that makes an operation's context. `first` is the principal as the request arrived. */
 export function contextFactory(app: TenantsApp) {
   const countRequest = requestMeter();
   const countCaller = callerMeter();
 
-  return (first: Standing | null, credential: Credential, sender: () => string): Context => {
+  return (first: Principal | null, credential: Credential, clientAddress: () => string): Context => {
     const entered = new Map<string, Access>();
 
-    async function standing() {
+    async function principal() {
       const now = await credential();
       if (now instanceof Refusal) throw now;
       if (!now) throw unauthenticated('Sign in, or send a token.');
@@ -73,10 +74,10 @@ export function contextFactory(app: TenantsApp) {
       actor: first?.actor ?? null,
       administrator: first?.administrator ?? false,
       tokenWorkspaceId: first?.token?.workspaceId ?? '',
-      standing,
+      principal,
       countUnscoped() {
         if (first?.token) return context.enter(first.token.workspaceId);
-        if (!first?.administrator) countCaller(first?.actor.id ?? sender());
+        if (!first?.administrator) countCaller(first?.actor.id ?? clientAddress());
       },
       access(workspace) {
         const access = entered.get(workspace);
@@ -84,14 +85,14 @@ export function contextFactory(app: TenantsApp) {
         return access;
       },
       async enter(key) {
-        const caller = await standing();
+        const caller = await principal();
         const workspace =
           typeof key === 'string' ? await (isId(key) ? app.workspaces.byId(key) : app.workspaces.bySlug(key)) : key;
         const role = workspace && (caller.administrator ? 'ADMIN' : caller.roles.get(workspace.id));
         if (!workspace || !role) throw notFound('workspace', typeof key === 'string' ? key : key.slug);
         const known = entered.get(workspace.id);
         if (known?.role === role && known.workspace === workspace) return known;
-        // A person's list of workspaces must not fail because others are keeping one of them busy.
+        // Listing a person's workspaces has a quota of its own, so that it does not fail while others keep one busy.
         const share = typeof key === 'string' || caller.token ? '' : caller.actor.id;
         const wait = known || caller.administrator ? 0 : countRequest(workspace, role, share);
         const access = createAccess(app, workspace, role, caller);

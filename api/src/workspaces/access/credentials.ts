@@ -7,35 +7,29 @@ import { forbidden, Refusal } from '../../runtime/errors';
 import { ACCESS_CHANGED } from '../changes/topics';
 import { hashOf } from '../secrets/vault';
 import type { Accounts } from '../sign-in/routes';
-import type { Standing } from './access';
+import type { Principal } from './access';
 import { memo } from './memo';
-import { sessionsById, tokensByHash } from './standings';
+import { foreignOrigin } from './origins';
+import { principalsBySessionId, principalsByTokenHash } from './principals';
 
-/** Answers with what the headers are good for at the time of the call. */
-export type Credential = () => Promise<Standing | Refusal | null>;
+/** Looks up a request's token or cookie anew at each call. Null if it has neither, or its session is over. */
+export type Credential = () => Promise<Principal | Refusal | null>;
 
 export const unauthenticated = (message: string) => new Refusal('UNAUTHENTICATED', message);
 
-const ADMIN_TOKEN: Standing = {
+const ADMIN_TOKEN: Principal = {
   actor: { kind: 'token', id: 'BELFRY_ADMIN_TOKEN', name: 'BELFRY_ADMIN_TOKEN' },
   administrator: true,
   roles: new Map(),
   token: null,
 };
 
-/** The origin of the page that sent a request, unless that page is Belfry's own. Programs send none. */
-export function foreignOrigin({ origin, host }: IncomingHttpHeaders, ownUrl: string): string | null {
-  if (origin === undefined || origin === new URL(ownUrl).origin) return null;
-  const sameHost = origin === `https://${host}` || (origin === `http://${host}` && ownUrl.startsWith('http:'));
-  return sameHost ? null : origin;
-}
-
 export function credentialReader(app: EventsApp, sessionOfCookie: Accounts['sessionOfCookie']) {
   const { db } = app.database;
   const adminHash = app.settings.adminToken && hashOf(app.settings.adminToken);
 
-  // Every open socket is checked again and again, all at the same moment, so each kind takes one statement.
-  const cached = (load: (db: Queryable, keys: string[]) => Promise<Map<string, Standing>>) => {
+  // All open sockets are rechecked at the same moment, so their lookups are batched into one statement.
+  const cached = (load: (db: Queryable, keys: string[]) => Promise<Map<string, Principal>>) => {
     const batch = async (keys: readonly string[]) => {
       const found = await load(db, [...keys]);
       return keys.map((key) => found.get(key) ?? null);
@@ -43,10 +37,10 @@ export function credentialReader(app: EventsApp, sessionOfCookie: Accounts['sess
     const loader = new DataLoader(batch, { cache: false, maxBatchSize: 5000 });
     return memo(app.signals, ACCESS_CHANGED, (key) => loader.load(key));
   };
-  const tokenByHash = cached(tokensByHash);
-  const sessionById = cached(sessionsById);
+  const tokenByHash = cached(principalsByTokenHash);
+  const sessionById = cached(principalsBySessionId);
 
-  /** Which session a cookie is signed for never changes. Whether that session still counts does. */
+  /** A cookie always names the same session, so its signature is checked once. `sessionById` says if that has ended. */
   const sessionIds = new LRUCache<string, string>({ max: 10_000 });
   async function sessionByCookie(cookie: string) {
     const key = hashOf(cookie);
@@ -57,20 +51,20 @@ export function credentialReader(app: EventsApp, sessionOfCookie: Accounts['sess
   }
 
   async function ofToken(hash: string, origin: string | null) {
-    const standing = hash === adminHash ? ADMIN_TOKEN : await tokenByHash(hash);
-    if (!standing) return unauthenticated('This token is unknown, or has been revoked.');
-    if ((standing.token?.expiresAt ?? Infinity) <= app.clock.now()) return unauthenticated('This token has expired.');
-    if (origin !== null && !standing.token?.origins.includes(origin)) {
+    const principal = hash === adminHash ? ADMIN_TOKEN : await tokenByHash(hash);
+    if (!principal) return unauthenticated('This token is unknown, or has been revoked.');
+    if ((principal.token?.expiresAt ?? Infinity) <= app.clock.now()) return unauthenticated('This token has expired.');
+    if (origin !== null && !principal.token?.origins.includes(origin)) {
       return forbidden(
         `Pages at ${origin} may not use this token. An admin can allow them in the workspace's settings.`,
       );
     }
-    return standing;
+    return principal;
   }
 
   async function ofCookie(cookie: string, origin: string | null) {
-    const standing = await sessionByCookie(cookie);
-    return standing && origin !== null ? forbidden(`Pages at ${origin} need a token, not a session.`) : standing;
+    const principal = await sessionByCookie(cookie);
+    return principal && origin !== null ? forbidden(`Pages at ${origin} need a token, not a session.`) : principal;
   }
 
   return (headers: IncomingHttpHeaders): Credential => {

@@ -15,7 +15,7 @@ type Resolver = GraphQLFieldResolver<{ workspaceId: string }, Context>;
 
 const onlyAdministrator = () => forbidden("Only the instance's administrator may do this.");
 
-async function admit(
+async function authorize(
   permission: Permission,
   workspace: string | undefined,
   context: Context,
@@ -23,7 +23,7 @@ async function admit(
 ) {
   if (permission === 'anyone' || permission === 'signedIn') await context.countUnscoped();
   if (permission === 'anyone') return;
-  const { administrator, token } = await context.standing();
+  const { administrator, token } = await context.principal();
   if (permission === 'administrator' || permission === 'signedIn') {
     if (workspace !== undefined && permission === 'administrator') await context.enter(workspace);
     if (permission === 'administrator' && !administrator) throw onlyAdministrator();
@@ -48,12 +48,15 @@ function guardRoot(field: Field, entry: 'resolve' | 'subscribe') {
   }
   const inner: Resolver = field[entry] ?? defaultFieldResolver;
   field[entry] = async (root, args, context, info) => {
-    await admit(permission, args[argument], context, info);
+    await authorize(permission, args[argument], context, info);
     return inner(root, args, context, info);
   };
 }
 
-/** Every role that can select an unmarked field may read it, so only those that take more cost anything. */
+/**
+ * Only a field that takes more than `read` gets a check of its own. Members have `read`, and `authorize` has already refused
+ * a STATUS or WORKER token that selected a field which is not marked for it.
+ */
 function guardNested(field: Field) {
   const permission = permissionOf(field) ?? 'read';
   if (permission === 'anyone' || permission === 'signedIn' || permission === 'watch' || permission === 'read') return;

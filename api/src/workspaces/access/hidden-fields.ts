@@ -10,12 +10,13 @@ import {
 } from 'graphql';
 import { type Permission, roleMay } from './access';
 
+/** The roles that lack `read`, and so see only the fields that are marked for them. */
 type NarrowRole = 'STATUS' | 'WORKER';
 
 export const permissionOf = (field: { extensions: Readonly<GraphQLFieldExtensions<never, never>> }) =>
   field.extensions.permission as Permission | undefined;
 
-const isPlumbing = ({ name: type }: GraphQLCompositeType, field: string) =>
+const isIntrospectionOrPaging = ({ name: type }: GraphQLCompositeType, field: string) =>
   field.startsWith('__') ||
   type.startsWith('__') ||
   type === 'PageInfo' ||
@@ -33,7 +34,7 @@ function search(role: NarrowRole, { schema, operation, fragments }: GraphQLResol
     },
     Field() {
       const [parent, field] = [types.getParentType(), types.getFieldDef()];
-      if (!parent || !field || isPlumbing(parent, field.name)) return;
+      if (!parent || !field || isIntrospectionOrPaging(parent, field.name)) return;
       const permission = permissionOf(field) ?? 'read';
       if (permission === 'anyone' || permission === 'signedIn') return;
       if (permission === 'administrator' || !roleMay(role, permission)) hidden ??= `${parent.name}.${field.name}`;

@@ -1,13 +1,13 @@
 import { LRUCache } from 'lru-cache';
 import type { Signals } from '../../events/signals';
 
-/** Signals can be lost, so this is the longest that a server goes on believing what another has changed. */
-export const TRUST_MS = 2000;
+/** Signals can be lost, so this is the longest that a cached answer can be out of date. */
+export const MAX_STALE_MS = 2000;
 
-/** Remembers what `load` answers for a moment, or until a signal on `topic` says that any of it may have changed. */
+/** Caches what `load` answers for `MAX_STALE_MS`. Any signal on `topic` empties the cache. */
 export function memo<T>(signals: Signals, topic: string, load: (key: string) => Promise<T>) {
   // Any other resolution sets a timer for every millisecond in which the cache is read.
-  const answers = new LRUCache<string, Promise<T>>({ max: 10_000, ttl: TRUST_MS, ttlResolution: 0 });
+  const answers = new LRUCache<string, Promise<T>>({ max: 10_000, ttl: MAX_STALE_MS, ttlResolution: 0 });
   signals.on(topic, () => answers.clear());
   return (key: string): Promise<T> => {
     const known = answers.get(key);

@@ -4,7 +4,7 @@ import type { AuditNote } from './targets';
 
 export const SYSTEM: Actor = { kind: 'system', id: 'belfry', name: 'Belfry' };
 
-/** An entry is written before its target is looked for, so the name may be anything, and it must fit in an index. */
+/** An entry is written before its target's name has been checked, and has to fit in an index whatever that name is. */
 const LONGEST_TARGET = 600;
 const LONGEST_REASON = 4000;
 

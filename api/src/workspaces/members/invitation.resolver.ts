@@ -13,7 +13,7 @@ import type { WorkspacesApp } from '../feature';
 import { accountEmail } from '../label';
 import { hashOf, randomSecret } from '../secrets/vault';
 import { markProved, unprovedAccountOf } from '../sign-in/proof';
-import { type Allowance, countTry } from '../sign-in/tries';
+import { countTry, type TryLimit } from '../sign-in/tries';
 import { RoleEnum, Workspace, workspaceOf } from '../workspace.type';
 import { invitationByToken, provesAddress, spentLink, withProof } from './invitations';
 import { requireRoleForPeople } from './member.resolver';
@@ -21,7 +21,7 @@ import { membersByAddress } from './people';
 
 const VALID_DAYS = 7;
 /** Each one can be a mail from the instance's own address to a stranger. */
-const INVITATIONS: Allowance = { of: 'invitations today', most: 200, withinMs: DAY };
+const INVITATIONS: TryLimit = { of: 'invitations today', most: 200, withinMs: DAY };
 
 @ObjectType()
 class PendingInvitation {
@@ -110,7 +110,7 @@ export class InvitationResolver {
   @Mutation(() => Workspace)
   async acceptInvitation(@Arg('token', () => String) token: string, @Ctx() context: Context): Promise<Workspace> {
     const { db } = this.app.database;
-    const { actor } = await context.standing();
+    const { actor } = await context.principal();
     if (actor.kind !== 'member') throw forbidden('Only a person can accept an invitation.');
     const now = this.app.clock.now();
     const { workspaceId, email, role, hash } = await invitationByToken(db, now, token);

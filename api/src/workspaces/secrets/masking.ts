@@ -7,7 +7,7 @@ import { otherSpellings, usualSpellings } from './spellings';
 const MASK = '***';
 /** In characters, each of which costs 19 bytes. The shortest texts get it first, as passwords and tokens are short. */
 const ROOM_FOR_OTHER_SPELLINGS = 1_000_000;
-const TURN_MS = 5;
+const MAX_BUSY_MS = 5;
 
 export interface Mask {
   mask(text: string): string;
@@ -43,7 +43,7 @@ function* needlesOf(secrets: string[]): Generator<void, Set<string>> {
 
 type Span = [start: number, end: number];
 
-/** In order, with those that overlap joined, so that hiding one secret never leaves part of another. */
+/** Where the secrets are, in order. Overlapping ones are joined, so that hiding one never leaves part of another. */
 function spansIn(text: string, match: Matcher) {
   const spans: Span[] = [];
   const unfinishedAt = match(text, (start, end) => {
@@ -64,13 +64,13 @@ function hide(text: string, spans: Span[]): string {
   return shown + text.slice(from);
 }
 
-/** Lets other work run meanwhile, since a tenant can choose secrets that take long. */
+/** Builds the mask in short steps between other work, since a tenant can choose secrets that take long. */
 export async function createMask(secrets: string[]): Promise<Mask> {
   const building = buildMask(secrets);
   for (let since = performance.now(); ; ) {
     const step = building.next();
     if (step.done) return step.value;
-    if (performance.now() - since < TURN_MS) continue;
+    if (performance.now() - since < MAX_BUSY_MS) continue;
     await nextTurn();
     since = performance.now();
   }

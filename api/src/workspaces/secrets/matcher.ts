@@ -1,4 +1,7 @@
-/** Calls back with the longest needle that ends at each place. Returns where an ending starts that more text could complete. */
+/**
+ * Calls `found` with the longest needle that ends at each position. Returns the start of the text's longest suffix that is
+ * the beginning of a needle, which a stream has to hold back.
+ */
 export type Matcher = (text: string, found: (start: number, end: number) => void) => number;
 
 const ROOT = 0;
@@ -16,7 +19,7 @@ export function* buildMatcher(needles: string[]): Generator<void, Matcher> {
   const letter = new Uint16Array(size);
   const parent = new Int32Array(size).fill(-1);
   const depth = new Int32Array(size);
-  /** The node of its longest proper ending that is in the trie. */
+  /** The failure link: the node of its longest proper suffix that is in the trie. */
   const fallback = new Int32Array(size);
   /** The length of the longest needle that ends here. */
   const matched = new Int32Array(size);

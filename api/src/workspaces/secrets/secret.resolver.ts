@@ -8,7 +8,7 @@ import { DateTime } from '../../graphql/scalars';
 import { badInput, limitExceeded, notFound } from '../../runtime/errors';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../access/access';
 import type { WorkspacesApp } from '../feature';
-import { type Allowance, countTry } from '../sign-in/tries';
+import { countTry, type TryLimit } from '../sign-in/tries';
 import { Workspace } from '../workspace.type';
 
 // The mask for a workspace's logs is held in memory, and is many times the size of its secrets.
@@ -17,7 +17,7 @@ const LARGEST_KB = 64;
 const TOTAL_KB = 256;
 // Each change has the mask built again, which takes noticeable processor time once there is this much.
 const MUCH_KB = 32;
-const COSTLY_CHANGES: Allowance = {
+const COSTLY_CHANGES: TryLimit = {
   of: `changes to secrets of over ${MUCH_KB} KB in all`,
   most: 20,
   withinMs: HOUR,

@@ -8,9 +8,9 @@ import { SECRETS_CHANGED } from '../changes/topics';
 import { createMask, type Mask } from './masking';
 import type { Vault } from './vault';
 
-/** In characters of secrets. */
-const ROOM = 2_000_000;
-const A_MOMENT_MS = 20;
+/** The size of the cache, in characters of secrets. */
+const CACHE_SIZE = 2_000_000;
+const SHORT_WAIT_MS = 20;
 
 export interface Secrets extends Mask {
   values: Record<string, string>;
@@ -19,34 +19,37 @@ export interface Secrets extends Mask {
 export interface SecretsCache {
   /** Cached. `fresh` first checks that no other server has changed them. */
   secrets(workspaceId: string, fresh?: boolean): Promise<Secrets>;
-  /** For those whom other workspaces wait for: null while a mask is being built that takes more than a moment. */
+  /** Null while a slow mask is being built. It is for loops that serve all workspaces, and must not wait for one. */
   secretsIfReady(workspaceId: string): Promise<Secrets | null>;
 }
 
-interface Opened {
+/** One version of a workspace's secrets, whose mask may still be being built. */
+interface Decrypted {
   version: number;
   size: number;
+  /** Set once `built` has resolved. */
   ready?: Secrets;
   built: Promise<Secrets>;
+  /** `built`, or null if that takes longer than `SHORT_WAIT_MS`. */
   soon: Promise<Secrets | null>;
 }
 
-function open(version: number, values: Record<string, string>): Opened {
+function open(version: number, values: Record<string, string>): Decrypted {
   const texts = Object.values(values);
   const built = createMask(texts).then((mask) => {
     opened.ready = { values, ...mask };
     return opened.ready;
   });
-  const soon = Promise.race([built, sleep(A_MOMENT_MS, null)]);
-  const opened: Opened = { version, size: 1000 + texts.join('').length, built, soon };
+  const soon = Promise.race([built, sleep(SHORT_WAIT_MS, null)]);
+  const opened: Decrypted = { version, size: 1000 + texts.join('').length, built, soon };
   return opened;
 }
 
 /** Decrypts a workspace's secrets only when their version has risen. */
 export function secretsCache({ database: { db }, signals }: EventsApp, vault: Vault): SecretsCache {
-  const opened = new LRUCache<string, Opened>({ maxSize: ROOM, sizeCalculation: ({ size }) => size });
+  const opened = new LRUCache<string, Decrypted>({ maxSize: CACHE_SIZE, sizeCalculation: ({ size }) => size });
 
-  async function current(workspaceId: string): Promise<Opened> {
+  async function current(workspaceId: string): Promise<Decrypted> {
     const [{ version } = { version: -1 }] = await db
       .select({ version: workspaces.secretsVersion })
       .from(workspaces)
@@ -65,9 +68,9 @@ export function secretsCache({ database: { db }, signals }: EventsApp, vault: Va
 
   const recent = memo(signals, SECRETS_CHANGED, current);
 
-  // Those who ask in one turn of the event loop share a check that starts after they all asked.
-  const checks = new Map<string, Promise<Opened>>();
-  function checked(workspaceId: string): Promise<Opened> {
+  // Requests for fresh secrets that are made in one turn of the event loop share one query, which starts after all of them.
+  const checks = new Map<string, Promise<Decrypted>>();
+  function checked(workspaceId: string): Promise<Decrypted> {
     const check =
       checks.get(workspaceId) ??
       new Promise(setImmediate).then(() => {
@@ -79,7 +82,7 @@ export function secretsCache({ database: { db }, signals }: EventsApp, vault: Va
   }
 
   /** A fresh check may have found newer secrets than the remembered answer holds, and masking needs those. */
-  const newest = (workspaceId: string, remembered: Opened) => opened.get(workspaceId) ?? remembered;
+  const newest = (workspaceId: string, remembered: Decrypted) => opened.get(workspaceId) ?? remembered;
 
   return {
     async secrets(workspaceId, fresh = false) {

@@ -12,7 +12,7 @@ export interface Cipher {
 
 /** Encrypts and signs with the instance's keys. */
 export interface Vault extends Cipher {
-  /** The same for as long as the database lives, whatever becomes of the secret key. Safe in a URL. */
+  /** An HMAC that is safe in a URL. Its key is kept in the database, so it stays the same when the secret key changes. */
   sign(purpose: string, text: string): string;
 }
 

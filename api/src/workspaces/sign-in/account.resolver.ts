@@ -52,7 +52,7 @@ export class AccountResolver {
   @Permit('administrator')
   @Mutation(() => String, { description: 'For someone whom mail cannot reach. It works once, within an hour.' })
   async createPasswordResetLink(@Arg('email', () => String) given: string, @Ctx() context: Context): Promise<string> {
-    const { actor } = await context.standing();
+    const { actor } = await context.principal();
     const email = checked(accountEmail, given, 'email');
     const token = await handOutResetToken(this.app.database.db, email, (tx, workspaceId, note) =>
       recordChange(this.app, tx, workspaceId, actor, note),

@@ -8,15 +8,15 @@ import type { Runtime } from '../../runtime/runtime';
 import type { Settings } from '../../runtime/settings';
 import { isInvited, provesAddress } from '../members/invitations';
 import { hashOf, type Vault } from '../secrets/vault';
-import { INVITATION_ONLY, isSetupToken, joinFirstWorkspace } from './admission';
+import { withAsyncStorage } from './async-storage';
 import { BY_PASSWORD, BY_PROVIDER, claimAccount } from './proof';
 import { endResetLinks, RESET_LINK_MS, resetLinkOf } from './reset-links';
+import { INVITATION_ONLY, isSetupToken, joinFirstWorkspace } from './sign-up';
 import { singleSignOn } from './single-sign-on';
-import { tracked } from './tracking';
 
 const SESSION_SECONDS = 30 * 86_400;
 
-/** Belfry never calls the provider on anyone's behalf, so it keeps nothing that could. */
+/** Belfry never calls the provider on a user's behalf, so it does not store the provider's tokens. */
 const withoutProviderTokens = async () => ({ data: { accessToken: null, refreshToken: null, idToken: null } });
 
 interface Options {
@@ -50,10 +50,10 @@ export function createAuth(app: Runtime, vault: Vault, { oidc, accessChanged, pa
     }),
     advanced: { cookiePrefix: 'belfry', disableOriginCheck: false, database: { generateId: () => v7() } },
     telemetry: { enabled: false },
-    // Its limits are by address alone, and for each server alone. The routes count tries instead.
+    // better-auth's limits count only by address, and on one server. `tries.ts` also counts by account, over all servers.
     rateLimit: { enabled: false },
     logger: { log: (level, message) => log[level === 'error' ? 'warn' : 'debug'](`Sign-in: ${message}`) },
-    // Otherwise it prints an unexpected error by itself, with the statement's parameters, such as a reset token.
+    // Otherwise better-auth prints an unexpected error by itself, with the statement's parameters, such as a reset token.
     onAPIError: { throw: true, errorURL: `${settings.url}/sign-in` },
     session: { expiresIn: SESSION_SECONDS, disableSessionRefresh: true },
     // An unproved account is claimed in `validateUserInfo`, before it is linked.
@@ -110,12 +110,14 @@ export function createAuth(app: Runtime, vault: Vault, { oidc, accessChanged, pa
   });
 
   return {
-    handle: (request: Request) => tracked(() => auth.handler(request)),
+    handle: (request: Request) => withAsyncStorage(() => auth.handler(request)),
     async sessionOfCookie(cookie: string) {
       try {
-        return (await tracked(() => auth.api.getSession({ headers: new Headers({ cookie }) })))?.session ?? null;
+        return (
+          (await withAsyncStorage(() => auth.api.getSession({ headers: new Headers({ cookie }) })))?.session ?? null
+        );
       } catch (error) {
-        // It hides the cause, and a caller must be told to try again if that is the database.
+        // better-auth hides the cause. If the database is away, this throws the error that tells the caller to try again.
         await db.execute(sql`select`);
         throw error;
       }

@@ -6,23 +6,23 @@ import type { EventsApp } from '../../events/feature';
 import { checked } from '../../graphql/input';
 import { conflict, forbidden, Refusal } from '../../runtime/errors';
 import type { Settings } from '../../runtime/settings';
-import { foreignOrigin } from '../access/credentials';
+import { clientAddressReader } from '../access/client-address';
 import { answerError } from '../access/http-errors';
-import { senderReader } from '../access/sender';
+import { foreignOrigin } from '../access/origins';
 import { ACCESS_CHANGED } from '../changes/topics';
 import { accountEmail, label } from '../label';
 import { provesAddress } from '../members/invitations';
 import type { Vault } from '../secrets/vault';
-import { admit } from './admission';
 import { BY_PASSWORD, BY_PROVIDER, unprovedAccountOf } from './proof';
 import { createResetToken, endResetLinks } from './reset-links';
-import { type Allowance, countTry, forgetTries, refundTry } from './tries';
+import { requireMaySignUp } from './sign-up';
+import { countTry, forgetTries, refundTry, type TryLimit } from './tries';
 
 const QUARTER_HOUR = 15 * 60_000;
-const BY_ACCOUNT: Allowance = { of: 'wrong passwords for this account', most: 10, withinMs: QUARTER_HOUR };
-const BY_ADDRESS: Allowance = { of: 'failed attempts from your address', most: 50, withinMs: QUARTER_HOUR };
-const UNPROMPTED: Allowance = { of: 'requests from your address', most: 50, withinMs: QUARTER_HOUR };
-const RESET_MAILS: Allowance = { of: 'reset mails for this account', most: 3, withinMs: QUARTER_HOUR };
+const BY_ACCOUNT: TryLimit = { of: 'wrong passwords for this account', most: 10, withinMs: QUARTER_HOUR };
+const BY_ADDRESS: TryLimit = { of: 'failed attempts from your address', most: 50, withinMs: QUARTER_HOUR };
+const WITHOUT_LINK: TryLimit = { of: 'requests from your address', most: 50, withinMs: QUARTER_HOUR };
+const RESET_MAILS: TryLimit = { of: 'reset mails for this account', most: 3, withinMs: QUARTER_HOUR };
 
 const THROUGH_PROVIDER = /^\/(sign-in\/social|callback\/oidc)/;
 
@@ -43,7 +43,7 @@ export interface Accounts {
 }
 
 /** A failed request uses up a try of each of these. */
-type Counted = [allowance: Allowance, who: string][];
+type Counted = [limit: TryLimit, who: string][];
 
 /** The session that an answer signs the browser in to, as a `cookie` header. */
 const newSessionCookie = (answer: globalThis.Response) =>
@@ -52,7 +52,7 @@ const newSessionCookie = (answer: globalThis.Response) =>
     .map((line) => line.split(';')[0] ?? '')
     .find((cookie) => /\.session_token=./.test(cookie));
 
-/** Its hash. Waits for a change that is being committed. */
+/** The hash of an account's password. Waits for a change that is being committed. */
 async function passwordOf(db: Queryable, email: string) {
   const [account] = await db
     .select({ password: accounts.password })
@@ -68,16 +68,17 @@ export function createAccounts(app: EventsApp, vault: Vault): Accounts {
   const { db } = app.database;
   // Sessions belong to no workspace, so their end is not an audited change.
   const accessChanged = () => app.signals.send(ACCESS_CHANGED, '');
-  // Loaded when first needed, which keeps it out of the start-up time, and the public address is known by then.
+  // better-auth is loaded at its first use, so that it does not slow the start.
   function lazily(oidc?: Settings['oidc']) {
     const passwordWasReset = (email: string) => forgetTries(app, BY_ACCOUNT, email);
     const load = async () => (await import('./auth')).createAuth(app, vault, { oidc, accessChanged, passwordWasReset });
     let loading: ReturnType<typeof load> | undefined;
     return () => (loading ??= load());
   }
-  const senderOf = senderReader(app.settings);
+  const addressOf = clientAddressReader(app.settings);
   const auth = lazily();
-  // It answers nothing until it has heard from the provider, which sessions and passwords must not depend on.
+  // better-auth waits for the provider's discovery document as it starts. Sessions and passwords must work while the
+  // provider is down, so only single sign-on uses this second instance.
   const authWithProvider = lazily(app.settings.oidc);
   const sessionOfCookie = async (cookie: string) =>
     cookie.includes('belfry.') ? (await auth()).sessionOfCookie(cookie) : null;
@@ -91,7 +92,7 @@ export function createAccounts(app: EventsApp, vault: Vault): Accounts {
 
   /** Calls better-auth's endpoint at `path`, on behalf of the request. */
   async function ask(request: Request, path: string, body?: object, counted: Counted = []) {
-    for (const [allowance, who] of counted) await countTry(app, allowance, who);
+    for (const [limit, who] of counted) await countTry(app, limit, who);
     const { origin } = new URL(app.settings.url);
     const { handle } = await (THROUGH_PROVIDER.test(path) ? authWithProvider() : auth());
     const answer = await handle(
@@ -101,7 +102,7 @@ export function createAccounts(app: EventsApp, vault: Vault): Accounts {
         body: body && JSON.stringify(body),
       }),
     );
-    if (answer.ok) for (const [allowance, who] of counted) await refundTry(app, allowance, who);
+    if (answer.ok) for (const [limit, who] of counted) await refundTry(app, limit, who);
     return answer;
   }
 
@@ -119,7 +120,7 @@ export function createAccounts(app: EventsApp, vault: Vault): Accounts {
   async function claim(request: Request, userId: string, { name, email, password }: z.infer<typeof signUp>) {
     const token = await createResetToken(db, userId);
     const reset = await ask(request, '/reset-password', { token, newPassword: password }, [
-      [BY_ADDRESS, senderOf(request)],
+      [BY_ADDRESS, addressOf(request)],
     ]);
     if (!reset.ok) return reset;
     await db.update(users).set({ name }).where(eq(users.id, userId));
@@ -135,17 +136,17 @@ export function createAccounts(app: EventsApp, vault: Vault): Accounts {
 
   routes.post('/sign-up/email', async (request, response) => {
     const body = checked(signUp, request.body);
-    if (!body.token) await countTry(app, UNPROMPTED, senderOf(request));
-    await admit(app, vault, body.email, body.token);
+    if (!body.token) await countTry(app, WITHOUT_LINK, addressOf(request));
+    await requireMaySignUp(app, vault, body.email, body.token);
     const unproved = body.token && provesAddress(vault, body.token) && (await unprovedAccountOf(db, body.email));
     if (unproved) await reply(request, response, await claim(request, unproved.id, body));
-    else await forward(request, response, body, [[BY_ADDRESS, senderOf(request)]]);
+    else await forward(request, response, body, [[BY_ADDRESS, addressOf(request)]]);
   });
   routes.post('/sign-in/email', async (request, response) => {
     const body = checked(signIn, request.body);
     const password = await passwordOf(db, body.email);
     const answer = await ask(request, request.url, body, [
-      [BY_ADDRESS, senderOf(request)],
+      [BY_ADDRESS, addressOf(request)],
       [BY_ACCOUNT, body.email],
     ]);
     // Checking a password is slow. A change meanwhile has ended the account's sessions, but not this later one.
@@ -163,13 +164,13 @@ export function createAccounts(app: EventsApp, vault: Vault): Accounts {
       throw conflict(
         'This Belfry cannot send mail. Its administrator can give you a link, or print one with "belfry reset-password".',
       );
-    await countTry(app, UNPROMPTED, senderOf(request));
+    await countTry(app, WITHOUT_LINK, addressOf(request));
     await countTry(app, RESET_MAILS, body.email);
     await forward(request, response, body);
   });
   routes.post('/reset-password', (request, response) => {
     const body = checked(resetPassword, request.body);
-    return forward(request, response, body, [[BY_ADDRESS, senderOf(request)]]);
+    return forward(request, response, body, [[BY_ADDRESS, addressOf(request)]]);
   });
   routes.post('/change-password', async (request, response) => {
     const body = checked(z.object({ currentPassword: z.string(), newPassword: z.string() }), request.body);

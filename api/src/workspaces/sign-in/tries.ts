@@ -5,22 +5,23 @@ import { limitExceeded } from '../../runtime/errors';
 import type { Runtime } from '../../runtime/runtime';
 import { hashOf } from '../secrets/vault';
 
-export interface Allowance {
+/** A limit on how often something may be tried, such as a password. It is counted in the database, over all servers. */
+export interface TryLimit {
   /** Completes "Too many …". */
   of: string;
   most: number;
   withinMs: number;
 }
 
-const keyOf = (allowance: Allowance, who: string) => hashOf(`${allowance.of}\n${who}`);
+const keyOf = (limit: TryLimit, who: string) => hashOf(`${limit.of}\n${who}`);
 
-/** Counts one try by `who`, over all servers, and refuses it past the allowance. */
-export async function countTry({ database, clock }: Runtime, allowance: Allowance, who: string): Promise<void> {
+/** Counts one try by `who`, over all servers, and refuses it past the limit. */
+export async function countTry({ database, clock }: Runtime, limit: TryLimit, who: string): Promise<void> {
   const now = clock.now();
   const lapsed = sql`${tries.expiresAt} <= ${new Date(now).toISOString()}`;
   const [row] = await database.db
     .insert(tries)
-    .values({ key: keyOf(allowance, who), count: 1, expiresAt: now + allowance.withinMs })
+    .values({ key: keyOf(limit, who), count: 1, expiresAt: now + limit.withinMs })
     .onConflictDoUpdate({
       target: tries.key,
       set: {
@@ -29,19 +30,19 @@ export async function countTry({ database, clock }: Runtime, allowance: Allowanc
       },
     })
     .returning();
-  if (!row || row.count <= allowance.most) return;
+  if (!row || row.count <= limit.most) return;
   const wait = formatDuration(Math.ceil((row.expiresAt - now) / 60_000) * 60_000);
-  throw limitExceeded(`Too many ${allowance.of}. Try again in ${wait}.`);
+  throw limitExceeded(`Too many ${limit.of}. Try again in ${wait}.`);
 }
 
-/** A try is counted before its result is known, so that many at once gain nothing. One that was right is given back. */
-export async function refundTry({ database }: Runtime, allowance: Allowance, who: string): Promise<void> {
+/** Gives back a try that succeeded. Tries are counted before their result is known, so parallel guesses gain nothing. */
+export async function refundTry({ database }: Runtime, limit: TryLimit, who: string): Promise<void> {
   await database.db
     .update(tries)
     .set({ count: sql`greatest(${tries.count} - 1, 0)` })
-    .where(eq(tries.key, keyOf(allowance, who)));
+    .where(eq(tries.key, keyOf(limit, who)));
 }
 
-export async function forgetTries({ database }: Runtime, allowance: Allowance, who: string): Promise<void> {
-  await database.db.delete(tries).where(eq(tries.key, keyOf(allowance, who)));
+export async function forgetTries({ database }: Runtime, limit: TryLimit, who: string): Promise<void> {
+  await database.db.delete(tries).where(eq(tries.key, keyOf(limit, who)));
 }

@@ -7,7 +7,7 @@ import type { Settings } from '../../runtime/settings';
 const withoutPort = (address: string) => address.replace(/^(?:\[(.+)]|([\d.]+))(?::\d+)?$/, '$1$2');
 
 /** Returns the function that says where a request came from, as limits count it. One subscriber usually has a whole /64 of IPv6. */
-export function senderReader({ trustedProxies = [] }: Settings) {
+export function clientAddressReader({ trustedProxies = [] }: Settings) {
   const isTrusted = proxyAddress.compile(trustedProxies);
   return (request: IncomingMessage): string => {
     // A socket that has closed has no address.

@@ -9,14 +9,14 @@ import { hashOf, type Vault } from '../secrets/vault';
 
 export const INVITATION_ONLY = 'You need an invitation to create an account here.';
 
-/** The same on every server and at every start, and good only while there is no administrator. */
+/** The token of the first-run link. It is the same on every server, and works only while there is no administrator. */
 export const setupToken = (vault: Vault) => vault.sign('setup', '');
 
 export const isSetupToken = (vault: Vault, token: unknown) =>
   typeof token === 'string' && hashOf(token) === hashOf(setupToken(vault));
 
 /** Throws unless this address may create an account with a password. */
-export async function admit(
+export async function requireMaySignUp(
   { database: { db }, clock, settings }: Runtime,
   vault: Vault,
   email: string,

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { senderReader } from './sender';
+import { clientAddressReader } from './client-address';
 
-const senderOf = senderReader({ trustedProxies: ['10.0.0.0/8'] });
+const addressOf = clientAddressReader({ trustedProxies: ['10.0.0.0/8'] });
 
 test.each([
   ['10.0.0.1', '192.0.2.7', '192.0.2.7'],
@@ -13,5 +13,5 @@ test.each([
   [undefined, '192.0.2.7', 'null'],
 ])('a request from %s with X-Forwarded-For: %s counts against %s', (remoteAddress, forwarded, sender) => {
   const socket = { remoteAddress };
-  expect(senderOf({ socket, connection: socket, headers: { 'x-forwarded-for': forwarded } })).toBe(sender);
+  expect(addressOf({ socket, connection: socket, headers: { 'x-forwarded-for': forwarded } })).toBe(sender);
 });

@@ -6,7 +6,7 @@ let inFlight = 0;
  * Wraps a call into better-auth. It follows its requests with AsyncLocalStorage, which before Node 24 slows every promise
  * of the process for as long as it is enabled. Each storage enables itself again when it is next used.
  */
-export async function tracked<T>(call: () => Promise<T>): Promise<T> {
+export async function withAsyncStorage<T>(call: () => Promise<T>): Promise<T> {
   inFlight++;
   try {
     return await call();

@@ -1,9 +1,9 @@
 import { members, type Queryable, sessions, tokens, users, workspaces } from '@belfry/db';
 import { and, eq, gt, inArray } from 'drizzle-orm';
 import { notDeleted } from '../directory';
-import type { Standing } from './access';
+import type { Principal } from './access';
 
-export async function tokensByHash(db: Queryable, hashes: string[]): Promise<Map<string, Standing>> {
+export async function principalsByTokenHash(db: Queryable, hashes: string[]): Promise<Map<string, Principal>> {
   const rows = await db
     .select({ token: tokens, origins: workspaces.allowedOrigins })
     .from(tokens)
@@ -22,7 +22,7 @@ export async function tokensByHash(db: Queryable, hashes: string[]): Promise<Map
   );
 }
 
-export async function sessionsById(db: Queryable, ids: string[]): Promise<Map<string, Standing>> {
+export async function principalsBySessionId(db: Queryable, ids: string[]): Promise<Map<string, Principal>> {
   const rows = await db
     .select({
       sessionId: sessions.id,
@@ -36,16 +36,16 @@ export async function sessionsById(db: Queryable, ids: string[]): Promise<Map<st
     .leftJoin(workspaces, and(eq(workspaces.id, members.workspaceId), notDeleted))
     // better-auth stamps sessions with the real time, not the clock's.
     .where(and(inArray(sessions.id, ids), gt(sessions.expiresAt, new Date())));
-  const standings = new Map<string, Standing>();
+  const principals = new Map<string, Principal>();
   for (const { sessionId, user, workspaceId, role } of rows) {
-    const standing: Standing = standings.get(sessionId) ?? {
+    const principal: Principal = principals.get(sessionId) ?? {
       actor: { kind: 'member', id: user.id, name: user.email },
       administrator: user.administrator,
       roles: new Map(),
       token: null,
     };
-    if (workspaceId && role) standing.roles.set(workspaceId, role);
-    standings.set(sessionId, standing);
+    if (workspaceId && role) principal.roles.set(workspaceId, role);
+    principals.set(sessionId, principal);
   }
-  return standings;
+  return principals;
 }
