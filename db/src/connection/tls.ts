@@ -45,7 +45,7 @@ function secureContextOf(parameters: ConnectionParameters, verifies: boolean): S
 }
 
 /** The `sslmode` in force, by libpq's rules. An error's message completes a sentence that starts with the URL's name. */
-export function sslModeOf(parameters: Pick<ConnectionParameters, 'sslmode' | 'sslrootcert'>) {
+function sslModeOf(parameters: ConnectionParameters) {
   const mode = oneOf(parameters, 'sslmode', ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full']);
   if (parameters.sslrootcert !== 'system') return mode ?? 'prefer';
   if (mode && mode !== 'verify-full') throw new Error('needs sslmode to be verify-full, since sslrootcert is system');

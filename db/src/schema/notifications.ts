@@ -25,7 +25,7 @@ export interface RuleAction {
   topic: string | null;
   owner: { protocols: ContactProtocol[]; cc: string[] } | null;
   throttle: number | null;
-  /** Null: true for INDEX channels alone. */
+  /** Null means true for INDEX channels, and false for all others. */
   everyFailure: boolean | null;
   escalateAfter: number | null;
 }
@@ -33,7 +33,9 @@ export interface RuleAction {
 const RULE_ACTIONS = storedShape<RuleAction[]>('rule actions');
 const RULE_MESSAGE = storedShape<{ format: 'TEXT' | 'JSON'; content: string }>('rule message');
 
-/** One row for each workspace. Whoever decides for the workspace holds its lock and raises `revision`. */
+/**
+ * One row for each workspace. A server locks it, and increments `revision`, while it evaluates that workspace's rules.
+ */
 export const notifiers = pgTable(
   'notifiers',
   {
@@ -69,7 +71,10 @@ export const notificationRules = pgTable(
     sendResolved: boolean().notNull(),
     message: jsonbOf(RULE_MESSAGE),
     actions: jsonbOf(RULE_ACTIONS).notNull(),
-    /** For an enabled rule with `dueBy`: deadlines up to `checkedAt` are dealt with, and none comes before `checkAt`. */
+    /**
+     * For an enabled rule with `dueBy`: deadlines up to `checkedAt` have been checked, and the next is not before
+     * `checkAt`.
+     */
     checkedAt: instant(),
     checkAt: instant(),
     version: version(),
@@ -88,7 +93,7 @@ export const notificationRules = pgTable(
   ],
 );
 
-/** What one rule remembers of one job, or of one of its backfills or holds. */
+/** The alert state of one rule for one job, or for one of the job's backfills or holds. */
 export const tracks = pgTable(
   'tracks',
   {
@@ -157,7 +162,7 @@ export const incidentEntries = pgTable(
   (t) => [primaryKey({ columns: [t.workspaceId, t.incidentId, t.id] }), ownRowsOnly()],
 );
 
-/** What a backtest needs and the runs table forgets: failures since repaired, holds, waits, edits, acknowledgements. */
+/** History that backtests need and `runs` does not keep: repaired failures, holds, waits, edits and acknowledgements. */
 export const occurrences = pgTable(
   'occurrences',
   {
@@ -180,7 +185,7 @@ export const silences = pgTable(
   {
     workspaceId: workspaceId(),
     id: uuid().notNull(),
-    /** Names. */
+    /** The jobs' names. */
     jobs: text().array().notNull(),
     tags: text().array().notNull(),
     startsAt: instant().notNull(),
