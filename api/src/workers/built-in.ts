@@ -1,6 +1,7 @@
 import { Gauge } from 'prom-client';
 import { NIL, v7 } from 'uuid';
 import { paced } from '../runtime/pace';
+import { cancelContinuousRuns } from './planned-stop';
 import { createRoster, type RosterApp } from './roster';
 import { createRunner } from './runner';
 import { createSlots } from './slots';
@@ -71,7 +72,12 @@ export function startBuiltInWorker(app: RosterApp) {
   async function finishWork() {
     roster.drain();
     const cancel = app.clock.at(app.clock.now() + DRAIN_MS, runner.stopAll);
-    await roster.finished(AbortSignal.timeout(DRAIN_MS + LAST_WORDS_MS));
+    const deadline = AbortSignal.timeout(DRAIN_MS + LAST_WORDS_MS);
+    void supervisor.watch('stopping continuous jobs').run(async () => {
+      await roster.handedOver(deadline);
+      if (roster.inHand() > 0) await cancelContinuousRuns(app, id);
+    });
+    await roster.finished(deadline);
     cancel();
   }
   let drained: Promise<void> | undefined;

@@ -2,6 +2,7 @@ import { closable } from '../../graphql/closable';
 import { conflict } from '../../runtime/errors';
 import { QUEUES_CHANGED, type Registration } from '../leases';
 import { keyOf, type Order, shallow } from '../orders';
+import { cancelContinuousRuns } from '../planned-stop';
 import { createRoster, type RosterApp } from '../roster';
 import type { Slots } from '../slots';
 import { SILENCE_MS } from '../timing';
@@ -115,6 +116,7 @@ export function createSession(app: RosterApp, worker: Registration, slots: Slots
       shownSilent.refresh();
       if (now !== state) changed();
       state = now;
+      if (now === 'DRAINING') await cancelContinuousRuns(app, id);
       await roster.reconcile();
       return roster.inHand();
     },
