@@ -3,11 +3,12 @@ import { and, eq, isNull } from 'drizzle-orm';
 import type postgres from 'postgres';
 import type { Command } from '../../engine/types';
 import type { CurrentJob } from '../../jobs/feature';
+import { type MaintenanceWindow, readWindows } from '../../jobs/maintenance-windows';
 import { byKey, type RunRef } from '../commit/cache';
 import type { JobRef, Start } from '../commit/requests';
 import { RUN_MEMORY } from '../shapes';
 import { admit, type Contender, MOST_MISSED_SLOTS, stepsAside } from './admission';
-import { type MaintenanceWindow, waitForWindow, windowOver } from './windows';
+import { waitForWindow } from './windows';
 
 const WANTED = `json_to_recordset($1::text::json) as w ("workspaceId" uuid, "jobId" uuid)`;
 const UNFINISHED = `workspace_id = w."workspaceId" and job_id = w."jobId" and ended_at is null`;
@@ -37,18 +38,9 @@ const READ_BACKFILLS = `
     select id, parallelism, cancelled_at is not null as cancelled
     from backfills where workspace_id = w."workspaceId" and job_id = w."jobId" offset 0) b`;
 
-const READ_WINDOWS = `
-  select workspace_id as "workspaceId", to_json(jobs) as jobs, to_json(tags) as tags, comment,
-    ${epochMsText('ends_at')} as "endsAt"
-  from silences, to_timestamp($2::float8 / 1000) as instant
-  where workspace_id = any(array(select distinct "workspaceId" from ${WANTED}))
-    and hold and starts_at <= instant and ends_at > instant
-  order by ends_at`;
-
 /** A maintenance window takes the scheduled runs out of the line until it ends. */
-function turnsOf(job: CurrentJob, line: Contender[], windows: MaintenanceWindow[], now: number) {
+function turnsOf(job: CurrentJob, line: Contender[], window: MaintenanceWindow | undefined, now: number) {
   const { definition } = job.latest;
-  const window = windowOver(windows, { workspaceId: job.workspaceId, name: definition.name, tags: definition.tags });
   if (!window) return admit(definition, line, now);
   const isHeld = (run: Contender) => run.state === 'QUEUED' && run.trigger === 'SCHEDULE';
   const commands = admit(
@@ -73,12 +65,17 @@ export async function decideTurns(
   onStale: (job: JobRef) => void,
 ): Promise<(RunRef & { command: Command })[]> {
   const refs = jobs.map(({ workspaceId, id }) => ({ workspaceId, jobId: id })).sort(byKey((ref) => ref.jobId));
-  const query = <Row extends object>(text: string, ...more: number[]) =>
-    sql.unsafe<Row[]>(text, [JSON.stringify(refs), ...more], { prepare: true }).execute();
-  const [locked, stored, windows, backfills] = await Promise.all([
+  const query = <Row extends object>(text: string) =>
+    sql.unsafe<Row[]>(text, [JSON.stringify(refs)], { prepare: true }).execute();
+  const [locked, stored, windowOver, backfills] = await Promise.all([
     query<{ jobId: string; revision: number | null }>(LOCK_JOBS),
     query<Omit<Contender, 'aside'> & { jobId: string; memory: string | null }>(READ_CONTENDERS),
-    query<MaintenanceWindow>(READ_WINDOWS, now),
+    readWindows(
+      sql,
+      jobs.map((job) => job.workspaceId),
+      now,
+      now,
+    ),
     starts.some(({ start }) => start.backfillId)
       ? query<{ id: string; parallelism: number; cancelled: boolean }>(READ_BACKFILLS)
       : [],
@@ -110,7 +107,8 @@ export async function decideTurns(
       onStale({ workspaceId, jobId });
       return [];
     }
-    const turns = turnsOf(job, contenders.get(jobId) ?? [], windows, now);
+    const { name, tags } = job.latest.definition;
+    const turns = turnsOf(job, contenders.get(jobId) ?? [], windowOver({ workspaceId, name, tags }), now);
     return [...turns].map(([runId, command]) => ({ workspaceId, runId, command }));
   });
 }

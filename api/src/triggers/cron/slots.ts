@@ -1,11 +1,12 @@
 import { jobs } from '@belfry/db';
 import type { Schedule } from '../../definition/cron';
 import type { Command } from '../../engine/types';
+import { readWindows } from '../../jobs/maintenance-windows';
 import { waitForWindow } from '../../runs/admission/windows';
 import type { RunsApp } from '../../runs/feature';
 import type { Tick } from '../../runtime/alarms';
 import type { Jumps } from '../../runtime/server-clock';
-import { readWindows, unmetUpstream, waitForUpstream } from '../upstream/waits';
+import { unmetUpstream, waitForUpstream } from '../upstream/waits';
 import { type DueSlots, dueSlots, missedTest } from './missed';
 import { type DueJob, type Owed, sweepWatermark } from './watermark';
 
@@ -31,7 +32,7 @@ export function fireSlots(app: RunsApp, onWaiting: (workspaceId: string) => void
   async function plan(page: DueJob[], now: number) {
     const [windowOver, unmet] = await Promise.all([
       readWindows(
-        db,
+        app.database.sql,
         page.map((job) => job.workspaceId),
         now,
         now,

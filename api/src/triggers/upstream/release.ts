@@ -2,11 +2,12 @@ import { jobs, runs } from '@belfry/db';
 import { and, desc, eq, inArray, isNotNull, isNull } from 'drizzle-orm';
 import { slotAfter } from '../../definition/dates';
 import type { Command } from '../../engine/types';
+import { readWindows } from '../../jobs/maintenance-windows';
 import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
 import { waitForWindow } from '../../runs/admission/windows';
 import type { RunsApp } from '../../runs/feature';
 import { groupBy } from '../../runtime/by-key';
-import { readWindows, unmetUpstream, waitForUpstream } from './waits';
+import { unmetUpstream, waitForUpstream } from './waits';
 
 const ALARM = 'waiting runs';
 const SWEEP_MS = 10_000;
@@ -71,7 +72,7 @@ export function releaseWaitingRuns(app: RunsApp): (workspaceId?: string) => void
     const oldest = waiting.reduce((least, { run }) => Math.min(least, run.createdAt), now);
     const [windowOver, unmet] = await Promise.all([
       readWindows(
-        db,
+        app.database.sql,
         waiting.map(({ job }) => job.workspaceId),
         oldest,
         now,

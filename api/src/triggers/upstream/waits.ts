@@ -1,28 +1,10 @@
-import { jobs, type Queryable, silences } from '@belfry/db';
-import { and, eq, gt, inArray, lte, sql } from 'drizzle-orm';
+import { jobs, type Queryable } from '@belfry/db';
+import { and, sql } from 'drizzle-orm';
 import { scheduleOf } from '../../definition/cron';
 import type { Command } from '../../engine/types';
-import { windowOver } from '../../runs/admission/windows';
 import { LATEST, latestRunId } from '../../runs/health';
 
 type Scheduled = Pick<typeof jobs.$inferSelect, 'workspaceId' | 'name' | 'tags' | 'after'>;
-
-/** The maintenance windows that had begun by `now` and had not ended by `since`. */
-export async function readWindows(db: Queryable, workspaceIds: string[], since: number, now: number) {
-  const rows = await db
-    .select()
-    .from(silences)
-    .where(
-      and(
-        inArray(silences.workspaceId, [...new Set(workspaceIds)]),
-        eq(silences.hold, true),
-        gt(silences.endsAt, since),
-        lte(silences.startsAt, now),
-      ),
-    )
-    .orderBy(silences.endsAt);
-  return (job: Scheduled) => windowOver(rows, job);
-}
 
 export const waitForUpstream = (names: string[]): Command => ({
   type: 'wait',
