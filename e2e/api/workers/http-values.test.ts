@@ -122,7 +122,8 @@ describe('a request', () => {
     [{ headers: FORM, body: V }, [1], 'must be a map'],
     [{ headers: typed('multipart/form-data'), body: { v: V } }, 'a', 'written out as text'],
     [{ headers: typed('text/plain; charset=ISO-8859-1'), body: V }, '中', 'ISO-8859-1, does not have'],
-    [{ headers: { city: V } }, '東京', 'city header'],
+    [{ headers: { city: V } }, '東京', 'city header can hold only one line of Latin-1'],
+    [{ headers: { city: V, City: 'b' } }, 'a', 'city header is given twice'],
   ])('with %j refuses %j', async (http, value, why) => {
     expect(await send(http, value)).toMatchObject({ state: 'FAILED', reason: expect.stringContaining(why) });
   });
@@ -134,10 +135,12 @@ describe('a request', () => {
       json: { needs: 'get', http: { url: echo, body: [half] } },
       text: { needs: 'get', http: { url: echo, body: half } },
       url: { needs: 'get', http: { url: `${echo}/${half}` } },
+      env: { needs: 'get', shell: 'true', env: { HALF: half } },
+      sql: { needs: 'get', sql: { connection: belfry.databaseUrl, query: 'select $1', params: [half] } },
     });
     const [, json, ...others] = (await ws.waitForRun(run, 'FAILED')).tasks;
     expect(json.output.body.text).toBe('["\\ud83d"]');
-    expect(others).toMatchObject(Array(2).fill({ reason: expect.stringContaining('half of a character') }));
+    expect(others).toMatchObject(Array(4).fill({ reason: expect.stringContaining('half of a surrogate pair') }));
   });
 
   test.each([

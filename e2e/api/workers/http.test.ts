@@ -105,7 +105,7 @@ describe('an http task', () => {
     [{ url: redirect(302, '') }, 'more than 10 redirects'],
     [{ url: redirect(302, 'mailto:ana@example.com') }, 'not an http'],
     [{ url: '${{ params.text }}' }, 'not an http'],
-    [{ url: here, headers: { note: '${{ params.text }}' } }, 'invalid note header'],
+    [{ url: here, headers: { note: '${{ params.text }}' } }, 'note header can hold only one line'],
   ])('fails clearly for %j', async (http, reason) => {
     const task = await runTask(ws, { http }, { params: { text: 'two\nlines' } });
     expect(task).toMatchObject({ state: 'FAILED', reason: expect.stringContaining(reason) });

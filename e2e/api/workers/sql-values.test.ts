@@ -69,7 +69,8 @@ describe.each([
     expect(reading).toMatchObject(failed('Two columns are named "a"'));
   });
 
-  test('a row too large to receive fails the task, which says if changes may be committed', async () => {
+  test('a failure part of the way through says that changes may be committed', async () => {
+    expect(await ask('begin; commit; select * from nowhere')).toMatchObject(failed('may be committed'));
     expect(await ask("begin; select repeat('x', 5000000); commit")).toMatchObject(failed('may be committed'));
   });
 

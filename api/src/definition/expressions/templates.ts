@@ -40,9 +40,7 @@ export function splitTemplate(text: string): string[] {
 function textOf(expression: string, scope: Scope): string {
   const value = evaluate(expression, scope);
   if (value === null) throw new ExpressionError(`There is no value for ${expression}: it is null.`);
-  if (typeof value === 'string' && !value.isWellFormed()) {
-    throw new ExpressionError(`The value of ${expression} holds half of a surrogate pair, which is not text.`);
-  }
+  if (typeof value === 'string') return wellFormed(value, `The value of ${expression}`);
   return typeof value === 'object' ? JSON.stringify(value) : String(value);
 }
 
@@ -70,10 +68,10 @@ export function soleExpression(text: string): string | undefined {
   return before || after || more.length > 0 ? undefined : expression;
 }
 
-/** Encoding such text would replace the half character without a word. JSON can hold one, as `"\ud83d"`. */
+/** Refuses half of a surrogate pair, which encoding would silently replace. JSON can hold one, as `"\ud83d"`. */
 export function wellFormed(text: string, what: string): string {
   if (text.isWellFormed()) return text;
-  throw new ExpressionError(`${what} holds half of a character (a lone surrogate), which cannot be sent as text.`);
+  throw new ExpressionError(`${what} holds half of a surrogate pair, which is not text.`);
 }
 
 /** Renders every string inside a value. One that is exactly one `${{ }}` takes that expression's type. */
@@ -90,7 +88,7 @@ export function renderJson(value: Json, scope: Scope): Json {
 
 function encodeInUrl(value: string, { before }: { before: string }): string {
   if (before === '') return value;
-  const encoded = encodeURIComponent(wellFormed(value, 'A value in the URL'));
+  const encoded = encodeURIComponent(value);
   // A host may come with its port, or be an IPv6 address.
   if (/^[^/?#]*\/\/[^/?#]*$/.test(before)) return encoded.replace(/%3A|%5B|%5D/g, decodeURIComponent);
   // No encoding hides these from a URL parser, which would step out of the path.

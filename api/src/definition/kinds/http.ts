@@ -1,7 +1,9 @@
 import { MINUTE } from '../duration';
+import { ExpressionError } from '../expressions/evaluate';
 import { templatesIn } from '../expressions/sites';
 import { render, renderUrl } from '../expressions/templates';
 import { choice, filled, json, listOf, mapOf, number, section, text } from '../fields';
+import type { Scope } from '../types';
 import { renderBody } from './http-body';
 import { workerKind } from './kind';
 
@@ -15,6 +17,24 @@ export interface HttpWork {
   headers: Record<string, string>;
   body?: string;
   status?: number[];
+}
+
+const NOT_IN_A_HEADER = /[^\t -~\x80-\xff]/;
+
+function renderHeaders(templates: Record<string, string>, scope: Scope): Record<string, string> {
+  const headers: Record<string, string> = {};
+  for (const [written, template] of Object.entries(templates)) {
+    const name = written.toLowerCase();
+    if (Object.hasOwn(headers, name)) throw new ExpressionError(`The ${name} header is given twice.`);
+    // A secret that was pasted often ends in a line break.
+    const value = render(template, scope).trim();
+    if (NOT_IN_A_HEADER.test(value)) {
+      throw new ExpressionError(`The ${name} header can hold only one line of Latin-1 text. Send this in the body.`);
+    }
+    headers[name] = value;
+  }
+  headers['user-agent'] ??= 'Belfry';
+  return headers;
 }
 
 export const http = workerKind({
@@ -37,9 +57,7 @@ export const http = workerKind({
   defaultTimeout: () => HTTP_TIMEOUT,
   sites: ({ url, headers, body = null }) => templatesIn({ url, headers, body }, ['http'], 'secrets'),
   prepare(task, { scope }): HttpWork {
-    const headers: Record<string, string> = { 'user-agent': 'Belfry' };
-    // A secret that was pasted often ends in a line break.
-    for (const [name, value] of Object.entries(task.headers)) headers[name.toLowerCase()] = render(value, scope).trim();
+    const headers = renderHeaders(task.headers, scope);
     const content = task.body === undefined ? undefined : renderBody(task.body, scope, headers['content-type']);
     if (content) headers['content-type'] = content.contentType;
     const { method, status } = task;

@@ -1,6 +1,5 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { wellFormed } from '../../definition/expressions/templates';
 import { parseExactly } from '../../definition/numbers';
 import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
@@ -59,7 +58,6 @@ export function processExecutor(spawner: Spawner): Executor<ProcessWork> {
   return ({ source, env, cwd }, { log, finish }) => {
     for (const [name, value] of Object.entries(env)) {
       if (value.includes('\0')) throw new Error(`env.${name} holds a NUL character, which a process cannot be given.`);
-      wellFormed(value, `env.${name}`);
     }
     const interpreter = /^#![ \t]*(\S.*)/.exec(source)?.[1]?.trim().split(/\s+/);
     return spawner.spawn(

@@ -62,6 +62,10 @@ export class ResultCollector implements ResultListener {
     this.onProblem(reason);
   }
 
+  hasAny() {
+    return this.latest.length > 0;
+  }
+
   /** The result of the last statement, not counting a final `commit`. `verbs` has each statement's first word. */
   last(verbs: string[]): StatementResult {
     const end = verbs.length > 1 && verbs.at(-1) === 'commit' ? -1 : undefined;

@@ -30,7 +30,9 @@ export async function runQuery(
   if (!dialect.fitsInTransaction(verbs)) {
     const results = new ResultCollector(() => {});
     await session.query(query, params, results).catch((error) => {
-      throw messageOf(error) === ROW_TOO_LARGE ? new Error(`${ROW_TOO_LARGE} Its changes may be committed.`) : error;
+      const reason = messageOf(error);
+      const mayHaveCommitted = reason === ROW_TOO_LARGE || results.hasAny();
+      throw mayHaveCommitted ? new Error(`${reason} (What ran before that may be committed.)`) : error;
     });
     if (await session.inTransaction()) return failure(NOT_COMMITTED);
     const result = results.last(verbs);
