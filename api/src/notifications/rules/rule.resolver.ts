@@ -82,8 +82,9 @@ export class RuleResolver {
       access,
       { action: 'saveNotificationRule', target: `rule:${input.name.trim().toWellFormed()}` },
       async (locked) => {
+        const [stored] = await rulesNamed(locked.tx, locked.workspaceId, [input.name.trim()]);
+        checkVersion(`The rule "${input.name.trim()}"`, stored, expectedVersion);
         const { saved, draft } = await draftOf(this.app, locked.tx, locked.workspaceId, input);
-        checkVersion(`The rule "${draft.name}"`, saved, expectedVersion);
         return putRule(this.app, locked, saved, { ...draft, version: (saved?.version ?? 0) + 1 });
       },
     );
