@@ -1,6 +1,7 @@
 import { lanes, logChunks, records, runs, workspaces } from '@belfry/db';
-import { and, eq, gt, isNotNull, isNull, ne, or } from 'drizzle-orm';
+import { and, eq, gt, inArray, isNotNull, isNull, notInArray, or } from 'drizzle-orm';
 import { MINUTE } from '../definition/duration';
+import { typesThat } from '../notifications/channels/catalogue';
 import type { RunsApp } from '../runs/feature';
 import { type Chore, doChores } from './chores';
 import { deleteAll } from './expiry';
@@ -37,8 +38,10 @@ async function* erase(app: RunsApp, workspaceId: string, deletedFor: number): Ch
   }
   // A resolve that is yet to be delivered needs the records of its triggers, and its lane's pace.
   const own = eq(records.workspaceId, workspaceId);
-  const resolving = (await db.$count(records, and(own, isNotNull(records.dueAt), eq(records.medium, 'PAGERDUTY')))) > 0;
-  if (resolving) yield* deleteAll(db, records, and(own, or(isNull(records.medium), ne(records.medium, 'PAGERDUTY'))));
+  const pagers = typesThat('keepsAlertsOpen');
+  const resolving = (await db.$count(records, and(own, isNotNull(records.dueAt), inArray(records.medium, pagers)))) > 0;
+  if (resolving)
+    yield* deleteAll(db, records, and(own, or(isNull(records.medium), notInArray(records.medium, pagers))));
   for (const table of tenantTables) {
     if (resolving && (table === records || table === lanes)) continue;
     yield* deleteAll(db, table, eq(table.workspaceId, workspaceId), table === logChunks ? CHUNKS_A_STEP : undefined);

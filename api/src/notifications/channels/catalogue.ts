@@ -1,5 +1,5 @@
-import type { ChannelType } from '@belfry/db';
-import type { Channel } from './channel';
+import { type ChannelType, channelType } from '@belfry/db';
+import type { Abilities, Channel } from './channel';
 import { dingTalk } from './dingtalk';
 import { discord } from './discord';
 import { email } from './email';
@@ -28,3 +28,12 @@ export const CHANNELS: Record<ChannelType, Channel> = {
   PHONE: phone,
   INDEX: searchIndex,
 };
+
+/** The inbox is not a channel, but has abilities like one. */
+const INBOX: Abilities = { takesEveryMessage: true };
+
+export const can = (medium: ChannelType | 'INBOX' | null | undefined, ability: keyof Abilities): boolean =>
+  (medium === 'INBOX' ? INBOX : medium ? CHANNELS[medium].abilities : undefined)?.[ability] ?? false;
+
+/** For queries. */
+export const typesThat = (ability: keyof Abilities) => channelType.enumValues.filter((type) => can(type, ability));

@@ -55,17 +55,33 @@ export interface Receipt {
   note?: string;
 }
 
+/** What sets a type of channel apart. Code outside this folder asks `can`, and never names a type. */
+export interface Abilities {
+  /** Takes any number of messages, as a program does. Other channels get a digest during a storm. */
+  takesEveryMessage?: boolean;
+  /** Is an archive, so actions send it every failure and no reminders, unless they set `everyFailure` themselves. */
+  archivesFailures?: boolean;
+  /**
+   * Keeps an alert open under the key `incidentId`. It is sent an ACKNOWLEDGEMENT when someone acknowledges, and always a
+   * RECOVERY at the end. Both use the config that opened the alert.
+   */
+  keepsAlertsOpen?: boolean;
+}
+
 interface Definition<Config> {
   config: z.ZodType<Config>;
-  /** Where its messages arrive. */
+  /** The settings to mask in errors, besides `url`. */
+  secrets?: string[];
+  /** Identifies where its messages arrive. Channels with the same address share a rate, and hear of an event once. */
   address(config: Config): string;
   /** For a channel that has a list of them. */
   recipients?(config: Config): string[];
+  /** A second key, after its type's, by which it picks its text from a rule's JSON message. */
+  scheme?(config: Config): string;
   rates?: Rate[];
   /** How many tries one server may have under way to one address. Default: 1, which keeps a chat in order. */
   atOnce?: number;
-  /** Read by programs, which want every message and never a digest. */
-  forMachines?: boolean;
+  abilities?: Abilities;
   /** Resolves once the service has accepted the message. */
   send(config: Config, outgoing: Outgoing, wire: Wire): Promise<Receipt | undefined>;
 }

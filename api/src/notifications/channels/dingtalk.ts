@@ -21,6 +21,7 @@ export const dingTalk = defineChannel({
     url: httpUrl,
     secret: line("Give the robot's signing secret, which starts with SEC.").optional(),
   }),
+  secrets: ['secret'],
   address: urlAddress,
   rates: [{ count: 20, perMs: 60_000 }],
   async send(config, { id, message }, wire) {

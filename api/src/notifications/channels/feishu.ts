@@ -18,6 +18,7 @@ export const signFeishu = (secret: string, seconds: string) =>
 
 export const feishu = defineChannel({
   config: configOf({ url: httpUrl, secret: line("Give the bot's signing secret.").optional() }),
+  secrets: ['secret'],
   address: urlAddress,
   rates: [
     { count: 5, perMs: 1000 },

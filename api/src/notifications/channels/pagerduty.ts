@@ -25,10 +25,11 @@ export const pagerDuty = defineChannel({
     url: httpUrl.default('https://events.pagerduty.com/v2/enqueue'),
     routingKey: line('Give the integration key, which has 32 characters.', /^\S{32}$/),
   }),
+  secrets: ['routingKey'],
   address: ({ url, routingKey }) => `${url} ${routingKey}`,
   rates: [{ count: 120, perMs: 60_000 }],
   atOnce: 8,
-  forMachines: true,
+  abilities: { takesEveryMessage: true, keepsAlertsOpen: true },
   async send({ url, routingKey }, outgoing, wire) {
     const key = { routing_key: routingKey, dedup_key: outgoing.incidentId ?? outgoing.id };
     const reply = await call(wire, url, { ...key, ...eventOf(outgoing) });

@@ -21,9 +21,10 @@ function indexUrl({ url, index }: z.infer<typeof config>, rest = '') {
 /** Elasticsearch or OpenSearch. Putting a document under the record's id makes a second try harmless. */
 export const searchIndex = defineChannel({
   config,
+  secrets: ['apiKey'],
   address: indexUrl,
   atOnce: 16,
-  forMachines: true,
+  abilities: { takesEveryMessage: true, archivesFailures: true },
   async send(config, outgoing, wire) {
     const { type, timestamp, data } = payloadOf(outgoing);
     const headers = config.apiKey ? { authorization: `ApiKey ${config.apiKey}` } : undefined;

@@ -31,6 +31,7 @@ async function create(
 
 export const sms = defineChannel({
   config: configOf({ ...account, from: z.union([phoneNumber, line(SENDER_HINT, MESSAGING_SERVICE)], SENDER_HINT) }),
+  secrets: ['authToken'],
   address: ({ to }) => recipientAddress('SMS', [to]),
   send(config, { message, recipients }, wire) {
     const sender = MESSAGING_SERVICE.test(config.from) ? 'MessagingServiceSid' : 'From';
@@ -43,6 +44,7 @@ const twiml = (text: string) => `<Response><Say loop="2">${escapeXml(text)}</Say
 
 export const phone = defineChannel({
   config: configOf({ ...account, from: phoneNumber }),
+  secrets: ['authToken'],
   address: ({ to }) => recipientAddress('PHONE', [to]),
   send(config, { message, recipients }, wire) {
     const text = message.render({ limit: 4000 - twiml('').length, size: (text) => escapeXml(text).length }, 'spoken');

@@ -31,9 +31,11 @@ export const signWebhook = (key: string, id: string, now: number, body: string) 
 
 export const webhook = defineChannel({
   config: configOf({ url: httpUrl, secret: secret.optional() }),
+  secrets: ['secret'],
   address: urlAddress,
+  scheme: ({ url }) => new URL(url).protocol.slice(0, -1),
   atOnce: 64,
-  forMachines: true,
+  abilities: { takesEveryMessage: true },
   async send(config, outgoing, wire) {
     const body = JSON.stringify(payloadOf(outgoing));
     const headers = {

@@ -1,10 +1,11 @@
 import type { RecordKind } from '@belfry/db';
+import { can } from '../channels/catalogue';
 import { silenced } from './holds';
 import type { Step } from './step';
 import type { Incident, Told } from './track';
 import type { Cause, Decision, Rule } from './types';
 
-const isPager = (told: Told) => told.destination.medium === 'PAGERDUTY';
+const isPager = (told: Told) => can(told.destination.medium, 'keepsAlertsOpen');
 const oncePer = (key: 'address' | 'name', told: Told[]) => [
   ...new Map(told.map((one) => [one.destination[key], one])).values(),
 ];
@@ -39,7 +40,7 @@ export function tellPagers(
 /** A page that belongs to no incident, such as a test or a success, has nothing to close it, so its resolve follows at once. */
 export function resolveLonePages({ decisions, situation }: Step) {
   const isLonePage = ({ status, place, incident }: Decision) =>
-    status === 'PENDING' && !incident && place.address !== undefined && place.medium === 'PAGERDUTY';
+    status === 'PENDING' && !incident && place.address !== undefined && can(place.medium, 'keepsAlertsOpen');
   for (const trigger of decisions.filter(isLonePage)) {
     trigger.incident = { id: trigger.id, failureCount: 1, flapping: false };
     decisions.push({ ...trigger, id: situation.newId(), kind: 'RECOVERY' });

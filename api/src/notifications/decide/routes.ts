@@ -1,4 +1,5 @@
 import type { Outcome, RuleAction } from '@belfry/db';
+import { can } from '../channels/catalogue';
 import type { Destinations, Person } from '../delivery/types';
 import type { Cause, JobFacts, Place, Rule } from './types';
 
@@ -58,7 +59,7 @@ function placesOf(directory: Directory, { channel, topic, owner }: RuleAction, a
   return members?.length ? members : [{ name: topic ?? '', unreachable: 'The topic has no channels.' }];
 }
 
-const isIndex = (place: Place) => place.address !== undefined && place.medium === 'INDEX';
+const isIndex = (place: Place) => place.address !== undefined && can(place.medium, 'archivesFailures');
 
 export function routesOf(directory: Directory, rule: Rule, audience: Audience = {}): Route[] {
   const routes: Route[] = [];

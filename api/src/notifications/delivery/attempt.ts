@@ -22,11 +22,11 @@ export type Result = ({ sent: true } & Receipt) | ({ sent: false; note: string }
 
 const LONGEST_NOTE = 300;
 const SHORTEST_SECRET = 8;
-const SECRET_SETTINGS = ['url', 'secret', 'routingKey', 'authToken', 'apiKey'];
 
 /** A service can quote the path or key that it was sent, and an error the URL. */
-function secretsOf(config: object): string[] {
-  const values = Object.entries(config).flatMap(([key, value]) => (SECRET_SETTINGS.includes(key) ? String(value) : []));
+function secretsOf(type: ChannelType, config: object): string[] {
+  const keys = ['url', ...(CHANNELS[type].secrets ?? [])];
+  const values = Object.entries(config).flatMap(([key, value]) => (keys.includes(key) ? String(value) : []));
   const pieces = values.flatMap((value) => {
     const url = URL.parse(value);
     return url ? [url.pathname, ...url.pathname.split(/[/:]/), ...url.searchParams.values()] : [];
@@ -47,7 +47,7 @@ export async function attempt(
   const wire: Wire = { now, signal: timeout.signal, network: app.outbound(workspace.trusted) };
   const safe = async (text: string) => {
     const { mask } = await createMask([
-      ...secretsOf(route.config ?? { url: app.settings.smtpUrl }),
+      ...secretsOf(route.type, route.config ?? { url: app.settings.smtpUrl }),
       outgoing.facts.acknowledgeUrl ?? '',
     ]);
     return clip(printable(mask(text)).replace(/\s+/g, ' '), LONGEST_NOTE);

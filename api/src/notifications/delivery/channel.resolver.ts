@@ -11,7 +11,7 @@ import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces
 import { label } from '../../workspaces/label';
 import { countTry } from '../../workspaces/sign-in/tries';
 import { Workspace } from '../../workspaces/workspace.type';
-import { CHANNELS } from '../channels/catalogue';
+import { CHANNELS, can } from '../channels/catalogue';
 import { refuseIfUsed } from '../rules/changes';
 import { attempt, notice } from './attempt';
 import { Channel, ChannelInput, channelsOf } from './channel.type';
@@ -72,14 +72,13 @@ export class ChannelResolver {
       const before = await stored(tx, access, name);
       if (before && before.type !== input.type) await refuseIfCarrier(tx, before);
       const { config, changed } = this.configOf(input, before);
-      const url = new URL(String(settings.parse(config).url));
       const set = {
         type: input.type,
         sendOn: input.sendOn,
         sealedConfig: before && !changed ? before.sealedConfig : this.app.vault.seal(JSON.stringify(config)),
         address: hashAddress(CHANNELS[input.type].address(config)),
         mailboxes: CHANNELS[input.type].recipients?.(config).map((one) => mailboxOf(input.type, one)) ?? null,
-        scheme: input.type === 'WEBHOOK' ? url.protocol.slice(0, -1) : null,
+        scheme: CHANNELS[input.type].scheme?.(config) ?? null,
         gone: false,
         ...(changed && { lastSentAt: null, lastError: null, lastErrorAt: null }),
       };
@@ -115,7 +114,8 @@ export class ChannelResolver {
     const text = `This is a test from Belfry, sent by ${access.actor.name} in ${workspace.slug}.`;
     const test = notice(app, workspace, 'A test from Belfry', text);
     const result = await attempt(app, workspace, route, test);
-    if (result.sent && input.type === 'PAGERDUTY') await attempt(app, workspace, route, { ...test, kind: 'RECOVERY' });
+    if (result.sent && can(input.type, 'keepsAlertsOpen'))
+      await attempt(app, workspace, route, { ...test, kind: 'RECOVERY' });
     await access.change({ action: 'testChannel', target: `channel:${input.name}` }, async (tx) => {
       if (before && !changed) await noteHealth(tx, before, result, app.clock.now());
     });

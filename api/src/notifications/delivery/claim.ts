@@ -44,7 +44,7 @@ const dueRecords = (tx: Transaction, wanted: Request[], busy: string[], now: num
     from unnest(
       ${sql.param(wanted.map((lane) => lane.workspaceId))}::uuid[],
       ${sql.param(wanted.map((lane) => lane.address))}::text[],
-      ${sql.param(wanted.map((lane) => (lane.manner.forMachines ? lane.slots + 1 : LARGEST_DIGEST)))}::int[]
+      ${sql.param(wanted.map((lane) => (lane.manner.takesEveryMessage ? lane.slots + 1 : LARGEST_DIGEST)))}::int[]
     ) as lane (workspace_id, address, most),
     lateral (
       select id, created_at from records r
@@ -112,7 +112,7 @@ export function claim(db: PostgresJsDatabase, requests: Request[], busy: string[
       .map((lane) => ({ lane, ...plan(lane.pace, lane.manner, lane.due, lane.slots, now) }));
     const taken = plans.flatMap(({ messages }) => messages.flat()).map(({ workspaceId, id }) => ({ workspaceId, id }));
     const paced = plans
-      .filter(({ lane }) => lane.manner.rates || !lane.manner.forMachines)
+      .filter(({ lane }) => lane.manner.rates || !lane.manner.takesEveryMessage)
       .map(({ lane, pace }) => ({ ...lane.pace, ...pace }));
     const leased = taken.length > 0 ? await lease(tx, taken, now) : [];
     if (paced.length > 0)

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Counter, Histogram } from 'prom-client';
 import { type Paced, paced } from '../../runtime/pace';
-import { CHANNELS } from '../channels/catalogue';
+import { CHANNELS, can } from '../channels/catalogue';
 import type { Result } from './attempt';
 import { type Claimed, claim, keyOf, type Lane, pendingLanes } from './claim';
 import type { DeliveryApp } from './feature';
@@ -17,7 +17,11 @@ const RETRY_MS = 1000;
 /** How long a shutdown or a test waits for a service to answer. */
 const PATIENCE_MS = 3000;
 
-const mannerOf = ({ medium }: Lane) => (medium === 'INBOX' ? { atOnce: 500, forMachines: true } : CHANNELS[medium]);
+function mannerOf({ medium }: Lane) {
+  const takesEveryMessage = can(medium, 'takesEveryMessage');
+  if (medium === 'INBOX') return { takesEveryMessage, atOnce: 500 };
+  return { takesEveryMessage, atOnce: CHANNELS[medium].atOnce, rates: CHANNELS[medium].rates };
+}
 
 /**
  * Delivers PENDING records. One loop leases them for every lane at once, each try then runs by itself, and a loop for

@@ -53,7 +53,7 @@ test('every record goes once, within the rate, and a burst within a minute makes
         expect(sent.reduce((sum, [, size]) => sum + size, 0)).toBe(arrivals.length);
         for (const { count, perMs } of manner.rates ?? [])
           expect(sent.filter(([at], n) => at - (sent[n - count]?.[0] ?? -Infinity) < perMs)).toEqual([]);
-        if (manner.forMachines) expect(sent).toHaveLength(arrivals.length);
+        if (manner.takesEveryMessage) expect(sent).toHaveLength(arrivals.length);
         else if (arrivals.every((at) => at < MINUTE)) expect(sent.length).toBeLessThanOrEqual(12);
       },
     ),

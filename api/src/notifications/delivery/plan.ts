@@ -1,5 +1,5 @@
 import { MINUTE } from '../../definition/duration';
-import type { Channel, Rate } from '../channels/channel';
+import type { Abilities, Channel, Rate } from '../channels/channel';
 
 /** What servers share about one address: a row of `lanes`. */
 export interface Pace {
@@ -9,7 +9,7 @@ export interface Pace {
   digestAt: number | null;
 }
 
-export type Manner = Pick<Channel, 'rates' | 'forMachines'>;
+export type Manner = Pick<Channel, 'rates'> & Pick<Abilities, 'takesEveryMessage'>;
 
 export interface Plan<T> {
   /** Each is one try: a single record, or several as a digest. */
@@ -46,7 +46,7 @@ export function plan<T extends { createdAt: number }>(
   function send(count: number) {
     messages.push(waiting.splice(0, count));
     if (remembered > 0) pace.tried = [...pace.tried, now].slice(-remembered);
-    if (!manner.forMachines) pace.told = [...pace.told, now];
+    if (!manner.takesEveryMessage) pace.told = [...pace.told, now];
   }
 
   for (let oldest = waiting[0]; oldest && messages.length < slots; oldest = waiting[0]) {

@@ -2,6 +2,7 @@ import { channels, records, type Transaction } from '@belfry/db';
 import { and, eq, gt } from 'drizzle-orm';
 import { conflict, notFound } from '../../runtime/errors';
 import type { Access } from '../../workspaces/access/access';
+import { can } from '../channels/catalogue';
 import type { DeliveryApp } from './feature';
 import { withId } from './record-queries';
 import { GIVE_UP_AFTER } from './retry';
@@ -10,7 +11,7 @@ import { recordEvents } from './write';
 
 /** A page that comes after its own resolve would stay open for ever. */
 async function refuseIfResolved(tx: Transaction, { workspaceId, id, medium, incidentId, channelId }: RecordRow) {
-  if (medium !== 'PAGERDUTY' || !incidentId || !channelId) return;
+  if (!can(medium, 'keepsAlertsOpen') || !incidentId || !channelId) return;
   const resolves = and(
     eq(records.workspaceId, workspaceId),
     eq(records.incidentId, incidentId),
@@ -19,7 +20,7 @@ async function refuseIfResolved(tx: Transaction, { workspaceId, id, medium, inci
     gt(records.id, id),
   );
   if ((await tx.$count(records, resolves)) > 0)
-    throw conflict('Its incident is over, so PagerDuty would open an alert that nothing resolves.');
+    throw conflict('Its incident is over, so the service would open an alert that nothing resolves.');
 }
 
 /** Puts a FAILED record back in the outbox for another 24 hours, under the same id. */
@@ -36,7 +37,7 @@ export function resend(app: DeliveryApp, access: Access, id: string): Promise<Re
     const changes = { status: 'PENDING' as const, reason: null, dueAt: now, giveUpAt: now + GIVE_UP_AFTER };
     await tx.update(records).set(changes).where(where);
     // A resolve goes where its trigger went, and needs no channel.
-    if (row.channelId && !(row.medium === 'PAGERDUTY' && row.kind === 'RECOVERY')) {
+    if (row.channelId && !(can(row.medium, 'keepsAlertsOpen') && row.kind === 'RECOVERY')) {
       const revived = await tx
         .update(channels)
         .set({ gone: false })

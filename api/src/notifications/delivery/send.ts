@@ -1,4 +1,4 @@
-import { workspaces } from '@belfry/db';
+import { type ChannelType, workspaces } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { v5 } from 'uuid';
 import type { WorkspacesApp } from '../../workspaces/feature';
@@ -53,13 +53,13 @@ function digestOf(first: Claimed, all: Claimed[], route: Route, slug: string, ur
 }
 
 /** An alert can be acknowledged or resolved only where it was raised, whatever has become of its channel or workspace. */
-async function followUp(app: WorkspacesApp, record: Claimed): Promise<Result> {
+async function followUp(app: WorkspacesApp, type: ChannelType, record: Claimed): Promise<Result> {
   const [workspace = { trusted: false }] = await app.database.db
     .select({ trusted: workspaces.trusted })
     .from(workspaces)
     .where(eq(workspaces.id, record.workspaceId));
   const configs = [...new Set(record.pagedBy.map((sealed) => app.vault.open(sealed)))];
-  const routes = configs.map((config): Route => ({ type: 'PAGERDUTY', config: JSON.parse(config) }));
+  const routes = configs.map((config): Route => ({ type, config: JSON.parse(config) }));
   const results = await Promise.all(routes.map((route) => attempt(app, workspace, route, outgoingOf(record, route))));
   const failures = results.filter((result) => !result.sent);
   return failures.find(({ permanent }) => !permanent) ?? failures[0] ?? { sent: true };
@@ -69,7 +69,7 @@ async function followUp(app: WorkspacesApp, record: Claimed): Promise<Result> {
 export async function send(app: WorkspacesApp, first: Claimed, all: Claimed[]): Promise<Result> {
   const { medium, channel, channelId } = first;
   if (medium === 'INBOX' || medium === null) return { sent: true };
-  if (first.pagedBy.length > 0) return followUp(app, first);
+  if (first.pagedBy.length > 0) return followUp(app, medium, first);
   const workspace = await app.workspaces.byId(first.workspaceId);
   if (!workspace) return impossible('The workspace was deleted.');
   if (channelId && channel?.type !== medium) return impossible('The channel was deleted, or is now of another type.');

@@ -2,6 +2,7 @@ import { amongIds, channels, lanes, records, type Transaction } from '@belfry/db
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { selectRows } from '../../runs/commit/table-sql';
 import type { RunsApp } from '../../runs/feature';
+import { can } from '../channels/catalogue';
 import { countDeliveries } from '../notifier/deliveries';
 import { RECORD_CONTENT } from '../shapes';
 import type { Result } from './attempt';
@@ -23,8 +24,8 @@ export interface Tried {
 
 function verdicts({ first, all, result, at }: Tried) {
   const jitter = Math.random();
-  const paged = first.medium === 'PAGERDUTY' && (first.kind === 'ALERT' || first.kind === 'REMINDER');
-  const sealedConfig = paged ? (first.channel?.sealedConfig ?? null) : null;
+  const opensAlert = can(first.medium, 'keepsAlertsOpen') && (first.kind === 'ALERT' || first.kind === 'REMINDER');
+  const sealedConfig = opensAlert ? (first.channel?.sealedConfig ?? null) : null;
   return all.map((record) => {
     const base = { ...record, at, reason: result.note ?? null, sentAt: null, dueAt: null };
     if (result.sent) return { ...base, status: 'SENT' as const, sentAt: at, sealedConfig };

@@ -5,6 +5,7 @@ import { DateTime, Duration } from '../../graphql/scalars';
 import { forbidden } from '../../runtime/errors';
 import { Permit, roleMay, type WorkspaceFacts } from '../../workspaces/access/access';
 import { recordChange } from '../../workspaces/changes/changes';
+import { can } from '../channels/catalogue';
 import { NotificationTypeEnum } from '../delivery/enums';
 import type { DeliveryApp } from '../delivery/feature';
 import { loadTracks } from '../notifier/desk';
@@ -82,7 +83,7 @@ export class LinkResolver {
       });
       // Acknowledging all leaves out an `everyFailure` action, yet its own link has to quieten it.
       const own = rule.actions.find(({ name }) => name === record.actionName);
-      const actions = own && (own.everyFailure ?? record.medium === 'INDEX') ? [own.name] : null;
+      const actions = own && (own.everyFailure ?? can(record.medium, 'archivesFailures')) ? [own.name] : null;
       await acknowledgeActions(held, rule, incident.jobId, { subject: incident.subject, actions, duration, by });
       return (await this.look(tx, workspace, recordId)).view;
     });

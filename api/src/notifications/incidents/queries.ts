@@ -3,6 +3,7 @@ import { and, eq, sql } from 'drizzle-orm';
 import { isId } from '../../graphql/input';
 import { groupsInOrder, inOrder } from '../../runtime/by-key';
 import type { Access } from '../../workspaces/access/access';
+import { can } from '../channels/catalogue';
 import { mainRoute } from '../decide/routes';
 import { ackOf, ackStateOf, stateOf, type Track } from '../decide/track';
 import type { Rule } from '../decide/types';
@@ -61,7 +62,7 @@ export const statusesOf = (rule: Rule, track: Track | undefined, now: number): A
     return {
       ...state,
       action: name,
-      everyFailure: everyFailure ?? told.some(({ destination }) => destination.medium === 'INDEX'),
+      everyFailure: everyFailure ?? told.some(({ destination }) => can(destination.medium, 'archivesFailures')),
       ackState: ackStateOf(state, now),
       acknowledgedBy: ack?.by ?? null,
       acknowledgedUntil: ack?.until ?? null,

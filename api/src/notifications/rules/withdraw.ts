@@ -1,13 +1,14 @@
 import { amongIds, amongNames, records } from '@belfry/db';
-import { and, eq, isNotNull, ne, or, type SQL, sql } from 'drizzle-orm';
+import { and, eq, inArray, isNotNull, ne, or, type SQL, sql } from 'drizzle-orm';
+import { typesThat } from '../channels/catalogue';
 import { isCounted } from '../decide/delivered';
 import type { Item, Rule } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import { recordEvents } from '../delivery/write';
 import type { Locked } from '../notifier/locked';
 
-/** Without these, the alert that PagerDuty has already opened would stay open. */
-const isFollowUp = sql`(medium = 'PAGERDUTY' and kind in ('ACKNOWLEDGEMENT', 'RECOVERY'))`;
+/** Without these, the alert that a service has already opened would stay open. */
+const isFollowUp = sql`(${inArray(records.medium, typesThat('keepsAlertsOpen'))} and kind in ('ACKNOWLEDGEMENT', 'RECOVERY'))`;
 
 /**
  * An event without an incident is never sent anew, so its message stays if another rule's was GROUPED under it. With an
