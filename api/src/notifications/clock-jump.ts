@@ -1,4 +1,4 @@
-import { lanes, notifiers, records, type Transaction, tracks } from '@belfry/db';
+import { alertStates, lanes, notifiers, records, type Transaction } from '@belfry/db';
 import { type AnyColumn, isNotNull, sql } from 'drizzle-orm';
 import { selectRows } from '../runs/commit/table-sql';
 import { shiftAlertState } from './decide/clock-jump';
@@ -12,14 +12,14 @@ export async function shiftNotifications(tx: Transaction, by: number) {
 
   // No server decides for any workspace meanwhile.
   await tx.update(notifiers).set({ revision: sql`${notifiers.revision} + 1` });
-  const states = (await tx.select().from(tracks)).map((row) => ({
+  const states = (await tx.select().from(alertStates)).map((row) => ({
     ...row,
     memory: ALERT_STATE.encode(shiftAlertState(ALERT_STATE.decode(row.memory), by)),
   }));
   await tx.execute(sql`
-    update ${tracks} set memory = moved.memory, wake_at = ${shifted(tracks.wakeAt)}
-    from (${selectRows(tracks, states)}) moved
-    where (${tracks.workspaceId}, ${tracks.jobId}, ${tracks.ruleId}, ${tracks.subject})
+    update ${alertStates} set memory = moved.memory, wake_at = ${shifted(alertStates.wakeAt)}
+    from (${selectRows(alertStates, states)}) moved
+    where (${alertStates.workspaceId}, ${alertStates.jobId}, ${alertStates.ruleId}, ${alertStates.subject})
       = (moved.workspace_id, moved.job_id, moved.rule_id, moved.subject)`);
 
   await tx.update(lanes).set({

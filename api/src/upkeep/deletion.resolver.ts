@@ -1,4 +1,4 @@
-import { jobs, notificationRules, tracks, workspaces } from '@belfry/db';
+import { alertStates, jobs, notificationRules, workspaces } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { Arg, Mutation, Resolver } from 'type-graphql';
 import type { DeliveryApp } from '../notifications/delivery/feature';
@@ -34,9 +34,9 @@ export class DeletionResolver {
         .where(eq(notificationRules.workspaceId, id));
       // Closing its incidents resolves their alerts at PagerDuty.
       const troubled = await tx
-        .selectDistinct({ jobId: tracks.jobId })
-        .from(tracks)
-        .where(and(eq(tracks.workspaceId, id), eq(tracks.unsettled, true)));
+        .selectDistinct({ jobId: alertStates.jobId })
+        .from(alertStates)
+        .where(and(eq(alertStates.workspaceId, id), eq(alertStates.unsettled, true)));
       const occurrence = { type: 'retired', ruleId: null, reason: 'The workspace was deleted.' } as const;
       await notify(troubled.map(({ jobId }) => ({ jobId, occurrence })));
     });

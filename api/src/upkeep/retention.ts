@@ -1,4 +1,5 @@
 import {
+  alertStates,
   auditEntries,
   backfills,
   definitions,
@@ -14,7 +15,6 @@ import {
   sessions,
   silences,
   tokens,
-  tracks,
   tries,
   upstreamSuccesses,
   verifications,
@@ -74,7 +74,7 @@ async function* deleteOldHistory(sweep: Sweep): Chore {
   const isDefined = anyRow(definitions, sweep, eq(definitions.jobId, jobs.id));
   const hasIncidents = anyRow(incidents, sweep, eq(incidents.jobId, jobs.id));
   yield* deleteAll(db, jobs, inWorkspace(jobs, sweep, lt(jobs.deletedAt, cutoff), not(isDefined), not(hasIncidents)));
-  for (const table of [tracks, upstreamSuccesses]) {
+  for (const table of [alertStates, upstreamSuccesses]) {
     yield* deleteAll(db, table, inWorkspace(table, sweep, not(anyRow(jobs, sweep, eq(jobs.id, table.jobId)))));
   }
   yield* deleteAll(db, silences, inWorkspace(silences, sweep, lt(silences.endsAt, cutoff)));
@@ -82,8 +82,8 @@ async function* deleteOldHistory(sweep: Sweep): Chore {
 
 async function* deleteLapsed(sweep: Sweep): Chore {
   const { db, cutoff } = sweep;
-  const forgotten = [ne(tracks.subject, ''), not(tracks.unsettled), lt(tracks.updatedAt, cutoff)];
-  yield* deleteAll(db, tracks, inWorkspace(tracks, sweep, ...forgotten));
+  const forgotten = [ne(alertStates.subject, ''), not(alertStates.unsettled), lt(alertStates.updatedAt, cutoff)];
+  yield* deleteAll(db, alertStates, inWorkspace(alertStates, sweep, ...forgotten));
   for (const table of [tokens, invitations])
     yield* deleteAll(db, table, inWorkspace(table, sweep, lt(table.expiresAt, cutoff)));
 }

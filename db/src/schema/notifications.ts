@@ -94,7 +94,7 @@ export const notificationRules = pgTable(
 );
 
 /** The alert state of one rule for one job, or for one of the job's backfills or holds. */
-export const tracks = pgTable(
+export const alertStates = pgTable(
   'tracks',
   {
     workspaceId: workspaceId(),

@@ -45,7 +45,7 @@ class Backtest {
 
 @Resolver(() => Workspace)
 export class BacktestResolver {
-  /** A backtest holds a month of runs in memory, so they take turns. */
+  /** A backtest holds a month of runs in memory, so only one runs at a time. */
   private readonly inTurn = pLimit(1);
   private readonly waiting: string[] = [];
 

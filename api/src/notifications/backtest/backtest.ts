@@ -3,12 +3,12 @@ import { and, eq, gt } from 'drizzle-orm';
 import { DAY, HOUR } from '../../definition/duration';
 import { zoneOf } from '../../definition/zones';
 import type { Access } from '../../workspaces/access/access';
-import type { Desk } from '../decide/desk';
 import { summaryOf } from '../decide/incidents';
 import { outcomeOf } from '../decide/rule';
+import type { WorkspaceSnapshot } from '../decide/snapshot';
 import type { Rule } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
-import { jobsWhere, loadDependencies, silencesSince } from '../notifier/desk';
+import { jobsWhere, loadDependencies, silencesSince } from '../notifier/load';
 import { draftOf } from '../rules/changes';
 import type { NotificationRuleInput } from '../rules/rule.type';
 import { historyOf } from './history';
@@ -24,7 +24,10 @@ function isNight(instant: number, zone: string): boolean {
   return hour >= 22 || hour < 7;
 }
 
-/** Whether another rule can change what this one sends: by telling an address first, or as a root cause or RERUN's condition. */
+/**
+ * Whether the other rule can affect what this one sends: by reaching an address first, by inhibiting it, or as the
+ * ABNORMAL rule that RERUN needs.
+ */
 function bearsOn({ type }: Rule, other: Rule): boolean {
   if (type === 'ABNORMAL' || type === 'BLOCKED') return other.type === 'ABNORMAL' || other.type === 'BLOCKED';
   if (outcomeOf(type) === null) return other.type === type;
@@ -57,17 +60,17 @@ async function setUp(app: DeliveryApp, access: Access, input: NotificationRuleIn
     const found = await jobsWhere(tx, workspaceId, jobIds ? amongIds(jobs.id, jobIds) : gt(jobs.version, 0));
     const others = saved.filter((other) => other.id !== draft.id && bearsOn(draft, other));
     let ids = 0;
-    const desk: Desk = {
+    const snapshot: WorkspaceSnapshot = {
       rules: [...others, { ...draft, enabled: true }],
       // A silence that was dated back silenced nothing before it was made.
       silences: silences.map((silence) => ({ ...silence, startsAt: Math.max(silence.startsAt, silence.createdAt) })),
       destinations,
       dependencies,
-      tracks: new Map(),
+      alertStates: new Map(),
       newId: () => String(++ids),
     };
     const existsFrom = new Map(others.map(({ id, createdAt }) => [id, createdAt]));
-    return { draft, desk, jobIds, existsFrom, jobs: new Map(found.map((job) => [job.id, job])) };
+    return { draft, snapshot, jobIds, existsFrom, jobs: new Map(found.map((job) => [job.id, job])) };
   });
 }
 
@@ -79,14 +82,14 @@ export async function backtest(
   timezone: string | null,
 ) {
   const until = app.clock.now();
-  const { draft, desk, jobIds, existsFrom, jobs } = await setUp(app, access, input, until - REPLAYED);
+  const { draft, snapshot, jobIds, existsFrom, jobs } = await setUp(app, access, input, until - REPLAYED);
   const history = { ...(await historyOf(access, jobIds, until - REPLAYED, app.clock.jumps)), until, jobs };
   const atNight = ({ at, job }: Replayed) => isNight(at, timezone ?? jobs.get(job.id)?.timezone ?? 'UTC');
 
   const result = { messageCount: 0, nightCount: 0 };
   const heldBack = new Map<RecordStatus, number>();
   let newest: Replayed[] = [];
-  const replay = replayer(desk, jobs, existsFrom, (replayed) => {
+  const replay = replayer(snapshot, jobs, existsFrom, (replayed) => {
     const { rule, status } = replayed.decision;
     if (rule.id !== draft.id) return;
     if (status !== 'PENDING') return void heldBack.set(status, (heldBack.get(status) ?? 0) + 1);
@@ -94,15 +97,15 @@ export async function backtest(
     if (atNight(replayed)) result.nightCount += 1;
     if (newest.push(replayed) === 2 * MOST_LISTED) newest = newest.slice(MOST_LISTED);
   });
-  await replay(timelineOf(history, desk.rules, desk.dependencies), until);
+  await replay(timelineOf(history, snapshot.rules, snapshot.dependencies), until);
 
   const messages = newest.slice(-MOST_LISTED).map((replayed) => {
-    const { kind, action, place, cause } = replayed.decision;
+    const { kind, action, target, cause } = replayed.decision;
     const where = {
       jobName: replayed.job.name,
       runId: cause.run?.id ?? null,
       actionName: action,
-      destination: place.name,
+      destination: target.name,
     };
     return { ...where, at: replayed.at, atNight: atNight(replayed), kind, summary: summaryOf(cause) };
   });

@@ -5,7 +5,7 @@ import { createdBetween } from '../../runs/run-id';
 import type { Jumps } from '../../runtime/server-clock';
 import type { Access } from '../../workspaces/access/access';
 import { OCCURRENCE } from '../shapes';
-import type { Past, PastRun } from './timeline';
+import type { PastOccurrence, PastRun } from './timeline';
 
 const PAGE = 20_000;
 /** Of a longer history, only the newest part is replayed. */
@@ -62,6 +62,6 @@ export async function historyOf(access: Access, jobIds: string[] | null, from: n
   return {
     from: Math.max(from, ran.cutAt?.createdAt ?? from, kept.cutAt?.at ?? from),
     runs: ran.rows,
-    kept: kept.rows.map((row): Past => ({ ...row, occurrence: OCCURRENCE.decode(row.occurrence) })),
+    kept: kept.rows.map((row): PastOccurrence => ({ ...row, occurrence: OCCURRENCE.decode(row.occurrence) })),
   };
 }

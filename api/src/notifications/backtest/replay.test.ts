@@ -20,7 +20,10 @@ test('other work gets its turns while a month passes in which only timers fire',
     { at: t.now(), jobId: 'load', occurrence: failed },
     { at: t.now(), jobId: 'report', occurrence: late },
   ];
-  await replayer(t.desk, jobs, new Map(), ({ decision }) => statuses.push(decision.status))(past, t.now() + 30 * DAY);
+  await replayer(t.snapshot, jobs, new Map(), ({ decision }) => statuses.push(decision.status))(
+    past,
+    t.now() + 30 * DAY,
+  );
   clearImmediate(next);
   expect(statuses).toEqual(['PENDING', 'GROUPED']);
   expect(turns).toBeGreaterThan(5);

@@ -3,10 +3,18 @@ import type { Notice } from '../../engine/types';
 import { wasPassedOver } from '../../runs/admission/admission';
 import { latestOf } from '../../runs/health';
 import { groupBy } from '../../runtime/by-key';
-import { type DeadlineJob, deadlinesOf, mergeLate, missedDeadline, overlong, type Progress } from '../decide/deadline';
-import { type Dependencies, inCausalOrder } from '../decide/desk';
+import type { RunFacts } from '../decide/cause';
+import {
+  type DeadlineJob,
+  type DeadlineRuns,
+  deadlinesOf,
+  mergeLate,
+  missedDeadline,
+  overlong,
+} from '../decide/deadline';
 import { ruleCovers, STAYED_UP, waitingForOf } from '../decide/rule';
-import type { Item, LateOccurrence, Occurrence, Rule, RunFacts, RunOccurrence } from '../decide/types';
+import { type Dependencies, inCausalOrder } from '../decide/snapshot';
+import type { JobOccurrence, LateOccurrence, Occurrence, Rule, RunOccurrence } from '../decide/types';
 
 export interface PastRun extends RunFacts {
   jobId: string;
@@ -14,7 +22,7 @@ export interface PastRun extends RunFacts {
   endedAt: number | null;
 }
 
-export interface Past<O extends Occurrence = Occurrence> extends Item<O> {
+export interface PastOccurrence<O extends Occurrence = Occurrence> extends JobOccurrence<O> {
   at: number;
 }
 
@@ -23,24 +31,26 @@ export interface History {
   until: number;
   /** Oldest first. */
   runs: PastRun[];
-  /** What was kept when it happened, in order. */
-  kept: Past[];
+  /** The occurrences that were stored for backtests, oldest first. */
+  kept: PastOccurrence[];
   jobs: Map<string, DeadlineJob & { deletedAt: number | null }>;
 }
 
 const ENDED: Notice = { type: 'ended', repaired: false };
-/** A wait that was seen to be over this soon after its limit had ended before the look that was due at the limit. */
+/**
+ * A survey takes up to this long. A wait that it found ended so soon after its limit had really ended before the limit.
+ */
 const LOOK_TAKES = 1000;
 
 const isEnd = (occurrence: Occurrence): occurrence is RunOccurrence =>
   occurrence.type === 'run' && occurrence.notices.some(({ type }) => type === 'ended');
 
-/** The ends that were too ordinary to be kept. */
-function endsOf({ runs, kept }: History): Past[] {
+/** Rebuilds, from the runs table, the ends of runs that were not stored as occurrences. */
+function endsOf({ runs, kept }: History): PastOccurrence[] {
   const known = new Set(
     kept.flatMap(({ occurrence }) => (isEnd(occurrence) ? `${occurrence.run.id} ${occurrence.run.state}` : [])),
   );
-  const ends: Past[] = [];
+  const ends: PastOccurrence[] = [];
   for (const run of runs) {
     if (run.endedAt === null || (known.size > 0 && known.has(`${run.id} ${run.state}`))) continue;
     const failed: Notice[] =
@@ -62,7 +72,7 @@ const asItWas = (run: PastRun, instant: number): PastRun =>
     ? { ...run, state: (run.startedAt ?? Infinity) <= instant ? 'RUNNING' : 'QUEUED', reason: null }
     : run;
 
-function progressAt(deadline: number, runs: PastRun[]): Progress {
+function deadlineRunsAt(deadline: number, runs: PastRun[]): DeadlineRuns {
   const created = runs.filter((run) => run.createdAt <= deadline);
   let ofSlot: PastRun | undefined;
   for (const run of created) {
@@ -79,7 +89,11 @@ function progressAt(deadline: number, runs: PastRun[]): Progress {
   };
 }
 
-function missedDeadlines({ from, until, runs, jobs }: History, rule: Rule, dueBy: string): Past<LateOccurrence>[] {
+function missedDeadlines(
+  { from, until, runs, jobs }: History,
+  rule: Rule,
+  dueBy: string,
+): PastOccurrence<LateOccurrence>[] {
   const counted = groupBy(
     runs.filter((run) => run.countsUntil !== null),
     (run) => run.jobId,
@@ -90,7 +104,7 @@ function missedDeadlines({ from, until, runs, jobs }: History, rule: Rule, dueBy
       deadlinesOf(dueBy, job.timezone)
         .between(Math.max(from, job.createdAt), job.deletedAt ?? until, 100)
         .flatMap((at) => {
-          const occurrence = missedDeadline(rule, job, at, progressAt(at, counted.get(jobId) ?? []));
+          const occurrence = missedDeadline(rule, job, at, deadlineRunsAt(at, counted.get(jobId) ?? []));
           return occurrence ? { at, jobId, occurrence } : [];
         }),
     );
@@ -101,7 +115,7 @@ function lasting<O extends Occurrence>(
   runs: PastRun[],
   after: number,
   see: (run: PastRun, startedAt: number) => O,
-): Past<O>[] {
+): PastOccurrence<O>[] {
   return runs.flatMap((run) => {
     const { startedAt, jobId } = run;
     if (startedAt === null || !wasGoingAt(run, startedAt + after)) return [];
@@ -109,14 +123,17 @@ function lasting<O extends Occurrence>(
   });
 }
 
-/** The runs table has only a run's last end, and one that lay failed until its repair was not going meanwhile. */
+/**
+ * Gives repaired runs their first end. The runs table has only the last, and a run is not running between its failure
+ * and its repair.
+ */
 function untilFirstEnds({ runs, kept }: History): PastRun[] {
   const ends = kept.flatMap(({ at, occurrence }) => (isEnd(occurrence) ? [[occurrence.run.id, at] as const] : []));
   const firstEnds = new Map(ends.reverse());
   return runs.map((run) => (firstEnds.has(run.id) ? { ...run, endedAt: firstEnds.get(run.id) ?? null } : run));
 }
 
-function latenessOf(history: History, rules: readonly Rule[], dependencies: Dependencies): Past[] {
+function latenessOf(history: History, rules: readonly Rule[], dependencies: Dependencies): PastOccurrence[] {
   const late = rules.flatMap((rule) => [
     ...(rule.dueBy === null ? [] : missedDeadlines(history, rule, rule.dueBy)),
     ...(rule.longerThan === null
@@ -132,25 +149,25 @@ function latenessOf(history: History, rules: readonly Rule[], dependencies: Depe
   );
 }
 
-/** A wait is kept when it is first seen. This sees it again at each rule's limit, if it lasted until then. */
-function waitsAtLimits({ kept, until }: History, rules: readonly Rule[]): Past[] {
+/** A wait is stored only when it is first seen. This repeats it at each rule's `waitingFor`, if it lasted that long. */
+function waitsAtLimits({ kept, until }: History, rules: readonly Rule[]): PastOccurrence[] {
   const limits = [...new Set(rules.filter(({ type }) => type === 'BUSY').map(waitingForOf))];
-  const sights = groupBy(
+  const sightings = groupBy(
     kept.filter(({ occurrence }) => occurrence.type === 'waiting'),
     ({ jobId }) => jobId,
   );
-  return [...sights.values()].flatMap((own) =>
-    own.flatMap((sight, index) => {
-      const since = sight.occurrence.type === 'waiting' ? sight.occurrence.wait?.since : undefined;
+  return [...sightings.values()].flatMap((own) =>
+    own.flatMap((sighting, index) => {
+      const since = sighting.occurrence.type === 'waiting' ? sighting.occurrence.wait?.since : undefined;
       const over = (own[index + 1]?.at ?? until + LOOK_TAKES) - LOOK_TAKES;
       const instants = since === undefined ? [] : limits.map((limit) => since + limit);
-      return instants.filter((at) => at > sight.at && at <= over).map((at) => ({ ...sight, at }));
+      return instants.filter((at) => at > sighting.at && at <= over).map((at) => ({ ...sighting, at }));
     }),
   );
 }
 
 /** Everything that the rules would have been given to decide on, in order. */
-export function timelineOf(history: History, rules: readonly Rule[], dependencies: Dependencies): Past[] {
+export function timelineOf(history: History, rules: readonly Rule[], dependencies: Dependencies): PastOccurrence[] {
   const continuous = history.runs.filter(({ jobId }) => history.jobs.get(jobId)?.continuous);
   const warns = (ruleId: string) => rules.some(({ id, warnEarly }) => id === ruleId && warnEarly);
   return [

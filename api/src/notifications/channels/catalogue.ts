@@ -1,5 +1,5 @@
 import { type ChannelType, channelType } from '@belfry/db';
-import type { Abilities, Channel } from './channel';
+import type { Abilities, ChannelDriver } from './channel';
 import { dingTalk } from './dingtalk';
 import { discord } from './discord';
 import { email } from './email';
@@ -13,7 +13,7 @@ import { phone, sms } from './twilio';
 import { webhook } from './webhook';
 import { weCom } from './wecom';
 
-export const CHANNELS: Record<ChannelType, Channel> = {
+export const CHANNELS: Record<ChannelType, ChannelDriver> = {
   WEBHOOK: webhook,
   EMAIL: email,
   SLACK: slack,

@@ -4,8 +4,8 @@ import type { Network } from '../../outbound/network';
 import type { Facts } from '../messages/facts';
 import type { Message } from '../messages/render';
 
-/** One message on its way to a service. */
-export interface Outgoing {
+/** What `send` is given to deliver. */
+export interface OutgoingMessage {
   /** The same on every try. */
   id: string;
   kind: RecordKind;
@@ -18,7 +18,7 @@ export interface Outgoing {
 }
 
 /** What one try is given. */
-export interface Wire {
+export interface SendContext {
   now: number;
   network: Network;
   signal: AbortSignal;
@@ -68,7 +68,7 @@ export interface Abilities {
   keepsAlertsOpen?: boolean;
 }
 
-interface Definition<Config> {
+interface ChannelDefinition<Config> {
   config: z.ZodType<Config>;
   /** The settings to mask in errors, besides `url`. */
   secrets?: string[];
@@ -83,12 +83,12 @@ interface Definition<Config> {
   atOnce?: number;
   abilities?: Abilities;
   /** Resolves once the service has accepted the message. */
-  send(config: Config, outgoing: Outgoing, wire: Wire): Promise<Receipt | undefined>;
+  send(config: Config, outgoing: OutgoingMessage, context: SendContext): Promise<Receipt | undefined>;
 }
 
-export type Channel = Definition<unknown>;
+export type ChannelDriver = ChannelDefinition<unknown>;
 
 /** Its functions are only ever called with what its own `config` has parsed. */
 export const defineChannel = <Config>(
-  definition: Definition<NoInfer<Config>> & { config: z.ZodType<Config> },
-): Channel => definition;
+  definition: ChannelDefinition<NoInfer<Config>> & { config: z.ZodType<Config> },
+): ChannelDriver => definition;

@@ -24,13 +24,13 @@ export const dingTalk = defineChannel({
   secrets: ['secret'],
   address: urlAddress,
   rates: [{ count: 20, perMs: 60_000 }],
-  async send(config, { id, message }, wire) {
+  async send(config, { id, message }, context) {
     const url = new URL(config.url);
     if (config.secret) {
-      url.searchParams.set('timestamp', String(wire.now));
-      url.searchParams.set('sign', signDingTalk(config.secret, wire.now));
+      url.searchParams.set('timestamp', String(context.now));
+      url.searchParams.set('sign', signDingTalk(config.secret, context.now));
     }
     const content = message.render({ limit: 19_000, size: jsonBytes, escape: disarm });
-    return expectCodeZero(await call(wire, url, { msgtype: 'text', text: { content }, msgUuid: id }), CODES);
+    return expectCodeZero(await call(context, url, { msgtype: 'text', text: { content }, msgUuid: id }), CODES);
   },
 });

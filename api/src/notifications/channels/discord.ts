@@ -10,12 +10,12 @@ const failure = z.object({ code: z.number().optional(), retry_after: z.number().
 export const discord = defineChannel({
   config: configOf({ url: httpUrl }),
   address: urlAddress,
-  async send(config, { message }, wire) {
+  async send(config, { message }, context) {
     const url = new URL(config.url);
     // Without it, Discord answers before it has saved the message.
     url.searchParams.set('wait', 'true');
     const content = message.render({ limit: 2000, escape: escapeMarkdown });
-    const reply = await call(wire, url, { content, allowed_mentions: { parse: [] } });
+    const reply = await call(context, url, { content, allowed_mentions: { parse: [] } });
     if (!reply.ok) {
       const said = read(reply, failure);
       throw refusal(reply, { gone: said?.code === UNKNOWN_WEBHOOK, holdMs: said && said.retry_after * 1000 });

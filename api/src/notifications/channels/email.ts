@@ -1,7 +1,7 @@
 import type { NodemailerError } from 'nodemailer';
 import { z } from 'zod';
 import { type MailServer, mailServerAt, sendMail } from '../../outbound/mail';
-import { defineChannel, type Outgoing, type Receipt, Undelivered, type Wire } from './channel';
+import { defineChannel, type OutgoingMessage, type Receipt, type SendContext, Undelivered } from './channel';
 import { configOf, emailAddress, line, recipientAddress, urlWith } from './config';
 
 const TO_HINT = 'Give 1 to 50 e-mail addresses.';
@@ -18,7 +18,7 @@ function receiptFor(rejections: NodemailerError[], anyAccepted: boolean): Receip
   return { note: `Not everyone got it. ${note}` };
 }
 
-export async function sendEmail(server: MailServer, to: string[], outgoing: Outgoing, { signal }: Wire) {
+export async function sendEmail(server: MailServer, to: string[], outgoing: OutgoingMessage, { signal }: SendContext) {
   const { id, incidentId, message } = outgoing;
   const sent = await sendMail(server, {
     to,
@@ -49,6 +49,6 @@ export const email = defineChannel({
   address: ({ to }) => recipientAddress('EMAIL', to),
   recipients: ({ to }) => to,
   atOnce: 2,
-  send: ({ url, from, to }, outgoing, wire) =>
-    sendEmail(mailServerAt(url, from, wire.network), outgoing.recipients ?? to, outgoing, wire),
+  send: ({ url, from, to }, outgoing, context) =>
+    sendEmail(mailServerAt(url, from, context.network), outgoing.recipients ?? to, outgoing, context),
 });

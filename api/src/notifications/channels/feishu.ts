@@ -24,11 +24,11 @@ export const feishu = defineChannel({
     { count: 5, perMs: 1000 },
     { count: 100, perMs: 60_000 },
   ],
-  async send({ url, secret }, { message }, wire) {
-    const timestamp = String(Math.floor(wire.now / 1000));
+  async send({ url, secret }, { message }, context) {
+    const timestamp = String(Math.floor(context.now / 1000));
     const signature = secret && { timestamp, sign: signFeishu(secret, timestamp) };
     const text = message.render({ limit: 19_000, size: jsonBytes, escape: disarm });
-    const reply = await call(wire, url, { ...signature, msg_type: 'text', content: { text } });
+    const reply = await call(context, url, { ...signature, msg_type: 'text', content: { text } });
     // It has the code 9499, as a bad body does.
     if (/too many request/i.test(reply.text)) throw refusal(reply, { permanent: false, holdMs: 1000 });
     return expectCodeZero(reply, CODES);

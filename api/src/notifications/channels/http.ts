@@ -1,6 +1,6 @@
 import { request } from 'undici';
 import { z } from 'zod';
-import { Undelivered, type Wire } from './channel';
+import { type SendContext, Undelivered } from './channel';
 
 export interface Reply {
   status: number;
@@ -26,7 +26,7 @@ function holdOf(retryAfter: string | undefined, now: number) {
 
 /** Sends a string as JSON that is already encoded, and a login in the URL as basic authentication. */
 export async function call(
-  wire: Wire,
+  context: SendContext,
   address: string | URL,
   body: object | string,
   { method = 'POST', headers = {} }: { method?: 'POST' | 'PUT'; headers?: Record<string, string> } = {},
@@ -35,8 +35,8 @@ export async function call(
   const form = body instanceof URLSearchParams;
   const response = await request(url, {
     method,
-    dispatcher: wire.network.dispatcher,
-    signal: wire.signal,
+    dispatcher: context.network.dispatcher,
+    signal: context.signal,
     body: form || typeof body === 'string' ? String(body) : JSON.stringify(body),
     headers: {
       'content-type': form ? 'application/x-www-form-urlencoded' : 'application/json',
@@ -54,7 +54,13 @@ export async function call(
   }
   const header = (name: string) => response.headers[name]?.toString();
   const status = response.statusCode;
-  return { status, ok: status >= 200 && status < 300, text, header, holdMs: holdOf(header('retry-after'), wire.now) };
+  return {
+    status,
+    ok: status >= 200 && status < 300,
+    text,
+    header,
+    holdMs: holdOf(header('retry-after'), context.now),
+  };
 }
 
 /** The reply's JSON, if it has this shape. */

@@ -1,10 +1,10 @@
-import { defineChannel, type Outgoing } from './channel';
+import { defineChannel, type OutgoingMessage } from './channel';
 import { configOf, httpUrl, line } from './config';
 import { call, expectOk, refusal } from './http';
 
 const HOLD_AFTER_429 = 30_000;
 
-function eventOf({ kind, failure, facts, message }: Outgoing) {
+function eventOf({ kind, failure, facts, message }: OutgoingMessage) {
   if (kind === 'ACKNOWLEDGEMENT') return { event_action: 'acknowledge' };
   if (kind === 'RECOVERY') return { event_action: 'resolve' };
   return {
@@ -30,9 +30,9 @@ export const pagerDuty = defineChannel({
   rates: [{ count: 120, perMs: 60_000 }],
   atOnce: 8,
   abilities: { takesEveryMessage: true, keepsAlertsOpen: true },
-  async send({ url, routingKey }, outgoing, wire) {
+  async send({ url, routingKey }, outgoing, context) {
     const key = { routing_key: routingKey, dedup_key: outgoing.incidentId ?? outgoing.id };
-    const reply = await call(wire, url, { ...key, ...eventOf(outgoing) });
+    const reply = await call(context, url, { ...key, ...eventOf(outgoing) });
     if (reply.status === 429) throw refusal(reply, { holdMs: HOLD_AFTER_429 });
     return expectOk(reply);
   },

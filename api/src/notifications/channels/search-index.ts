@@ -25,10 +25,12 @@ export const searchIndex = defineChannel({
   address: indexUrl,
   atOnce: 16,
   abilities: { takesEveryMessage: true, archivesFailures: true },
-  async send(config, outgoing, wire) {
+  async send(config, outgoing, context) {
     const { type, timestamp, data } = payloadOf(outgoing);
     const headers = config.apiKey ? { authorization: `ApiKey ${config.apiKey}` } : undefined;
     const document = { '@timestamp': timestamp, type, ...data };
-    return expectOk(await call(wire, indexUrl(config, `/_doc/${outgoing.id}`), document, { method: 'PUT', headers }));
+    return expectOk(
+      await call(context, indexUrl(config, `/_doc/${outgoing.id}`), document, { method: 'PUT', headers }),
+    );
   },
 });

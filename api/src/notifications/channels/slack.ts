@@ -11,9 +11,9 @@ export const slack = defineChannel({
   config: configOf({ url: httpUrl }),
   address: urlAddress,
   rates: [{ count: 1, perMs: 1000 }],
-  async send({ url }, { message }, wire) {
+  async send({ url }, { message }, context) {
     const text = message.render({ limit: 4000, escape: escapeSlack, escapesLinks: true });
-    const reply = await call(wire, url, { text, mrkdwn: false });
+    const reply = await call(context, url, { text, mrkdwn: false });
     if (read(reply, webApiError)) throw refusal(reply);
     return expectOk(reply);
   },

@@ -13,7 +13,7 @@ export const teams = defineChannel({
   config: configOf({ url: httpUrl }),
   address: urlAddress,
   rates: [{ count: 25, perMs: 300_000 }],
-  async send({ url }, { message, facts }, wire) {
+  async send({ url }, { message, facts }, context) {
     // Unlike a TextBlock, a TextRun renders no markdown.
     const run = { type: 'TextRun', text: message.render({ limit: TEXT_BYTES, size: jsonBytes, escape: disarm }) };
     const button = (title: string, url?: string | null) => (url ? [{ type: 'Action.OpenUrl', title, url }] : []);
@@ -24,7 +24,7 @@ export const teams = defineChannel({
       actions: [...button('Open', facts.url), ...button('Acknowledge', facts.acknowledgeUrl)],
     };
     const attachments = [{ contentType: 'application/vnd.microsoft.card.adaptive', contentUrl: null, content }];
-    const reply = await call(wire, url, { type: 'message', attachments });
+    const reply = await call(context, url, { type: 'message', attachments });
     if (reply.ok && FAILED_BEHIND.test(reply.text)) {
       const status = /HTTP error (\d{3})/i.exec(reply.text)?.[1];
       throw refusal(reply, { permanent: status !== undefined && !isTemporary(Number(status)) });

@@ -32,10 +32,10 @@ export const telegram = defineChannel({
     { count: 1, perMs: 1000 },
     { count: 20, perMs: 60_000 },
   ],
-  async send({ url, chatId, threadId }, { message }, wire) {
+  async send({ url, chatId, threadId }, { message }, context) {
     const text = message.render({ limit: 4096, escape: disarm });
     const sendTo = (chat: string | number) =>
-      call(wire, url, {
+      call(context, url, {
         chat_id: chat,
         text,
         message_thread_id: threadId,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { escapeXml } from '../messages/escape';
-import { defineChannel, type Wire } from './channel';
+import { defineChannel, type SendContext } from './channel';
 import { configOf, httpUrl, line, phoneNumber, recipientAddress } from './config';
 import { basicAuth, call, expectOk, read, refusal } from './http';
 
@@ -19,11 +19,11 @@ async function create(
   { url, accountSid, authToken }: { url: string; accountSid: string; authToken: string },
   resource: string,
   fields: Record<string, string>,
-  wire: Wire,
+  context: SendContext,
 ): Promise<undefined> {
   const address = new URL(`/2010-04-01/Accounts/${accountSid}/${resource}.json`, url);
   const headers = { authorization: basicAuth(accountSid, authToken) };
-  const reply = await call(wire, address, new URLSearchParams(fields), { headers });
+  const reply = await call(context, address, new URLSearchParams(fields), { headers });
   const full = read(reply, z.object({ code: z.number() }))?.code === QUEUE_FULL;
   if (full) throw refusal(reply, { permanent: false });
   return expectOk(reply);
@@ -33,10 +33,10 @@ export const sms = defineChannel({
   config: configOf({ ...account, from: z.union([phoneNumber, line(SENDER_HINT, MESSAGING_SERVICE)], SENDER_HINT) }),
   secrets: ['authToken'],
   address: ({ to }) => recipientAddress('SMS', [to]),
-  send(config, { message, recipients }, wire) {
+  send(config, { message, recipients }, context) {
     const sender = MESSAGING_SERVICE.test(config.from) ? 'MessagingServiceSid' : 'From';
     const Body = message.render({ limit: 1600 }, 'brief');
-    return create(config, 'Messages', { To: recipients?.[0] ?? config.to, [sender]: config.from, Body }, wire);
+    return create(config, 'Messages', { To: recipients?.[0] ?? config.to, [sender]: config.from, Body }, context);
   },
 });
 
@@ -46,8 +46,13 @@ export const phone = defineChannel({
   config: configOf({ ...account, from: phoneNumber }),
   secrets: ['authToken'],
   address: ({ to }) => recipientAddress('PHONE', [to]),
-  send(config, { message, recipients }, wire) {
+  send(config, { message, recipients }, context) {
     const text = message.render({ limit: 4000 - twiml('').length, size: (text) => escapeXml(text).length }, 'spoken');
-    return create(config, 'Calls', { To: recipients?.[0] ?? config.to, From: config.from, Twiml: twiml(text) }, wire);
+    return create(
+      config,
+      'Calls',
+      { To: recipients?.[0] ?? config.to, From: config.from, Twiml: twiml(text) },
+      context,
+    );
   },
 });

@@ -15,8 +15,8 @@ export const weCom = defineChannel({
   config: configOf({ url: httpUrl }),
   address: urlAddress,
   rates: [{ count: 20, perMs: 60_000 }],
-  async send({ url }, { message }, wire) {
+  async send({ url }, { message }, context) {
     const content = message.render({ limit: 2048, size: utf8Bytes, escape: disarm });
-    return expectCodeZero(await call(wire, url, { msgtype: 'text', text: { content } }), CODES);
+    return expectCodeZero(await call(context, url, { msgtype: 'text', text: { content } }), CODES);
   },
 });

@@ -1,85 +1,111 @@
 import type { Destination } from '../delivery/types';
-import { mailboxesOf, owedTo, rootAt } from './root-cause';
-import { filteredBy } from './routes';
+import { type AlertState, type Incident, progressOf, routeStateOf, setProgress, setRouteState } from './alert-state';
+import type { Evaluation, Proposal } from './evaluation';
+import { inhibitionOf, inhibitorAt, mailboxesOf } from './inhibition';
+import { filteredBy, type Route } from './routes';
 import { outcomeOf } from './rule';
-import type { Intent, Step } from './step';
-import { progressOf, setProgress, setState, stateOf } from './track';
-import type { Decision, Place, Rule, Verdict } from './types';
+import type { Decision, RouteTarget, Rule, Verdict } from './types';
 
 const SENDS_KEPT = 5;
 
 const typeRank = ({ type }: Rule) => (type === 'BLOCKED' || type === 'SUCCESS' ? 1 : 0);
 
 /** Of the messages for one event and address, the first in this order is sent. */
-const precedence = ({ rule: one }: Intent, { rule: other }: Intent) =>
+const precedence = ({ rule: one }: Proposal, { rule: other }: Proposal) =>
   Number(one.jobId === null) - Number(other.jobId === null) ||
   typeRank(one) - typeRank(other) ||
   Number(one.id > other.id) - Number(one.id < other.id);
 
-function refusal({ hold, rule, kind }: Intent, place: Place): Verdict | null {
+function whyNotSent({ hold, rule, kind }: Proposal, target: RouteTarget): Verdict | null {
   if (hold?.status === 'SUPPRESSED') return hold;
-  const filtered = kind === 'RECOVERY' ? null : filteredBy(place, outcomeOf(rule.type));
+  const filtered = kind === 'RECOVERY' ? null : filteredBy(target, outcomeOf(rule.type));
   if (filtered) return { status: 'FILTERED', reason: filtered };
-  return place.unreachable === null ? hold : { status: 'SUPPRESSED', reason: place.unreachable };
+  return target.unreachable === null ? hold : { status: 'SUPPRESSED', reason: target.unreachable };
 }
 
-/** A job that only waits for another's trouble says nothing where that trouble is already known. */
-function rootCause(step: Step, { rule, route, track }: Intent, destination: Destination): Verdict | null {
-  if ((rule.type !== 'BUSY' && rule.type !== 'UNCOMPLETED') || !track || route.everyFailure) return null;
-  const root = rootAt(step.situation, destination);
+/**
+ * Holds back a message that a job is late or waiting, if the destination has been told of an upstream job's open
+ * incident.
+ */
+function whyInhibited(
+  evaluation: Evaluation,
+  { rule, route, alertState }: Proposal,
+  destination: Destination,
+): Verdict | null {
+  if ((rule.type !== 'BUSY' && rule.type !== 'UNCOMPLETED') || !alertState || route.everyFailure) return null;
+  const root = inhibitorAt(evaluation.context, destination);
   if (!root) return null;
   return { status: 'GROUPED', reason: `It waits for ${root}, whose open incident was already announced here.` };
 }
 
-/** A destination that hears of the event, and the decision that carries it there. */
+/** A destination, and the record that reaches it: the proposal's own, or the one that it was GROUPED under. */
 interface Reached {
   destination: Destination;
-  carrier: Decision;
+  sentAs: Decision;
 }
 
-/** `grouped` has the places that a root cause spared. */
-function count(step: Step, intent: Intent, reached: Reached[], grouped: Place[], decisions: Decision[]) {
-  const { track, incident, route, kind, belated } = intent;
-  if (!track) return;
-  const { now } = step.situation;
-  const { key, action } = route;
-  if (reached.length > 0) {
-    const records = [...new Set(reached.map(({ carrier }) => carrier.id))];
-    const round = incident && !belated ? progressOf(incident, key).round : null;
-    const send = {
-      at: now,
-      incidentId: incident?.id ?? null,
-      round,
-      reminder: kind === 'REMINDER',
-      records,
-      failed: [],
-    };
-    setState(track, key, { sends: [...stateOf(track, key).sends, send].slice(-SENDS_KEPT) });
-  } else if (grouped.length > 0) {
-    setState(track, key, { ackable: true });
-  } else {
+function rememberSend(
+  alertState: AlertState,
+  { incident, route, kind, wasInhibited }: Proposal,
+  reached: Reached[],
+  at: number,
+) {
+  const send = {
+    at,
+    incidentId: incident?.id ?? null,
+    round: incident && !wasInhibited ? progressOf(incident, route.key).round : null,
+    reminder: kind === 'REMINDER',
+    records: [...new Set(reached.map(({ sentAs }) => sentAs.id))],
+    failed: [],
+  };
+  const { sends } = routeStateOf(alertState, route.key);
+  setRouteState(alertState, route.key, { sends: [...sends, send].slice(-SENDS_KEPT) });
+}
+
+function rememberAnnouncement(incident: Incident, { key, action }: Route, { destination, sentAs }: Reached) {
+  const before = incident.announcements.find(
+    (one) => one.route === key && one.destination.address === destination.address,
+  );
+  const status = before?.status === 'SENT' ? 'SENT' : 'PENDING';
+  const incidentIds = [...new Set([before?.incidentIds ?? [], sentAs.incident?.id ?? []].flat())];
+  incident.announcements = [
+    ...incident.announcements.filter((one) => one !== before),
+    { route: key, action: action.name, destination, recordId: sentAs.id, incidentIds, status },
+  ];
+}
+
+/** Updates the route's state for a message that nothing held back. An inhibited message counts as sent too. */
+function countAsSent(
+  now: number,
+  proposal: Proposal,
+  reached: Reached[],
+  inhibited: RouteTarget[],
+  decisions: Decision[],
+) {
+  const { alertState, incident, route, wasInhibited } = proposal;
+  if (!alertState) return;
+  const { key } = route;
+  if (reached.length + inhibited.length === 0) {
+    // It had nowhere to go, and stays due.
     const reason = decisions.find(({ status }) => status === 'SUPPRESSED')?.reason;
-    if (reason) setState(track, key, { lastExecution: { at: now, successful: false, reason } });
-    // A message that had nowhere to go stays due.
-    if (incident) setProgress(incident, key, { heldBy: 'SUPPRESSED', owed: null });
+    if (reason) setRouteState(alertState, key, { lastExecution: { at: now, successful: false, reason } });
+    if (incident) setProgress(incident, key, { heldBy: 'SUPPRESSED', inhibition: null });
     return;
   }
+  if (reached.length > 0) rememberSend(alertState, proposal, reached, now);
+  // No delivery will follow to make the route acknowledgeable.
+  else setRouteState(alertState, key, { ackable: true });
   if (!incident) return;
-  const sent = progressOf(incident, key).sent + (belated ? 0 : 1);
-  setProgress(incident, key, { sent, lastAt: now, heldBy: null, owed: owedTo(grouped, now) });
-  for (const { destination, carrier } of reached) {
-    const before = incident.told.find((told) => told.route === key && told.destination.address === destination.address);
-    const status = before?.status === 'SENT' ? 'SENT' : 'PENDING';
-    const through = [...new Set([before?.through ?? [], carrier.incident?.id ?? []].flat())];
-    incident.told = [
-      ...incident.told.filter((told) => told !== before),
-      { route: key, action: action.name, destination, recordId: carrier.id, through, status },
-    ];
-  }
+  const sent = progressOf(incident, key).sent + (wasInhibited ? 0 : 1);
+  setProgress(incident, key, { sent, lastAt: now, heldBy: null, inhibition: inhibitionOf(inhibited, now) });
+  for (const one of reached) rememberAnnouncement(incident, route, one);
 }
 
-/** Gives the decision the mailboxes that its event has yet to reach. With none left, returns one that has them instead. */
-function claim(taken: Map<string, Decision>, decision: Decision, destination: Destination): Decision {
+/**
+ * Reserves for this decision the destination's mailboxes that no earlier decision about the event has, and returns it.
+ * If all are taken, returns the earlier decision instead.
+ */
+function claimMailboxes(taken: Map<string, Decision>, decision: Decision, destination: Destination): Decision {
   const keyOf = (mailbox: string) =>
     `${decision.status} ${decision.kind === 'RECOVERY'} ${decision.cause.key} ${mailbox}`;
   const all = mailboxesOf(destination);
@@ -90,41 +116,44 @@ function claim(taken: Map<string, Decision>, decision: Decision, destination: De
   return decision;
 }
 
-/** Turns each intent into one decision for each of its destinations, so that one event reaches one address once. */
-export function address(step: Step) {
+/**
+ * Turns each proposal into one decision for each of its destinations. An address gets at most one message about an
+ * event.
+ */
+export function address(evaluation: Evaluation) {
   const taken = new Map<string, Decision>();
-  for (const intent of step.intents.sort(precedence)) {
-    const { rule, route, kind, cause, incident, trial } = intent;
+  for (const proposal of evaluation.proposals.sort(precedence)) {
+    const { rule, route, kind, cause, incident, trial } = proposal;
     const reached: Reached[] = [];
-    const grouped: Place[] = [];
-    const decisions = route.places.map((place) => {
+    const inhibitedTargets: RouteTarget[] = [];
+    const decisions = route.targets.map((target) => {
       const decision: Decision = {
-        id: step.situation.newId(),
+        id: evaluation.context.newId(),
         kind,
         rule,
         action: route.action.name,
-        place,
+        target,
         cause,
         incident,
         manual: trial !== undefined,
         status: trial === 'simulated' ? 'SIMULATED' : 'PENDING',
         reason: null,
       };
-      const refused = refusal(intent, place);
-      if (refused || place.address === undefined)
+      const refused = whyNotSent(proposal, target);
+      if (refused || target.address === undefined)
         return Object.assign(decision, { status: refused?.status, reason: refused?.reason });
-      const spared = rootCause(step, intent, place);
-      if (spared) {
-        grouped.push(place);
-        return Object.assign(decision, spared);
+      const inhibitedVerdict = whyInhibited(evaluation, proposal, target);
+      if (inhibitedVerdict) {
+        inhibitedTargets.push(target);
+        return Object.assign(decision, inhibitedVerdict);
       }
-      const first = claim(taken, decision, place);
-      reached.push({ destination: place, carrier: first });
+      const first = claimMailboxes(taken, decision, target);
+      reached.push({ destination: target, sentAs: first });
       if (first === decision) return decision;
       const reason = `The action ${first.action} of the rule ${first.rule.name} tells the same address.`;
       return Object.assign(decision, { status: 'GROUPED', reason });
     });
-    step.decisions.push(...decisions);
-    if (!intent.hold) count(step, intent, reached, grouped, decisions);
+    evaluation.decisions.push(...decisions);
+    if (!proposal.hold) countAsSent(evaluation.context.now, proposal, reached, inhibitedTargets, decisions);
   }
 }

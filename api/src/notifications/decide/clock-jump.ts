@@ -1,17 +1,17 @@
-import type { ActionState, Incident, Progress, Track } from './track';
+import type { AlertState, Incident, RouteProgress, RouteState } from './alert-state';
 
 const mapValues = <T>(record: Record<string, T>, change: (value: T) => T) =>
   Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
 
 /** Moves every instant that starts or ends a length of time. Those that only say when something happened stay. */
-export function shiftAlertState(state: Track, by: number): Track {
+export function shiftAlertState(state: AlertState, by: number): AlertState {
   const shift = (instant: number | null) => (instant === null ? null : instant + by);
 
-  const shiftProgress = ({ lastAt, retryAt, owed, ...rest }: Progress): Progress => ({
+  const shiftProgress = ({ lastAt, retryAt, inhibition, ...rest }: RouteProgress): RouteProgress => ({
     ...rest,
     lastAt: shift(lastAt),
     retryAt: shift(retryAt),
-    owed: owed && { ...owed, lookAt: owed.lookAt + by },
+    inhibition: inhibition && { ...inhibition, checkAt: inhibition.checkAt + by },
   });
   const shiftIncident = (incident: Incident): Incident => ({
     ...incident,
@@ -20,7 +20,7 @@ export function shiftAlertState(state: Track, by: number): Track {
     lastFailureAt: incident.lastFailureAt + by,
     progress: mapValues(incident.progress, shiftProgress),
   });
-  const shiftAction = ({ ack, deliveredAt, sends, ...rest }: ActionState): ActionState => ({
+  const shiftRoute = ({ ack, deliveredAt, sends, ...rest }: RouteState): RouteState => ({
     ...rest,
     ack: ack && { ...ack, until: shift(ack.until) },
     deliveredAt: shift(deliveredAt),
@@ -31,7 +31,7 @@ export function shiftAlertState(state: Track, by: number): Track {
     ...state,
     wakeAt: shift(state.wakeAt),
     incident: state.incident && shiftIncident(state.incident),
-    actions: mapValues(state.actions, shiftAction),
+    routes: mapValues(state.routes, shiftRoute),
     openings: state.openings.map((instant) => instant + by),
   };
 }

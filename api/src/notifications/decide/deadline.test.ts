@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { type DeadlineJob, deadlinesOf, expectedLate, missedDeadline, type Progress } from './deadline';
+import { type DeadlineJob, type DeadlineRuns, deadlinesOf, expectedLate, missedDeadline } from './deadline';
 import { ruleWith, time, timeline } from './timeline.fixture';
 
 const RULE = ruleWith({ type: 'UNCOMPLETED', dueBy: '06:00', warnEarly: true });
@@ -12,10 +12,10 @@ const NIGHTLY: DeadlineJob = {
   createdAt: 0,
   switchedAt: 0,
 };
-const NOTHING: Progress = { ofSlot: null, latest: null, latestSuccess: null };
+const NOTHING: DeadlineRuns = { ofSlot: null, latest: null, latestSuccess: null };
 const { run } = timeline();
-const missed = (job: Partial<DeadlineJob>, progress: Partial<Progress>, rule = RULE) =>
-  missedDeadline(rule, { ...NIGHTLY, ...job }, time('06:00'), { ...NOTHING, ...progress })?.detail;
+const missed = (job: Partial<DeadlineJob>, runs: Partial<DeadlineRuns>, rule = RULE) =>
+  missedDeadline(rule, { ...NIGHTLY, ...job }, time('06:00'), { ...NOTHING, ...runs })?.detail;
 const success = (at: string) => ({
   ...run({ state: 'SUCCESS', createdAt: time(at), countsUntil: time(at) }),
   id: at < '02' ? '0' : '9',
@@ -38,7 +38,7 @@ test('the latest slot must have succeeded, itself or through a later run', () =>
   expect(missed({ paused: true, switchedAt: time('01:00') }, {})).toContain('the job is paused');
 });
 
-test('nothing is owed without a slot in the past 24 hours, or for one from before the job or its schedule', () => {
+test('nothing is due without a slot in the past 24 hours, or for one from before the job or its schedule', () => {
   for (const job of [
     { schedule: '0 2 15 * *' },
     { createdAt: time('03:00') },

@@ -1,9 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { HOUR, MINUTE } from '../../definition/duration';
 import type { Notice } from '../../engine/types';
+import type { RunFacts } from './cause';
 import { overlong } from './deadline';
 import { ENDED, FAILED, member, ruleWith, time, timeline, to } from './timeline.fixture';
-import type { Rule, RunFacts } from './types';
+import type { Rule } from './types';
 
 const held = (task: string, approvers: string[] = []): Notice => ({ type: 'held', task, message: 'Go on?', approvers });
 const BACKFILL = { trigger: 'BACKFILL', backfillId: 'june' } as const;
@@ -63,7 +64,7 @@ describe('what closes an incident', () => {
     expect(t.open()).toMatchObject([{ cause: { happened: 'waits for a person at b' } }]);
     t.see({ type: 'run', run: { ...run, state: 'CANCELLED' }, notices: [ENDED] });
     expect(t.open()).toEqual([]);
-    expect(t.desk.tracks.get('load')).toHaveLength(1);
+    expect(t.snapshot.alertStates.get('load')).toHaveLength(1);
     expect(t.state('chat').lastSuccessfulExecution).not.toBeNull();
   });
 });
@@ -117,16 +118,16 @@ describe('destinations', () => {
     t.succeed();
     t.job.updatedBy = { kind: 'token', id: 'deploy', name: 'bo' };
     t.succeed();
-    t.desk.destinations.members.delete('cy');
+    t.snapshot.destinations.members.delete('cy');
     t.succeed();
     const told = t.records.filter(({ status }) => status === 'SENT');
-    expect(told.map(({ place }) => place.name)).toEqual(['ana/INBOX', 'bo/INBOX', 'cy/INBOX', 'root/INBOX']);
+    expect(told.map(({ target }) => target.name)).toEqual(['ana/INBOX', 'bo/INBOX', 'cy/INBOX', 'root/INBOX']);
   });
 
   test('copies and approvers are told once each, and whoever cannot be reached gets a record that says why', () => {
     const t = timeline({ type: 'BLOCKED', ...byOwner({ protocols: ['EMAIL', 'SMS'], cc: ['ana', 'gone'] }) });
     t.see({ type: 'run', run: t.run(), notices: [held('gate', ['Bo', 'ana'])] });
-    expect(t.records.map(({ place, reason }) => reason ?? place.name)).toEqual([
+    expect(t.records.map(({ target, reason }) => reason ?? target.name)).toEqual([
       ...['ana/EMAIL', 'ana has no confirmed number.', 'gone is not a member of the workspace.'],
       ...['bo/EMAIL', 'bo has no confirmed number.'],
     ]);
@@ -180,14 +181,14 @@ describe('destinations', () => {
     Object.assign(t.rules[0] ?? {}, { enabled: false });
     t.at('02:30').succeed();
     expect(t.records.slice(3)).toMatchObject([
-      { kind: 'RECOVERY', place: { name: 'pager' }, incident: { id: t.records[0]?.incident?.id } },
+      { kind: 'RECOVERY', target: { name: 'pager' }, incident: { id: t.records[0]?.incident?.id } },
     ]);
   });
 
   test('acknowledging a page that was grouped acknowledges the alert that carried it, while that is open', () => {
     const t = timeline({ actions: [to('pager')] }, { actions: [to('pager')] }, { actions: [to('pager')] });
     t.fail();
-    const page = { place: { name: 'pager' }, incident: { id: t.records[0]?.incident?.id } };
+    const page = { target: { name: 'pager' }, incident: { id: t.records[0]?.incident?.id } };
     expect(t.acknowledge({ ruleId: 'rule-1' })).toMatchObject([{ kind: 'ACKNOWLEDGEMENT', ...page }]);
     t.see({ type: 'closed', ruleId: 'rule-0', subject: '', by: 'bo', reason: null });
     expect(t.acknowledge({ ruleId: 'rule-2' })).toEqual([]);
@@ -205,7 +206,7 @@ describe('destinations', () => {
     });
     expect(t.story()).toEqual(['02:00 SENT pager', '02:00 SENT pager RECOVERY']);
     expect(t.records[1]?.incident?.id).toBe(t.records[0]?.incident?.id);
-    expect(t.desk.tracks.get('load')).toEqual([]);
+    expect(t.snapshot.alertStates.get('load')).toEqual([]);
   });
 });
 
@@ -256,7 +257,7 @@ describe('waiting and lateness', () => {
     for (const at of ['03:00', '03:01']) t.at(at).see(long(run));
     t.succeed(run);
     expect([t.story(), t.history()]).toEqual([['03:00 SENT chat'], ['03:00 OPENED', '03:01 CLOSED']]);
-    expect(t.desk.tracks.get('load')).toMatchObject([{ reported: [] }]);
+    expect(t.snapshot.alertStates.get('load')).toMatchObject([{ reported: [] }]);
   });
 
   test('what waits for a job with an open incident is grouped under it, wherever that was told', () => {
@@ -319,7 +320,7 @@ describe('waiting and lateness', () => {
 
     test('goes to a channel that has been given another address meanwhile', () => {
       const t = heldUp();
-      Object.assign(t.desk.destinations.channels.get('chat') ?? {}, { address: 'elsewhere' });
+      Object.assign(t.snapshot.destinations.channels.get('chat') ?? {}, { address: 'elsewhere' });
       t.at('02:11').succeed();
       expect(t.at('03:00').sent()).toEqual(['02:00', '02:20']);
     });

@@ -1,116 +1,135 @@
 import { acknowledge } from './acknowledge';
 import { address } from './address';
+import type { AlertState } from './alert-state';
 import { busyAt } from './busy';
+import type { Cause } from './cause';
 import { noteDelivery } from './delivered';
-import { resolveLonePages } from './follow-ups';
-import { belowThreshold, calmAt, close, closeIfCalm, join, open, recover } from './incidents';
-import { signalsOf } from './match';
-import { nextLooks, paceEvent, paceIncident } from './pace';
+import {
+  type Evaluation,
+  editAlertState,
+  findAlertState,
+  removeAlertState,
+  ruleOf,
+  startEvaluation,
+} from './evaluation';
+import { resolveAlertsWithoutIncident } from './follow-ups';
+import {
+  calmAt,
+  closeIfCalm,
+  closeIncident,
+  countTowardsThreshold,
+  joinIncident,
+  openIncident,
+  recoverIncident,
+} from './incidents';
+import { matchRule } from './match';
+import { nextLooks, proposeForEvent, proposeForIncident } from './propose';
 import { routesOf } from './routes';
 import { hasIncidents } from './rule';
-import { begin, forget, peek, ruleOf, type Step, touch } from './step';
-import type { Track } from './track';
 import { tryRule } from './trial';
-import type { Cause, Decided, Occurrence, Rule, Signal, Situation } from './types';
+import type { DecisionContext, DecisionResult, Match, Occurrence, Rule } from './types';
 
 /**
- * The one decision: what an occurrence does to a job's incidents, who is told, and why the others are not. It reads
- * nothing but its arguments and changes none of them. An event passes these stages:
- *
- * 1. match.ts: what it means to each rule.
- * 2. incidents.ts: whether that opens, joins or closes an incident.
- * 3. routes.ts and pace.ts: where each action leads, and whether limits, silences, acknowledgements and throttles let it send.
- * 4. address.ts: for each destination, its strategy, a root cause, and once to an address.
+ * Decides what one occurrence does to a job's incidents, who is told, and why the others are not. It reads only its
+ * arguments and changes none of them. ../README.md describes the stages.
  */
-export function decide(situation: Situation, tracks: readonly Track[], occurrence: Occurrence): Decided {
-  const step = begin(situation, tracks);
-  react(step, occurrence);
-  if (step.intents.length > 0) address(step);
-  resolveLonePages(step);
-  for (const [track, rule] of step.touched) track.wakeAt = nextWake(step, rule, track);
-  return step;
+export function decide(
+  context: DecisionContext,
+  alertStates: readonly AlertState[],
+  occurrence: Occurrence,
+): DecisionResult {
+  const evaluation = startEvaluation(context, alertStates);
+  applyOccurrence(evaluation, occurrence);
+  if (evaluation.proposals.length > 0) address(evaluation);
+  resolveAlertsWithoutIncident(evaluation);
+  for (const [alertState, rule] of evaluation.edited) alertState.wakeAt = nextWake(evaluation, rule, alertState);
+  return evaluation;
 }
 
-function react(step: Step, occurrence: Occurrence) {
+function applyOccurrence(evaluation: Evaluation, occurrence: Occurrence) {
   switch (occurrence.type) {
     case 'delivered':
-      return noteDelivery(step, occurrence.record);
+      return noteDelivery(evaluation, occurrence.record);
     case 'acknowledged':
-      return acknowledge(step, occurrence);
+      return acknowledge(evaluation, occurrence);
     case 'manual':
-      return tryRule(step, occurrence);
+      return tryRule(evaluation, occurrence);
     case 'closed':
-      return closeByHand(step, occurrence);
+      return closeByHand(evaluation, occurrence);
     case 'retired':
-      return retire(step, occurrence);
+      return retire(evaluation, occurrence);
     case 'due':
-      return wake(step);
+      return wake(evaluation);
     default:
-      for (const rule of step.situation.rules)
-        for (const signal of signalsOf(step, rule, occurrence)) follow(step, rule, signal);
+      for (const rule of evaluation.context.rules)
+        for (const match of matchRule(evaluation, rule, occurrence)) applyMatch(evaluation, rule, match);
   }
 }
 
-function suppress(step: Step, rule: Rule, cause: Cause, reason: string) {
+function suppress(evaluation: Evaluation, rule: Rule, cause: Cause, reason: string) {
   const hold = { status: 'SUPPRESSED', reason } as const;
-  for (const route of routesOf(step.situation, rule, cause))
-    step.intents.push({ rule, route, kind: 'ALERT', cause, track: null, incident: null, hold });
+  for (const route of routesOf(evaluation.context, rule, cause))
+    evaluation.proposals.push({ rule, route, kind: 'ALERT', cause, alertState: null, incident: null, hold });
 }
 
-function follow(step: Step, rule: Rule, signal: Signal) {
-  if (signal.type === 'recover') return recover(step, rule, signal);
-  if (signal.type === 'exclude') return suppress(step, rule, signal.cause, signal.reason);
-  const track = touch(step, rule, signal.subject);
-  if (!hasIncidents(rule.type)) return paceEvent(step, rule, track, signal.cause);
-  closeIfCalm(step, rule, track);
-  const tooFew = belowThreshold(rule, track, signal.cause);
-  if (tooFew) return suppress(step, rule, signal.cause, tooFew);
-  if (track.incident) join(step, rule, track, track.incident, signal);
-  else open(step, rule, track, signal);
-  paceIncident(step, rule, track, true);
+function applyMatch(evaluation: Evaluation, rule: Rule, match: Match) {
+  if (match.type === 'recover') return recoverIncident(evaluation, rule, match);
+  if (match.type === 'exclude') return suppress(evaluation, rule, match.cause, match.reason);
+  const alertState = editAlertState(evaluation, rule, match.subject);
+  if (!hasIncidents(rule.type)) return proposeForEvent(evaluation, rule, alertState, match.cause);
+  closeIfCalm(evaluation, rule, alertState);
+  const tooFew = countTowardsThreshold(rule, alertState, match.cause);
+  if (tooFew) return suppress(evaluation, rule, match.cause, tooFew);
+  if (alertState.incident) joinIncident(evaluation, rule, alertState, alertState.incident, match);
+  else openIncident(evaluation, rule, alertState, match);
+  proposeForIncident(evaluation, rule, alertState, true);
 }
 
-function wake(step: Step) {
-  for (const known of step.tracks) {
+function wake(evaluation: Evaluation) {
+  for (const known of evaluation.alertStates) {
     const { ruleId, subject, wakeAt, incident } = known;
-    if (wakeAt === null || wakeAt > step.situation.now) continue;
-    const rule = ruleOf(step, ruleId);
+    if (wakeAt === null || wakeAt > evaluation.context.now) continue;
+    const rule = ruleOf(evaluation, ruleId);
     if (!rule) {
-      forget(step, known);
+      removeAlertState(evaluation, known);
       continue;
     }
-    const track = touch(step, rule, subject);
-    for (const signal of signalsOf(step, rule, { type: 'due' })) follow(step, rule, signal);
-    closeIfCalm(step, rule, track);
-    if (incident) paceIncident(step, rule, track, false);
+    const alertState = editAlertState(evaluation, rule, subject);
+    for (const match of matchRule(evaluation, rule, { type: 'due' })) applyMatch(evaluation, rule, match);
+    closeIfCalm(evaluation, rule, alertState);
+    if (incident) proposeForIncident(evaluation, rule, alertState, false);
   }
 }
 
-function closeByHand(step: Step, { ruleId, subject, by, reason }: Extract<Occurrence, { type: 'closed' }>) {
-  const rule = ruleOf(step, ruleId);
-  if (!rule || !peek(step, rule, subject)?.incident) return;
+function closeByHand(evaluation: Evaluation, { ruleId, subject, by, reason }: Extract<Occurrence, { type: 'closed' }>) {
+  const rule = ruleOf(evaluation, ruleId);
+  if (!rule || !findAlertState(evaluation, rule, subject)?.incident) return;
   const text = reason ? `Closed by hand: ${reason}` : 'Closed by hand.';
-  close(step, rule, touch(step, rule, subject), {
+  closeIncident(evaluation, rule, editAlertState(evaluation, rule, subject), {
     text,
     by,
     cause: { happened: `had its incident closed by ${by}`, run: null },
   });
 }
 
-function retire(step: Step, { ruleId, reason }: Extract<Occurrence, { type: 'retired' }>) {
-  const retiring = () => step.tracks.filter((track) => ruleId === null || track.ruleId === ruleId);
-  for (const track of retiring()) {
-    const rule = ruleOf(step, track.ruleId);
-    if (rule) close(step, rule, touch(step, rule, track.subject), { text: reason, cause: null });
+function retire(evaluation: Evaluation, { ruleId, reason }: Extract<Occurrence, { type: 'retired' }>) {
+  const retiring = () => evaluation.alertStates.filter((alertState) => ruleId === null || alertState.ruleId === ruleId);
+  for (const alertState of retiring()) {
+    const rule = ruleOf(evaluation, alertState.ruleId);
+    if (rule)
+      closeIncident(evaluation, rule, editAlertState(evaluation, rule, alertState.subject), {
+        text: reason,
+        cause: null,
+      });
   }
-  for (const track of retiring()) forget(step, track);
+  for (const alertState of retiring()) removeAlertState(evaluation, alertState);
 }
 
-function nextWake(step: Step, rule: Rule, track: Track): number | null {
+function nextWake(evaluation: Evaluation, rule: Rule, alertState: AlertState): number | null {
   const instants = [
-    track.incident && calmAt(track.incident),
-    rule.enabled ? busyAt(step, rule, track) : null,
-    ...nextLooks(step.situation, rule, track),
+    alertState.incident && calmAt(alertState.incident),
+    rule.enabled ? busyAt(evaluation, rule, alertState) : null,
+    ...nextLooks(evaluation.context, rule, alertState),
   ].filter((instant) => instant !== null);
   return instants.length > 0 ? Math.min(...instants) : null;
 }

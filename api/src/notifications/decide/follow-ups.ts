@@ -1,34 +1,38 @@
 import type { RecordKind } from '@belfry/db';
 import { can } from '../channels/catalogue';
+import type { Announcement, Incident } from './alert-state';
+import type { Cause } from './cause';
+import type { Evaluation } from './evaluation';
 import { silenced } from './holds';
-import type { Step } from './step';
-import type { Incident, Told } from './track';
-import type { Cause, Decision, Rule } from './types';
+import type { Decision, Rule } from './types';
 
-const isPager = (told: Told) => can(told.destination.medium, 'keepsAlertsOpen');
-const oncePer = (key: 'address' | 'name', told: Told[]) => [
+const keepsAlertOpen = (told: Announcement) => can(told.destination.medium, 'keepsAlertsOpen');
+const oncePer = (key: 'address' | 'name', told: Announcement[]) => [
   ...new Map(told.map((one) => [one.destination[key], one])).values(),
 ];
 
-/** Follows up those of `told` that PagerDuty has under this incident's key. Nothing holds this back, or its alert would stay open. */
-export function tellPagers(
-  step: Step,
+/**
+ * Acknowledges or resolves the alerts that this incident opened at those announcements' destinations. No silence or
+ * limit applies, or the alerts would stay open.
+ */
+export function followUpAlerts(
+  evaluation: Evaluation,
   rule: Rule,
   incident: Incident,
-  told: readonly Told[],
+  told: readonly Announcement[],
   kind: RecordKind,
   cause: Cause,
 ) {
   for (const { action, destination } of oncePer(
     'address',
-    told.filter((one) => isPager(one) && one.through.includes(incident.id)),
+    told.filter((one) => keepsAlertOpen(one) && one.incidentIds.includes(incident.id)),
   ))
-    step.decisions.push({
-      id: step.situation.newId(),
+    evaluation.decisions.push({
+      id: evaluation.context.newId(),
       kind,
       rule,
       action,
-      place: destination,
+      target: destination,
       cause,
       incident,
       manual: false,
@@ -37,35 +41,41 @@ export function tellPagers(
     });
 }
 
-/** A page that belongs to no incident, such as a test or a success, has nothing to close it, so its resolve follows at once. */
-export function resolveLonePages({ decisions, situation }: Step) {
-  const isLonePage = ({ status, place, incident }: Decision) =>
-    status === 'PENDING' && !incident && place.address !== undefined && can(place.medium, 'keepsAlertsOpen');
-  for (const trigger of decisions.filter(isLonePage)) {
+/**
+ * Nothing would ever resolve an alert that has no incident, such as a test or a success, so its resolve is sent right
+ * after it.
+ */
+export function resolveAlertsWithoutIncident({ decisions, context }: Evaluation) {
+  const opensAlertWithoutIncident = ({ status, target, incident }: Decision) =>
+    status === 'PENDING' && !incident && target.address !== undefined && can(target.medium, 'keepsAlertsOpen');
+  for (const trigger of decisions.filter(opensAlertWithoutIncident)) {
     trigger.incident = { id: trigger.id, failureCount: 1, flapping: false };
-    decisions.push({ ...trigger, id: situation.newId(), kind: 'RECOVERY' });
+    decisions.push({ ...trigger, id: context.newId(), kind: 'RECOVERY' });
   }
 }
 
-/** Tells PagerDuty that an incident is over and, if there is an `ending` and the rule asks for it, all others who knew. */
+/**
+ * Resolves the incident's open alerts. With an `ending` and `sendResolved`, it also tells every other destination that
+ * was told of the incident.
+ */
 export function announceEnd(
-  step: Step,
+  evaluation: Evaluation,
   rule: Rule,
   incident: Incident,
   ending: Pick<Cause, 'happened' | 'run'> | null,
 ) {
   const cause = { key: incident.cause.key, ...(ending ?? { happened: 'is no longer watched', run: null }) };
-  tellPagers(step, rule, incident, incident.told, 'RECOVERY', cause);
+  followUpAlerts(evaluation, rule, incident, incident.announcements, 'RECOVERY', cause);
   if (!ending || !rule.sendResolved || !rule.enabled) return;
-  const hold = silenced(step.situation);
+  const hold = silenced(evaluation.context);
   // By name, since a channel that was edited meanwhile has two addresses that now lead to one place.
   for (const told of oncePer(
     'name',
-    incident.told.filter((one) => !isPager(one) && one.status !== 'FAILED'),
+    incident.announcements.filter((one) => !keepsAlertOpen(one) && one.status !== 'FAILED'),
   )) {
     const action = rule.actions.find(({ name }) => name === told.action);
     if (!action) continue;
-    const route = { key: told.route, action, everyFailure: false, places: [told.destination] };
-    step.intents.push({ rule, route, kind: 'RECOVERY', cause, track: null, incident, hold });
+    const route = { key: told.route, action, everyFailure: false, targets: [told.destination] };
+    evaluation.proposals.push({ rule, route, kind: 'RECOVERY', cause, alertState: null, incident, hold });
   }
 }

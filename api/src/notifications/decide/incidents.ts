@@ -1,144 +1,171 @@
 import { HOUR, MINUTE } from '../../definition/duration';
 import { isAtOrAfter, orderOf, type RunOrder } from '../../runs/health';
+import {
+  type AlertState,
+  type Incident,
+  isHold,
+  progressOf,
+  REGULAR,
+  routeStateOf,
+  setProgress,
+  setRouteState,
+} from './alert-state';
+import type { Cause } from './cause';
+import { addToTimeline, type Evaluation, editAlertState, findAlertState, removeAlertState } from './evaluation';
 import { announceEnd } from './follow-ups';
 import { routesOf } from './routes';
 import { repeatAfterOf } from './rule';
-import { forget, note, peek, type Step, touch } from './step';
-import { type Incident, isHold, progressOf, REGULAR, setProgress, setState, stateOf, type Track } from './track';
-import type { Cause, Rule, Signal } from './types';
+import type { Match, Rule } from './types';
 
 const FLAPS = 3;
 const CALM = 30 * MINUTE;
 
-type Failure = Extract<Signal, { type: 'fire' }>;
+type Failure = Extract<Match, { type: 'fire' }>;
 
 export const summaryOf = ({ happened, fault, error }: Cause) =>
   `It ${happened}${fault ? ` at ${fault.task}` : ''}${error ? `: ${error}` : '.'}`;
 
-/** Counts a failure towards `afterFailures`, and says why it is not yet enough if it is not. */
-export function belowThreshold(rule: Rule, track: Track, { run }: Cause): string | null {
+/** Counts a failure towards `afterFailures`. Returns the reason for not opening an incident yet, or null. */
+export function countTowardsThreshold(rule: Rule, alertState: AlertState, { run }: Cause): string | null {
   const needed = rule.afterFailures ?? 1;
   if (needed === 1 || !run) return null;
-  if (!track.streak.includes(run.id)) track.streak = [...track.streak, run.id].slice(-needed);
-  if (!track.streakOrder || isAtOrAfter(run, track.streakOrder)) track.streakOrder = orderOf(run);
-  if (track.incident || track.streak.length >= needed) return null;
-  return `This is failure ${track.streak.length} in a row, and the rule waits for ${needed}.`;
+  if (!alertState.streak.includes(run.id)) alertState.streak = [...alertState.streak, run.id].slice(-needed);
+  if (!alertState.streakOrder || isAtOrAfter(run, alertState.streakOrder)) alertState.streakOrder = orderOf(run);
+  if (alertState.incident || alertState.streak.length >= needed) return null;
+  return `This is failure ${alertState.streak.length} in a row, and the rule waits for ${needed}.`;
 }
 
-export function open(step: Step, rule: Rule, track: Track, { cause, order }: Failure) {
-  const { now, newId } = step.situation;
-  const recent = track.openings.filter((at) => at > now - HOUR).slice(-FLAPS);
-  const flapping = rule.type === 'ABNORMAL' && track.subject === REGULAR && recent.length === FLAPS;
-  track.openings = [...recent, now];
-  track.incident = {
+export function openIncident(evaluation: Evaluation, rule: Rule, alertState: AlertState, { cause, order }: Failure) {
+  const { now, newId } = evaluation.context;
+  const recent = alertState.openings.filter((at) => at > now - HOUR).slice(-FLAPS);
+  const flapping = rule.type === 'ABNORMAL' && alertState.subject === REGULAR && recent.length === FLAPS;
+  alertState.openings = [...recent, now];
+  alertState.incident = {
     id: newId(),
     openedAt: now,
     roundAt: now,
     lastFailureAt: now,
-    failureCount: Math.max(1, track.streak.length),
+    failureCount: Math.max(1, alertState.streak.length),
     flapping,
     recovered: false,
     cause,
     order: order ?? null,
     progress: {},
-    told: [],
+    announcements: [],
   };
-  note(step, rule, track, { kind: 'OPENED', text: summaryOf(cause), runId: cause.run?.id });
+  addToTimeline(evaluation, rule, alertState, { kind: 'OPENED', text: summaryOf(cause), runId: cause.run?.id });
 }
 
 /**
- * A failure at least `repeatAfter` later ends an acknowledgement that has no duration, and restarts a spent count. Any
- * failure ends the wait after a message that reached nobody.
+ * Applies a new failure to each route. If `repeatAfter` has passed, it ends an acknowledgement that has no duration,
+ * and resets a count that had reached the maximum. It always ends the wait after a lost message.
  */
-function startNewRound(step: Step, rule: Rule, track: Track, incident: Incident) {
-  const { now } = step.situation;
+function startNewRound(evaluation: Evaluation, rule: Rule, alertState: AlertState, incident: Incident) {
+  const { now } = evaluation.context;
   const longAgo = now - repeatAfterOf(rule);
-  for (const { key, action, everyFailure } of routesOf(step.situation, rule)) {
-    const { ack } = stateOf(track, key);
+  for (const { key, action, everyFailure } of routesOf(evaluation.context, rule)) {
+    const { ack } = routeStateOf(alertState, key);
     const lapsed = ack !== null && ack.until === null && ack.at <= longAgo;
-    if (lapsed) setState(track, key, { ack: null });
+    if (lapsed) setRouteState(alertState, key, { ack: null });
     const { round, sent, lastAt } = progressOf(incident, key);
     const spent = !everyFailure && sent >= rule.maxNotifications && lastAt !== null && lastAt <= longAgo;
     setProgress(incident, key, { retryAt: null, ...(spent && { round: round + 1, sent: 0, heldBy: null }) });
-    // Whoever acknowledged gets as long to answer as the first time, before it escalates.
-    if (lapsed || (spent && action.escalateAfter === null && !isEscalating(step, rule, incident)))
+    // A new round starts the wait before an escalation again.
+    if (lapsed || (spent && action.escalateAfter === null && !isEscalating(evaluation, rule, incident)))
       incident.roundAt = now;
   }
 }
 
-/** Whether an escalation's wait is running, which a new round must not put off. */
-function isEscalating(step: Step, rule: Rule, incident: Incident): boolean {
+/** Whether an action is still waiting to escalate. Restarting that wait with each round could put it off for ever. */
+function isEscalating(evaluation: Evaluation, rule: Rule, incident: Incident): boolean {
   return rule.actions.some(
-    ({ escalateAfter }) => escalateAfter !== null && step.situation.now < incident.roundAt + escalateAfter,
+    ({ escalateAfter }) => escalateAfter !== null && evaluation.context.now < incident.roundAt + escalateAfter,
   );
 }
 
-export function join(step: Step, rule: Rule, track: Track, incident: Incident, { cause, order }: Failure) {
+export function joinIncident(
+  evaluation: Evaluation,
+  rule: Rule,
+  alertState: AlertState,
+  incident: Incident,
+  { cause, order }: Failure,
+) {
   const sameLateRun = rule.type === 'UNCOMPLETED' && cause.run !== null && cause.run.id === incident.cause.run?.id;
   if (!sameLateRun) incident.failureCount += 1;
-  Object.assign(incident, { cause, lastFailureAt: step.situation.now, recovered: false });
+  Object.assign(incident, { cause, lastFailureAt: evaluation.context.now, recovered: false });
   if (order && (!incident.order || isAtOrAfter(order, incident.order))) incident.order = order;
-  startNewRound(step, rule, track, incident);
-  note(step, rule, track, { kind: 'FAILED_AGAIN', text: summaryOf(cause), runId: cause.run?.id });
+  startNewRound(evaluation, rule, alertState, incident);
+  addToTimeline(evaluation, rule, alertState, { kind: 'FAILED_AGAIN', text: summaryOf(cause), runId: cause.run?.id });
 }
 
 /** Takes back the reminders that have not been delivered, which then no longer count towards a throttle. */
 export function dropReminders(
-  step: Step,
-  track: Track,
+  evaluation: Evaluation,
+  alertState: AlertState,
   routes: { key: string; action: string }[] | null,
   verdict: { status: 'ACKED' | 'SUPPRESSED'; reason: string },
 ) {
-  const { incident } = track;
+  const { incident } = alertState;
   if (!incident) return;
-  for (const key of routes?.map((route) => route.key) ?? Object.keys(track.actions))
-    setState(track, key, { sends: stateOf(track, key).sends.filter((send) => !send.reminder) });
-  step.drops.push({ incidentId: incident.id, actionNames: routes?.map((route) => route.action), ...verdict });
+  for (const key of routes?.map((route) => route.key) ?? Object.keys(alertState.routes))
+    setRouteState(alertState, key, { sends: routeStateOf(alertState, key).sends.filter((send) => !send.reminder) });
+  evaluation.drops.push({ incidentId: incident.id, actionNames: routes?.map((route) => route.action), ...verdict });
 }
 
 interface Ending {
   /** For the timeline. */
   text: string;
-  /** What those who were told hear now. Null tells PagerDuty alone. */
+  /** What the recovery message says. With null there is none, and only open alerts are resolved. */
   cause: Pick<Cause, 'happened' | 'run'> | null;
   by?: string;
 }
 
-export function close(step: Step, rule: Rule, track: Track, { text, cause, by }: Ending) {
-  const { incident } = track;
+export function closeIncident(evaluation: Evaluation, rule: Rule, alertState: AlertState, { text, cause, by }: Ending) {
+  const { incident } = alertState;
   if (!incident) return;
-  note(step, rule, track, { kind: 'CLOSED', text, runId: cause?.run?.id, by });
-  dropReminders(step, track, null, { status: 'SUPPRESSED', reason: 'The incident closed before it was delivered.' });
-  announceEnd(step, rule, incident, cause);
-  for (const key of Object.keys(track.actions)) setState(track, key, { ackable: false, ack: null });
-  track.incident = null;
-  if (!isHold(track.subject)) return;
-  // A hold never comes back, so only its actions' last executions are kept, as the job's.
-  touch(step, rule, REGULAR).actions = track.actions;
-  forget(step, track);
+  addToTimeline(evaluation, rule, alertState, { kind: 'CLOSED', text, runId: cause?.run?.id, by });
+  dropReminders(evaluation, alertState, null, {
+    status: 'SUPPRESSED',
+    reason: 'The incident closed before it was delivered.',
+  });
+  announceEnd(evaluation, rule, incident, cause);
+  for (const key of Object.keys(alertState.routes)) setRouteState(alertState, key, { ackable: false, ack: null });
+  alertState.incident = null;
+  if (!isHold(alertState.subject)) return;
+  // A hold's subject is never used again, so its state is deleted. The job's regular state takes over its routes, for
+  // the API to show.
+  editAlertState(evaluation, rule, REGULAR).routes = alertState.routes;
+  removeAlertState(evaluation, alertState);
 }
 
 /** When a flapping incident that has recovered closes. */
 export const calmAt = ({ recovered, lastFailureAt }: Incident) => (recovered ? lastFailureAt + CALM : null);
 
-export function closeIfCalm(step: Step, rule: Rule, track: Track) {
-  const at = track.incident && calmAt(track.incident);
-  if (at === null || at > step.situation.now) return;
+export function closeIfCalm(evaluation: Evaluation, rule: Rule, alertState: AlertState) {
+  const at = alertState.incident && calmAt(alertState.incident);
+  if (at === null || at > evaluation.context.now) return;
   const happened = 'has not failed for 30 minutes';
-  close(step, rule, track, { text: `It ${happened}.`, cause: { happened, run: null } });
+  closeIncident(evaluation, rule, alertState, { text: `It ${happened}.`, cause: { happened, run: null } });
 }
 
-export function recover(step: Step, rule: Rule, { subject, happened, run }: Extract<Signal, { type: 'recover' }>) {
-  const known = peek(step, rule, subject);
+export function recoverIncident(
+  evaluation: Evaluation,
+  rule: Rule,
+  { subject, happened, run }: Extract<Match, { type: 'recover' }>,
+) {
+  const known = findAlertState(evaluation, rule, subject);
   const isAfter = (order?: RunOrder | null) => !run || !order || isAtOrAfter(run, order);
   if (known?.streak.length && isAfter(known.streakOrder))
-    Object.assign(touch(step, rule, subject), { streak: [], streakOrder: undefined });
+    Object.assign(editAlertState(evaluation, rule, subject), { streak: [], streakOrder: undefined });
   if (!known?.incident || known.incident.recovered || !isAfter(known.incident.order)) return;
-  const track = touch(step, rule, subject);
-  const { incident } = track;
-  if (!incident?.flapping || incident.lastFailureAt + CALM <= step.situation.now)
-    return close(step, rule, track, { text: `It ${happened}.`, cause: { happened, run: run ?? null } });
+  const alertState = editAlertState(evaluation, rule, subject);
+  const { incident } = alertState;
+  if (!incident?.flapping || incident.lastFailureAt + CALM <= evaluation.context.now)
+    return closeIncident(evaluation, rule, alertState, {
+      text: `It ${happened}.`,
+      cause: { happened, run: run ?? null },
+    });
   incident.recovered = true;
   const text = `It ${happened}, but it is flapping: closing the incident takes 30 minutes without a failure.`;
-  note(step, rule, track, { kind: 'RECOVERED', text, runId: run?.id });
+  addToTimeline(evaluation, rule, alertState, { kind: 'RECOVERED', text, runId: run?.id });
 }

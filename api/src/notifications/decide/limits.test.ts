@@ -45,7 +45,10 @@ describe('limits', () => {
   test('a message that had nowhere to go does not count, and goes at the next failure that finds a way', () => {
     const t = timeline({ ...THREE_BY_TEN, actions: [to('empty')] });
     t.fail();
-    t.at('02:30').desk.destinations.topics.set('empty', t.desk.destinations.topics.get('team')?.slice(0, 1) ?? []);
+    t.at('02:30').snapshot.destinations.topics.set(
+      'empty',
+      t.snapshot.destinations.topics.get('team')?.slice(0, 1) ?? [],
+    );
     t.fail();
     expect(t.at('04:00').story().slice(0, 2)).toEqual(['02:00 SUPPRESSED empty', '02:30 SENT chat']);
     expect(t.sent()).toHaveLength(3);
@@ -176,7 +179,7 @@ describe('throttle', () => {
       { type: 'SUCCESS', throttle: 20 * MINUTE, actions: [to('chat', { throttle: 0 }), to('mail')] },
       { type: 'SUCCESS', actions: [to('cheers')] },
     );
-    t.desk.destinations.defaultThrottle = 30 * MINUTE;
+    t.snapshot.destinations.defaultThrottle = 30 * MINUTE;
     for (const at of ['02:00', '02:10', '02:20', '02:30']) t.at(at).succeed();
     const sentTo = (name: string) =>
       t

@@ -2,12 +2,13 @@ import type { Actor, NotificationType } from '@belfry/db';
 import { formatDuration } from '../../definition/duration';
 import type { Notice } from '../../engine/types';
 import { orderOf, type RunOrder } from '../../runs/health';
+import { holdSubject, REGULAR, subjectOf } from './alert-state';
 import { watchWaits } from './busy';
-import { peek, type Step, touch } from './step';
-import { holdSubject, REGULAR, subjectOf } from './track';
-import type { Cause, Occurrence, Rule, RunFacts, RunOccurrence, Signal } from './types';
+import type { Cause, RunFacts } from './cause';
+import { type Evaluation, editAlertState, findAlertState } from './evaluation';
+import type { Match, Occurrence, Rule, RunOccurrence } from './types';
 
-type Matcher = (step: Step, rule: Rule, occurrence: Occurrence) => Signal[];
+type Matcher = (evaluation: Evaluation, rule: Rule, occurrence: Occurrence) => Match[];
 
 const noticeOf = <T extends Notice['type']>({ notices }: RunOccurrence, type: T) =>
   notices.find((notice): notice is Extract<Notice, { type: T }> => notice.type === type);
@@ -19,20 +20,20 @@ const samePerson = (one: Actor, other: Actor) => one.kind === other.kind && one.
 
 /** Fires, unless a condition that holds for every type, or one of `exclusions`, gives a reason not to. */
 function fire(
-  step: Step,
+  evaluation: Evaluation,
   rule: Rule,
-  signal: { subject: string; cause: Cause; order?: RunOrder },
+  match: { subject: string; cause: Cause; order?: RunOrder },
   ...exclusions: (string | false | undefined)[]
-): Signal {
+): Match {
   const reason = [
-    signal.cause.run?.trigger === 'TEST' && 'Test runs notify nobody.',
-    step.situation.job.continuous && rule.type !== 'ABNORMAL' && 'A continuous job raises only ABNORMAL.',
+    match.cause.run?.trigger === 'TEST' && 'Test runs notify nobody.',
+    evaluation.context.job.continuous && rule.type !== 'ABNORMAL' && 'A continuous job raises only ABNORMAL.',
     ...exclusions,
   ].find(Boolean);
-  return reason ? { type: 'exclude', cause: signal.cause, reason } : { type: 'fire', ...signal };
+  return reason ? { type: 'exclude', cause: match.cause, reason } : { type: 'fire', ...match };
 }
 
-const recovery = (run: RunFacts, happened: string): Signal[] =>
+const recovery = (run: RunFacts, happened: string): Match[] =>
   run.trigger === 'TEST' ? [] : [{ type: 'recover', subject: subjectOf(run), happened, run }];
 
 function failureOf({ run, origin: found }: RunOccurrence, failed: Extract<Notice, { type: 'failed' }>): Cause {
@@ -51,7 +52,7 @@ function failureOf({ run, origin: found }: RunOccurrence, failed: Extract<Notice
   };
 }
 
-const abnormal: Matcher = (step, rule, occurrence) => {
+const abnormal: Matcher = (evaluation, rule, occurrence) => {
   if (occurrence.type === 'stayedUp') return recovery(occurrence.run, 'has stayed up for a minute');
   if (occurrence.type !== 'run') return [];
   const { run } = occurrence;
@@ -60,7 +61,7 @@ const abnormal: Matcher = (step, rule, occurrence) => {
   if (failed)
     return [
       fire(
-        step,
+        evaluation,
         rule,
         { subject: subjectOf(run), cause: failureOf(occurrence, failed), order: orderOf(run) },
         rule.ignoreTimeouts && failed.timedOut && 'The rule ignores timeouts.',
@@ -68,28 +69,28 @@ const abnormal: Matcher = (step, rule, occurrence) => {
       ),
     ];
   if (!succeeded(occurrence)) return [];
-  if (!step.situation.job.continuous) return recovery(run, 'has recovered');
+  if (!evaluation.context.job.continuous) return recovery(run, 'has recovered');
   const cause = { key: run.id, happened: 'stopped unasked', run };
-  return [fire(step, rule, { subject: subjectOf(run), cause, order: orderOf(run) })];
+  return [fire(evaluation, rule, { subject: subjectOf(run), cause, order: orderOf(run) })];
 };
 
-const blocked: Matcher = (step, rule, occurrence) => {
+const blocked: Matcher = (evaluation, rule, occurrence) => {
   if (occurrence.type !== 'run') return [];
   const { run, notices } = occurrence;
   if (run.state === 'CANCELLING' || noticeOf(occurrence, 'ended')) {
     const happened = run.state.startsWith('CANCEL') ? 'was cancelled while it was held' : 'is no longer held';
-    return step.tracks
+    return evaluation.alertStates
       .filter(({ ruleId, subject }) => ruleId === rule.id && subject.startsWith(holdSubject(run.id, '')))
       .map(({ subject }) => ({ type: 'recover', subject, happened }));
   }
-  return notices.flatMap((notice): Signal[] => {
+  return notices.flatMap((notice): Match[] => {
     if (notice.type !== 'held' && notice.type !== 'released') return [];
     const subject = holdSubject(run.id, notice.task);
     if (notice.type === 'released') return [{ type: 'recover', subject, happened: `was released at ${notice.task}` }];
     const { task, message, approvers } = notice;
     const happened = `waits for a person at ${task}`;
     const cause = { key: `${run.id}:${task}`, happened, run, details: [message], approvers };
-    return [fire(step, rule, { subject, cause })];
+    return [fire(evaluation, rule, { subject, cause })];
   });
 };
 
@@ -98,13 +99,13 @@ function lateness(rule: Rule, why: 'deadline' | 'forecast' | 'duration'): string
   return why === 'deadline' ? `has not succeeded by ${rule.dueBy}` : `is not expected to finish by ${rule.dueBy}`;
 }
 
-const uncompleted: Matcher = (step, rule, occurrence) => {
+const uncompleted: Matcher = (evaluation, rule, occurrence) => {
   if (occurrence.type === 'run' && noticeOf(occurrence, 'ended')) {
     const { run } = occurrence;
     const ofRun = (key: string) => key.endsWith(run.id);
-    if (peek(step, rule, subjectOf(run))?.reported.some(ofRun)) {
-      const track = touch(step, rule, subjectOf(run));
-      track.reported = track.reported.filter((key) => !ofRun(key));
+    if (findAlertState(evaluation, rule, subjectOf(run))?.reported.some(ofRun)) {
+      const alertState = editAlertState(evaluation, rule, subjectOf(run));
+      alertState.reported = alertState.reported.filter((key) => !ofRun(key));
     }
     return succeeded(occurrence) ? recovery(run, 'has caught up') : [];
   }
@@ -112,25 +113,27 @@ const uncompleted: Matcher = (step, rule, occurrence) => {
   const { run, why, order, detail } = occurrence;
   const subject = run ? subjectOf(run) : REGULAR;
   const key = `${why}:${run?.id}`;
-  // A deadline is seen once, but a run that is still going is seen at every look.
+  // A deadline is checked once, but every survey finds an unfinished run again, so those are remembered.
   if (why !== 'deadline') {
-    if (peek(step, rule, subject)?.reported.includes(key)) return [];
-    const track = touch(step, rule, subject);
-    track.reported = [...track.reported, key];
+    if (findAlertState(evaluation, rule, subject)?.reported.includes(key)) return [];
+    const alertState = editAlertState(evaluation, rule, subject);
+    alertState.reported = [...alertState.reported, key];
   }
-  return [fire(step, rule, { subject, order, cause: { key, happened: lateness(rule, why), run, details: [detail] } })];
+  return [
+    fire(evaluation, rule, { subject, order, cause: { key, happened: lateness(rule, why), run, details: [detail] } }),
+  ];
 };
 
-const success: Matcher = (step, rule, occurrence) => {
+const success: Matcher = (evaluation, rule, occurrence) => {
   if (occurrence.type !== 'run' || !succeeded(occurrence)) return [];
   const { run } = occurrence;
   const rerun = rule.type === 'RERUN';
   if (rerun && !noticeOf(occurrence, 'ended')?.repaired) return [];
-  const watched = () => step.situation.rules.some((other) => other.type === 'ABNORMAL' && other.enabled);
+  const watched = () => evaluation.context.rules.some((other) => other.type === 'ABNORMAL' && other.enabled);
   const cause = { key: run.id, happened: rerun ? 'succeeded after a repair' : 'succeeded', run };
   return [
     fire(
-      step,
+      evaluation,
       rule,
       { subject: REGULAR, cause },
       run.trigger === 'BACKFILL' && "A backfill's successes notify nobody.",
@@ -139,11 +142,11 @@ const success: Matcher = (step, rule, occurrence) => {
   ];
 };
 
-const cancel: Matcher = (step, rule, occurrence) => {
-  const { job } = step.situation;
+const cancel: Matcher = (evaluation, rule, occurrence) => {
+  const { job } = evaluation.context;
   const stopped = (what: string, by: Actor, run: RunFacts | null) =>
     fire(
-      step,
+      evaluation,
       rule,
       { subject: REGULAR, cause: { key: what, happened: `was ${what} by ${by.name}`, run, error: run?.reason } },
       rule.ignoreOwn && samePerson(by, run?.startedBy ?? job.executor) && `${by.name} is its executor.`,
@@ -157,13 +160,13 @@ const cancel: Matcher = (step, rule, occurrence) => {
   return cancelled && cancelled.by.kind !== 'system' ? [stopped('cancelled', cancelled.by, occurrence.run)] : [];
 };
 
-const modified: Matcher = (step, rule, occurrence) => {
+const modified: Matcher = (evaluation, rule, occurrence) => {
   if (occurrence.type !== 'job' || !['updated', 'script', 'deleted'].includes(occurrence.change)) return [];
   const { change, script, owner, by } = occurrence;
   const what = script ? `had its script ${script} changed` : change === 'deleted' ? 'was deleted' : 'was changed';
   return [
     fire(
-      step,
+      evaluation,
       rule,
       { subject: REGULAR, cause: { key: change, happened: `${what} by ${by.name}`, run: null, owner } },
       owner === null && 'The job has no owner.',
@@ -183,8 +186,11 @@ const MATCHERS: Record<NotificationType, Matcher> = {
   MODIFIED: modified,
 };
 
-/** What an occurrence means to a rule. One that is switched off still sees its incidents recover. */
-export const signalsOf: Matcher = (step, rule, occurrence) => {
-  const signals = MATCHERS[rule.type](step, rule, occurrence);
-  return rule.enabled ? signals : signals.filter((signal) => signal.type === 'recover');
+/**
+ * Works out what an occurrence means to a rule, and notes waits and late runs in its alert state. A rule that is
+ * switched off only sees recoveries.
+ */
+export const matchRule: Matcher = (evaluation, rule, occurrence) => {
+  const matches = MATCHERS[rule.type](evaluation, rule, occurrence);
+  return rule.enabled ? matches : matches.filter((match) => match.type === 'recover');
 };

@@ -1,14 +1,14 @@
 import { formatDuration } from '../../definition/duration';
+import { type AlertState, type Incident, progressOf, routeStateOf } from './alert-state';
 import { acknowledged, type Hold, holdOf, silenced } from './holds';
 import { obstacleAt, type Route } from './routes';
 import { intervalOf, repeatAfterOf, silenceAt, when } from './rule';
-import { type Incident, progressOf, stateOf, type Track } from './track';
-import type { Rule, Situation, Verdict } from './types';
+import type { DecisionContext, Rule, Verdict } from './types';
 
 /** One route of one open incident. */
 export interface IncidentRoute {
   rule: Rule;
-  track: Track;
+  alertState: AlertState;
   incident: Incident;
   route: Route;
 }
@@ -31,7 +31,7 @@ type RoutePlan =
   | { do: 'wait'; why: NextMessage['why'] | Hold['status'] | 'unreachable'; until: number | null };
 
 function nextMessage(
-  { now, silences }: Situation,
+  { now, silences }: DecisionContext,
   { rule, incident, route }: IncidentRoute,
   justFailed: boolean,
 ): NextMessage {
@@ -50,8 +50,8 @@ function nextMessage(
   return sent < rule.maxNotifications ? { why: 'interval', at: afterInterval } : { why: 'maximum reached', at: null };
 }
 
-function whyNotSent(situation: Situation, { rule, track, route }: IncidentRoute, next: NextMessage): Verdict {
-  const hold = silenced(situation) ?? acknowledged(situation, stateOf(track, route.key));
+function whyNotSent(context: DecisionContext, { rule, alertState, route }: IncidentRoute, next: NextMessage): Verdict {
+  const hold = silenced(context) ?? acknowledged(context, routeStateOf(alertState, route.key));
   if (hold) return hold;
   if (next.why === 'escalation') {
     const reason = `It escalates at ${when(next.at)}, unless the incident is closed or acknowledged by then.`;
@@ -68,29 +68,29 @@ function whyNotSent(situation: Situation, { rule, track, route }: IncidentRoute,
  * The one answer to what a route of an open incident should do, why, and when to look again. Both the messages and the
  * timers follow from it. It changes nothing.
  */
-export function planRoute(situation: Situation, subject: IncidentRoute, justFailed: boolean): RoutePlan {
-  const { now } = situation;
-  const { rule, track, incident, route } = subject;
-  const { sent, heldBy, owed } = progressOf(incident, route.key);
-  if (owed && owed.lookAt <= now) return { do: 'check upstream' };
+export function planRoute(context: DecisionContext, subject: IncidentRoute, justFailed: boolean): RoutePlan {
+  const { now } = context;
+  const { rule, alertState, incident, route } = subject;
+  const { sent, heldBy, inhibition } = progressOf(incident, route.key);
+  if (inhibition && inhibition.checkAt <= now) return { do: 'check upstream' };
   const wait = (why: Extract<RoutePlan, { do: 'wait' }>['why'], until: number | null): RoutePlan => ({
     do: 'wait',
     why,
-    until: owed ? Math.min(owed.lookAt, until ?? Infinity) : until,
+    until: inhibition ? Math.min(inhibition.checkAt, until ?? Infinity) : until,
   });
 
-  const next = nextMessage(situation, subject, justFailed);
+  const next = nextMessage(context, subject, justFailed);
   if (next.at === null || next.at > now)
-    return justFailed ? { do: 'record failure', why: whyNotSent(situation, subject, next) } : wait(next.why, next.at);
+    return justFailed ? { do: 'record failure', why: whyNotSent(context, subject, next) } : wait(next.why, next.at);
 
   const kind = sent === 0 || route.everyFailure ? 'ALERT' : 'REMINDER';
-  const hold = holdOf(situation, rule, track, route);
+  const hold = holdOf(context, rule, alertState, route);
   if (hold && justFailed) return { do: 'hold', kind: 'ALERT', why: hold, isNews: true };
   if (hold && hold.status === heldBy) return wait(hold.status, hold.until);
   // Whoever acknowledged knows that reminders have stopped.
   if (hold) return { do: 'hold', kind, why: hold, isNews: hold.status !== 'ACKED' || kind === 'ALERT' };
 
   const stillUnreachable =
-    heldBy === 'SUPPRESSED' && route.places.every((place) => obstacleAt(place, 'FAILURE') !== null);
+    heldBy === 'SUPPRESSED' && route.targets.every((target) => obstacleAt(target, 'FAILURE') !== null);
   return stillUnreachable && !justFailed ? wait('unreachable', null) : { do: 'send', kind };
 }

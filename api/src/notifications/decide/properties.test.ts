@@ -3,9 +3,9 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { HOUR } from '../../definition/duration';
 import { decide } from './decide';
-import { situationOf } from './desk';
 import { hasIncidents, intervalOf, repeatAfterOf, ruleCovers } from './rule';
 import { isTrigger, type Move, play, recoverFully, scenarios, type Timeline } from './scenarios.fixture';
+import { contextOf } from './snapshot';
 import { timeline, to } from './timeline.fixture';
 import type { Rule } from './types';
 
@@ -14,7 +14,7 @@ const JOBS = ['load', 'report'];
 function checkRecords(t: Timeline, move: Move, job: string, records: Timeline['records']) {
   if (!isTrigger(move)) return;
   const alerts = records.filter(({ kind, rule }) => kind !== 'RECOVERY' && rule.type === move);
-  const addresses = alerts.filter(({ reason }) => reason === null).map(({ place }) => place.address);
+  const addresses = alerts.filter(({ reason }) => reason === null).map(({ target }) => target.address);
   expect(new Set(addresses).size, 'one message for one address').toBe(addresses.length);
   // A wait that goes on is not a new event.
   if (move === 'BUSY') return;
@@ -36,7 +36,7 @@ function sendsOf(t: Timeline, ruleId: string, name: string) {
       (kind === 'ALERT' || kind === 'REMINDER') &&
       (reason === null || reason.includes('same address')),
   );
-  return own.filter(({ place }) => place.name === own[0]?.place.name);
+  return own.filter(({ target }) => target.name === own[0]?.target.name);
 }
 
 function checkLimits(t: Timeline, rule: Rule, { name, everyFailure, throttle }: Rule['actions'][number]) {
@@ -52,10 +52,11 @@ function checkLimits(t: Timeline, rule: Rule, { name, everyFailure, throttle }: 
   if (everyFailure || !hasIncidents(rule.type)) return;
 
   const failures = t.entries.filter((entry) => entry.rule.id === rule.id && entry.kind === 'FAILED_AGAIN');
-  const isLost = ({ id, status, at, place }: (typeof sends)[number]) =>
+  const isLost = ({ id, status, at, target }: (typeof sends)[number]) =>
     (status === 'GROUPED'
       ? t.records.findLast(
-          (other) => other.id < id && other.at === at && other.reason === null && other.place.address === place.address,
+          (other) =>
+            other.id < id && other.at === at && other.reason === null && other.target.address === target.address,
         )?.status
       : status) === 'FAILED';
   for (const id of new Set(sends.map(({ incident }) => incident?.id))) {
@@ -74,11 +75,11 @@ function checkLimits(t: Timeline, rule: Rule, { name, everyFailure, throttle }: 
 
 function checkQuietAndPages(t: Timeline) {
   const pages = new Map<string | undefined, string[]>();
-  for (const { at, kind, reason, place, incident } of t.records.filter((record) => record.reason === null)) {
-    if (place.name === 'pager' && incident) pages.set(incident.id, [...(pages.get(incident.id) ?? []), kind]);
+  for (const { at, kind, reason, target, incident } of t.records.filter((record) => record.reason === null)) {
+    if (target.name === 'pager' && incident) pages.set(incident.id, [...(pages.get(incident.id) ?? []), kind]);
     if (kind === 'ALERT' || kind === 'REMINDER')
       expect(
-        t.desk.silences.some(({ startsAt, endsAt }) => startsAt < at && at < endsAt),
+        t.snapshot.silences.some(({ startsAt, endsAt }) => startsAt < at && at < endsAt),
         `silence: ${reason}`,
       ).toBe(false);
   }
@@ -106,7 +107,7 @@ function forScenarios(
       const records = play(t, move, job);
       checks.afterMove?.(t, move, job, records);
       // What is stored is JSON, and the next decision must not change it.
-      t.desk.tracks.set(job, deepFreeze(JSON.parse(JSON.stringify(t.desk.tracks.get(job) ?? []))));
+      t.snapshot.alertStates.set(job, deepFreeze(JSON.parse(JSON.stringify(t.snapshot.alertStates.get(job) ?? []))));
     }
     checks.atEnd?.(t);
   });
@@ -127,7 +128,7 @@ describe.each(notificationType.enumValues)('whatever happens under a rule of typ
         for (const job of JOBS) recoverFully(t, job);
         deliverForADay(t);
         expect(JOBS.flatMap((job) => t.open(job))).toEqual([]);
-        expect([...t.desk.tracks.values()].flat().filter(({ wakeAt }) => wakeAt !== null)).toEqual([]);
+        expect([...t.snapshot.alertStates.values()].flat().filter(({ wakeAt }) => wakeAt !== null)).toEqual([]);
         for (const rule of t.rules) for (const action of rule.actions) checkLimits(t, rule, action);
         checkQuietAndPages(t);
       },
@@ -155,11 +156,13 @@ describe.each(notificationType.enumValues.filter(hasIncidents))(
         atEnd(t) {
           recoverFully(t, 'load');
           deliverForADay(t);
-          for (const { ruleId, incident, actions } of t.desk.tracks.get('report') ?? []) {
+          for (const { ruleId, incident, routes } of t.snapshot.alertStates.get('report') ?? []) {
             const rule = t.rules.find(({ id, enabled }) => id === ruleId && enabled);
-            const acknowledged = Object.values(actions).some(({ ack }) => ack?.until === null);
+            const acknowledged = Object.values(routes).some(({ ack }) => ack?.until === null);
             if (!rule || !incident || incident.recovered || acknowledged) continue;
-            const reached = incident.told.filter(({ status }) => status === 'SENT').map(({ action }) => action);
+            const reached = incident.announcements
+              .filter(({ status }) => status === 'SENT')
+              .map(({ action }) => action);
             for (const { name, everyFailure } of rule.actions)
               if (!everyFailure && name !== 'cheers' && name !== 'empty') expect(reached).toContain(name);
           }
@@ -172,11 +175,13 @@ describe.each(notificationType.enumValues.filter(hasIncidents))(
 test('the same arguments give the same decision', () => {
   const t = timeline({ maxNotifications: 2, minIntervalMinutes: 5, actions: [to('team')] });
   t.fail();
-  const situation = {
-    ...situationOf(t.desk, { ...t.job, id: 'load', name: 'load' }, t.now() + HOUR),
+  const context = {
+    ...contextOf(t.snapshot, { ...t.job, id: 'load', name: 'load' }, t.now() + HOUR),
     newId: () => 'id',
   };
-  const [one, other] = [1, 2].map(() => decide(situation, t.desk.tracks.get('load') ?? [], { type: 'due' }).decisions);
+  const [one, other] = [1, 2].map(
+    () => decide(context, t.snapshot.alertStates.get('load') ?? [], { type: 'due' }).decisions,
+  );
   expect(one).toHaveLength(2);
   expect(other).toEqual(one);
 });

@@ -1,20 +1,22 @@
 import type { Outcome, RuleAction } from '@belfry/db';
 import { can } from '../channels/catalogue';
 import type { Destinations, Person } from '../delivery/types';
-import type { Cause, JobFacts, Place, Rule } from './types';
+import type { Cause } from './cause';
+import type { JobFacts, RouteTarget, Rule } from './types';
 
 /**
- * An action with its destinations. An action that leaves `everyFailure` to its default, and reaches INDEX channels as
- * well as others, is two routes, so that the index keeps receiving while the others are quiet.
+ * One action of a rule, with the destinations that it leads to now. Limits, throttles and acknowledgements apply to
+ * each route. An action that reaches both archives and other channels, and does not set `everyFailure`, has two routes,
+ * so that the archives get every failure.
  */
 export interface Route {
   key: string;
   action: RuleAction;
   everyFailure: boolean;
-  places: Place[];
+  targets: RouteTarget[];
 }
 
-/** The key of the route that gives an action its status. The prefix keeps names like `constructor` harmless. */
+/** The key of the route whose state the API shows for an action. The prefix keeps names like `constructor` harmless. */
 export const mainRoute = (action: string) => `action:${action}`;
 
 interface Directory {
@@ -33,10 +35,10 @@ function responsibleFor({ job, destinations }: Directory, audience: Audience): P
   return admins.length > 0 ? admins : destinations.administrators;
 }
 
-function byOwner(directory: Directory, owner: NonNullable<RuleAction['owner']>, audience: Audience): Place[] {
+function byOwner(directory: Directory, owner: NonNullable<RuleAction['owner']>, audience: Audience): RouteTarget[] {
   const people = new Map<string, Person | undefined>();
   for (const person of responsibleFor(directory, audience)) people.set(person.email, person);
-  const places: Place[] =
+  const targets: RouteTarget[] =
     people.size > 0
       ? []
       : [{ name: 'the owner', unreachable: 'The job has no owner, and the workspace has no admin.' }];
@@ -44,13 +46,13 @@ function byOwner(directory: Directory, owner: NonNullable<RuleAction['owner']>, 
   for (const address of named.map((text) => text.toLowerCase()))
     if (!people.has(address)) people.set(address, directory.destinations.members.get(address));
   for (const [address, person] of people) {
-    if (person) places.push(...owner.protocols.map((protocol) => person.reach[protocol]));
-    else places.push({ name: address, unreachable: `${address} is not a member of the workspace.` });
+    if (person) targets.push(...owner.protocols.map((protocol) => person.reach[protocol]));
+    else targets.push({ name: address, unreachable: `${address} is not a member of the workspace.` });
   }
-  return places;
+  return targets;
 }
 
-function placesOf(directory: Directory, { channel, topic, owner }: RuleAction, audience: Audience): Place[] {
+function targetsOf(directory: Directory, { channel, topic, owner }: RuleAction, audience: Audience): RouteTarget[] {
   const { channels, topics } = directory.destinations;
   if (owner) return byOwner(directory, owner, audience);
   if (channel !== null)
@@ -59,30 +61,31 @@ function placesOf(directory: Directory, { channel, topic, owner }: RuleAction, a
   return members?.length ? members : [{ name: topic ?? '', unreachable: 'The topic has no channels.' }];
 }
 
-const isIndex = (place: Place) => place.address !== undefined && can(place.medium, 'archivesFailures');
+const isIndex = (target: RouteTarget) => target.address !== undefined && can(target.medium, 'archivesFailures');
 
 export function routesOf(directory: Directory, rule: Rule, audience: Audience = {}): Route[] {
   const routes: Route[] = [];
   for (const action of rule.actions) {
     const key = mainRoute(action.name);
-    const places = placesOf(directory, action, audience);
-    const indexes = places.filter(isIndex);
-    if (action.everyFailure !== null || indexes.length === 0 || indexes.length === places.length)
-      routes.push({ key, action, everyFailure: action.everyFailure ?? indexes.length > 0, places });
+    const targets = targetsOf(directory, action, audience);
+    const indexes = targets.filter(isIndex);
+    if (action.everyFailure !== null || indexes.length === 0 || indexes.length === targets.length)
+      routes.push({ key, action, everyFailure: action.everyFailure ?? indexes.length > 0, targets });
     else
       routes.push(
-        { key, action, everyFailure: false, places: places.filter((place) => !isIndex(place)) },
-        { key: `index:${action.name}`, action, everyFailure: true, places: indexes },
+        { key, action, everyFailure: false, targets: targets.filter((target) => !isIndex(target)) },
+        { key: `index:${action.name}`, action, everyFailure: true, targets: indexes },
       );
   }
   return routes;
 }
 
-/** Why a channel's strategy leaves out this kind of event, if it does. */
-export function filteredBy(place: Place, outcome: Outcome | null): string | null {
-  if (place.address === undefined || place.sendOn === 'ALL' || place.sendOn === outcome) return null;
-  return `The channel takes only ${place.sendOn === 'SUCCESS' ? 'successes' : 'failures'}.`;
+/** Why a channel's `sendOn` leaves out this kind of event, if it does. */
+export function filteredBy(target: RouteTarget, outcome: Outcome | null): string | null {
+  if (target.address === undefined || target.sendOn === 'ALL' || target.sendOn === outcome) return null;
+  return `The channel takes only ${target.sendOn === 'SUCCESS' ? 'successes' : 'failures'}.`;
 }
 
 /** Why no message with this outcome can arrive there, if none can. */
-export const obstacleAt = (place: Place, outcome: Outcome | null) => place.unreachable ?? filteredBy(place, outcome);
+export const obstacleAt = (target: RouteTarget, outcome: Outcome | null) =>
+  target.unreachable ?? filteredBy(target, outcome);

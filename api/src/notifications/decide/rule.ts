@@ -29,5 +29,5 @@ export function silenceAt(silences: readonly Silence[], instant: number): Silenc
   return longest;
 }
 
-/** An instant as reasons give it. */
+/** Formats an instant for a record's reason. */
 export const when = (instant: number) => `${new Date(instant).toISOString().slice(0, 16).replace('T', ' ')} UTC`;

@@ -2,10 +2,11 @@ import { notificationType } from '@belfry/db';
 import fc from 'fast-check';
 import { HOUR, MINUTE } from '../../definition/duration';
 import type { Notice } from '../../engine/types';
+import type { RunFacts } from './cause';
 import { overlong } from './deadline';
 import { hasIncidents } from './rule';
 import { ENDED, FAILED, member, type timeline, to } from './timeline.fixture';
-import type { Rule, RunFacts } from './types';
+import type { Rule } from './types';
 
 export type Timeline = ReturnType<typeof timeline>;
 

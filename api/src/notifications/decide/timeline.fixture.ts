@@ -2,10 +2,11 @@ import type { Actor, RuleAction } from '@belfry/db';
 import { DAY, HOUR } from '../../definition/duration';
 import type { Notice } from '../../engine/types';
 import type { Destination, Destinations, Person } from '../delivery/types';
-import { type Desk, decideNext, dependenciesOf, situationOf } from './desk';
+import { ackStateOf, mainAlertState, routeStateOf } from './alert-state';
+import type { RunFacts } from './cause';
 import { mainRoute } from './routes';
-import { ackStateOf, leadingTrack, stateOf } from './track';
-import type { Acknowledgement, Decision, Entry, JobFacts, Occurrence, Rule, RunFacts, Silence } from './types';
+import { contextOf, decideNext, dependenciesOf, type WorkspaceSnapshot } from './snapshot';
+import type { Acknowledgement, Decision, JobFacts, Occurrence, Rule, Silence, TimelineEntry } from './types';
 
 const MIDNIGHT = Date.parse('2027-01-04T00:00:00Z');
 
@@ -99,12 +100,12 @@ export function timeline(...rules: Partial<Rule>[]) {
     { id: 'report', name: 'report', after: ['load'], paused: false },
   ];
   const all = rules.map(ruleWith);
-  const desk: Desk = {
+  const snapshot: WorkspaceSnapshot = {
     rules: all,
     silences,
     destinations: directory(),
     dependencies: dependenciesOf(links),
-    tracks: new Map(),
+    alertStates: new Map(),
     newId,
   };
   const facts: Omit<JobFacts, 'id' | 'name'> = {
@@ -116,11 +117,11 @@ export function timeline(...rules: Partial<Rule>[]) {
     continuous: false,
   };
   const records: (Decision & { at: number; job: string })[] = [];
-  const entries: (Entry & { at: number })[] = [];
+  const entries: (TimelineEntry & { at: number })[] = [];
   const options = { deliversAtOnce: true };
 
   function see(occurrence: Occurrence, job = 'load') {
-    const decided = decideNext(desk, situationOf(desk, { ...facts, id: job, name: job }, now), occurrence);
+    const decided = decideNext(snapshot, contextOf(snapshot, { ...facts, id: job, name: job }, now), occurrence);
     const added = decided.decisions.map((decision) => ({ ...decision, at: now, job }));
     records.push(...added);
     entries.push(...decided.entries.map((entry) => ({ ...entry, at: now })));
@@ -137,7 +138,7 @@ export function timeline(...rules: Partial<Rule>[]) {
   function deliver(status: 'SENT' | 'FAILED') {
     const pending = records.filter((record) => record.status === 'PENDING');
     for (const record of pending) record.status = status;
-    for (const { id, kind, at, manual, rule, action, job, incident, place } of pending) {
+    for (const { id, kind, at, manual, rule, action, job, incident, target } of pending) {
       const whose = { ruleId: rule.id, actionName: action, jobId: job, incidentId: incident?.id ?? null };
       const record = {
         id,
@@ -145,24 +146,24 @@ export function timeline(...rules: Partial<Rule>[]) {
         createdAt: at,
         manual,
         ...whose,
-        address: place.address ?? null,
+        address: target.address ?? null,
         reason: 'Refused.',
         status,
         at: now,
       };
-      decideNext(desk, situationOf(desk, { ...facts, id: job, name: job }, now), { type: 'delivered', record });
+      decideNext(snapshot, contextOf(snapshot, { ...facts, id: job, name: job }, now), { type: 'delivered', record });
     }
   }
 
   function moveTo(instant: number) {
     for (let rounds = 0; ; rounds++) {
-      const wakes = [...desk.tracks].flatMap(([job, tracks]) =>
-        tracks.map(({ wakeAt }) => ({ job, at: wakeAt ?? Infinity })),
+      const wakes = [...snapshot.alertStates].flatMap(([job, alertStates]) =>
+        alertStates.map(({ wakeAt }) => ({ job, at: wakeAt ?? Infinity })),
       );
       const [first] = wakes.filter(({ at }) => at <= instant).sort((one, other) => one.at - other.at);
       if (!first) break;
       if (first.at > now) rounds = 0;
-      if (rounds > 1000) throw new Error('A track stays due however often it is woken.');
+      if (rounds > 1000) throw new Error('An alert state stays due however often it is woken.');
       now = Math.max(now, first.at);
       see({ type: 'due' }, first.job);
     }
@@ -171,10 +172,10 @@ export function timeline(...rules: Partial<Rule>[]) {
 
   /** As after a change to a rule or silence. */
   function reconsider() {
-    for (const [job, tracks] of desk.tracks)
-      desk.tracks.set(
+    for (const [job, alertStates] of snapshot.alertStates)
+      snapshot.alertStates.set(
         job,
-        tracks.map((track) => ({ ...track, wakeAt: now })),
+        alertStates.map((alertState) => ({ ...alertState, wakeAt: now })),
       );
     moveTo(now);
   }
@@ -198,7 +199,7 @@ export function timeline(...rules: Partial<Rule>[]) {
   };
 
   const self = {
-    ...{ desk, rules: all, job: facts, options, records, entries, see, deliver, moveTo, reconsider, run },
+    ...{ snapshot, rules: all, job: facts, options, records, entries, see, deliver, moveTo, reconsider, run },
     now: () => now,
     at(text: string) {
       moveTo(time(text));
@@ -223,13 +224,14 @@ export function timeline(...rules: Partial<Rule>[]) {
     /** Each record as "HH:MM STATUS destination", and its kind unless it is an alert. */
     story: () =>
       records.map(
-        ({ at, status, place, kind }) => `${clockOf(at)} ${status} ${place.name}${kind === 'ALERT' ? '' : ` ${kind}`}`,
+        ({ at, status, target, kind }) =>
+          `${clockOf(at)} ${status} ${target.name}${kind === 'ALERT' ? '' : ` ${kind}`}`,
       ),
     sent: () => records.filter(({ status }) => status === 'SENT').map(({ at }) => clockOf(at)),
     history: () => entries.map(({ at, kind }) => `${clockOf(at)} ${kind}`),
-    open: (job = 'load') => (desk.tracks.get(job) ?? []).flatMap(({ incident }) => incident ?? []),
+    open: (job = 'load') => (snapshot.alertStates.get(job) ?? []).flatMap(({ incident }) => incident ?? []),
     state: (action: string, ruleId = 'rule-0') =>
-      stateOf(leadingTrack(desk.tracks.get('load') ?? [], ruleId), mainRoute(action)),
+      routeStateOf(mainAlertState(snapshot.alertStates.get('load') ?? [], ruleId), mainRoute(action)),
     ackState: (action: string, ruleId?: string) => ackStateOf(self.state(action, ruleId), now),
   };
   return self;

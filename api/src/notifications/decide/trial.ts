@@ -1,9 +1,10 @@
 import type { NotificationType } from '@belfry/db';
+import { mainAlertState, routeStateOf } from './alert-state';
+import type { Cause } from './cause';
+import { type Evaluation, ruleOf } from './evaluation';
 import { acknowledged, throttled } from './holds';
 import { routesOf } from './routes';
-import { ruleOf, type Step } from './step';
-import { leadingTrack, stateOf } from './track';
-import type { Cause, Trial } from './types';
+import type { Trial } from './types';
 
 const HAPPENED: Record<NotificationType, string> = {
   ABNORMAL: 'failed',
@@ -27,20 +28,29 @@ export function trialCause(type: NotificationType, { run, fault }: Pick<Trial, '
 }
 
 /** Tries a rule by hand. It reads the actions' states and changes none. */
-export function tryRule(step: Step, trial: Trial) {
-  const { situation } = step;
-  const rule = ruleOf(step, trial.ruleId);
+export function tryRule(evaluation: Evaluation, trial: Trial) {
+  const { context } = evaluation;
+  const rule = ruleOf(evaluation, trial.ruleId);
   if (!rule) return;
-  const track = leadingTrack(step.tracks, rule.id);
+  const alertState = mainAlertState(evaluation.alertStates, rule.id);
   const cause = { ...trialCause(rule.type, trial), details: [`This is a test: ${trial.by} tried the rule by hand.`] };
-  for (const route of routesOf(situation, rule)) {
+  for (const route of routesOf(context, rule)) {
     const mode = trial.modes.get(route.action.name) ?? 'SKIP';
-    const state = stateOf(track, route.key);
+    const state = routeStateOf(alertState, route.key);
     const obeyed = mode.startsWith('FORCE')
       ? null
-      : (acknowledged(situation, state) ?? throttled(situation, rule, route, state));
+      : (acknowledged(context, state) ?? throttled(context, rule, route, state));
     const hold = mode === 'SKIP' ? ({ status: 'SUPPRESSED', reason: 'The action was skipped.' } as const) : obeyed;
     const kind = mode.endsWith('EXECUTE') ? 'real' : 'simulated';
-    step.intents.push({ rule, route, kind: 'ALERT', cause, track: null, incident: null, hold, trial: kind });
+    evaluation.proposals.push({
+      rule,
+      route,
+      kind: 'ALERT',
+      cause,
+      alertState: null,
+      incident: null,
+      hold,
+      trial: kind,
+    });
   }
 }

@@ -1,9 +1,10 @@
 import type { Actor, incidentEntries, notificationRules, RecordKind, RecordStatus, silences } from '@belfry/db';
 import type { Notice } from '../../engine/types';
-import type { EventData, RunSnapshot } from '../../events/types';
+import type { EventData } from '../../events/types';
 import type { RunOrder } from '../../runs/health';
 import type { Delivered, Destination, Destinations, Drop } from '../delivery/types';
-import type { Incident, Track } from './track';
+import type { AlertState, Incident } from './alert-state';
+import type { Cause, Fault, RunFacts, Wait } from './cause';
 
 export type Rule = Omit<
   typeof notificationRules.$inferSelect,
@@ -23,41 +24,19 @@ export interface JobFacts {
   continuous: boolean;
 }
 
-export interface RunFacts
-  extends Pick<
-    RunSnapshot,
-    'id' | 'trigger' | 'state' | 'reason' | 'scheduledFor' | 'countsUntil' | 'backfillId' | 'createdAt'
-  > {
-  startedBy?: Actor | null;
-}
-
-/** Everything that a decision about one job may look at, apart from the job's own tracks. */
-export interface Situation {
+/** Everything that a decision about one job may read, apart from the job's own alert states. */
+export interface DecisionContext {
   now: number;
   job: JobFacts;
-  /** Those that cover the job, switched off or not. */
+  /** The rules that cover the job, including those that are switched off. */
   rules: readonly Rule[];
-  /** Those that cover the job, recent and coming ones included. */
+  /** The silences that cover the job, including recent and future ones. */
   silences: readonly Silence[];
   destinations: Destinations;
   /** The jobs that this one waits for, directly or not. */
-  upstream(): { name: string; tracks: readonly Track[] }[];
-  /** Ids must rise, since they give the order of delivery. */
+  upstream(): { name: string; alertStates: readonly AlertState[] }[];
+  /** Each id must sort after the last, since records are delivered in the order of their ids. */
   newId(): string;
-}
-
-/** The task at fault, which may be in a child run. */
-export interface Fault {
-  runId: string | null;
-  task: string;
-  attempt: number | null;
-}
-
-export interface Wait {
-  since: number;
-  run: RunFacts;
-  /** The task that waits, if the run itself has begun. */
-  task: string | null;
 }
 
 export interface RunOccurrence {
@@ -74,7 +53,7 @@ export interface RunOccurrence {
 
 export interface LateOccurrence {
   type: 'late';
-  /** The rules by which it is late. */
+  /** The rules whose limit it has passed. */
   ruleIds: string[];
   why: 'deadline' | 'forecast' | 'duration';
   run: RunFacts | null;
@@ -82,7 +61,7 @@ export interface LateOccurrence {
   detail: string;
 }
 
-export interface Item<O extends Occurrence = Occurrence> {
+export interface JobOccurrence<O extends Occurrence = Occurrence> {
   jobId: string;
   occurrence: O;
 }
@@ -118,37 +97,22 @@ export type Occurrence =
   | { type: 'waiting'; wait: Wait | null }
   /** A continuous job's run has lasted a minute. */
   | { type: 'stayedUp'; run: RunFacts }
-  /** Some of the job's tracks have reached their `wakeAt`. */
+  /** Some of the job's alert states have reached their `wakeAt`. */
   | { type: 'due' }
   | { type: 'closed'; ruleId: string; subject: string; by: string; reason: string | null }
   /** The rule no longer applies to the job, or, with no rule, the job is gone. */
   | { type: 'retired'; ruleId: string | null; reason: string }
   | { type: 'delivered'; record: Delivered };
 
-/** What a message is about. */
-export interface Cause {
-  /** Equal for all rules that speak of the same event. */
-  key: string;
-  /** Follows the job's name. */
-  happened: string;
-  run: RunFacts | null;
-  fault?: Fault;
-  error?: string | null;
-  details?: string[];
-  approvers?: string[];
-  /** The owner to tell, where the event has changed it. */
-  owner?: string | null;
-}
-
 /** What an occurrence means to one rule. */
-export type Signal =
+export type Match =
   | { type: 'fire'; subject: string; cause: Cause; order?: RunOrder }
   | { type: 'exclude'; cause: Cause; reason: string }
   /** With `run`, only an incident about that run or an earlier one recovers. */
   | { type: 'recover'; subject: string; happened: string; run?: RunFacts };
 
 /** A destination, or the name of one that does not exist. */
-export type Place = Destination | { name: string; unreachable: string; address?: undefined };
+export type RouteTarget = Destination | { name: string; unreachable: string; address?: undefined };
 
 export interface Verdict {
   status: RecordStatus;
@@ -161,8 +125,8 @@ export interface Decision extends Verdict {
   kind: RecordKind;
   rule: Rule;
   action: string;
-  place: Place;
-  /** Those of its mailboxes that no other message of the event reaches, if that is not all. */
+  target: RouteTarget;
+  /** Set if another message about the event reaches some of the channel's recipients: the mailboxes that are left. */
   only?: string[];
   cause: Cause;
   incident: Pick<Incident, 'id' | 'failureCount' | 'flapping'> | null;
@@ -170,16 +134,16 @@ export interface Decision extends Verdict {
 }
 
 /** A line in an incident's timeline. */
-export interface Entry extends Pick<typeof incidentEntries.$inferSelect, 'kind' | 'text' | 'runId' | 'by'> {
+export interface TimelineEntry extends Pick<typeof incidentEntries.$inferSelect, 'kind' | 'text' | 'runId' | 'by'> {
   rule: Rule;
   subject: string;
   incident: Incident;
 }
 
-export interface Decided {
-  /** All of the job's. One that did not change is the same object as before. */
-  tracks: readonly Track[];
+export interface DecisionResult {
+  /** All of the job's alert states. One that did not change is the same object as before. */
+  alertStates: readonly AlertState[];
   decisions: Decision[];
-  entries: Entry[];
+  entries: TimelineEntry[];
   drops: Drop[];
 }

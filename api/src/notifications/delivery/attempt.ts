@@ -6,19 +6,19 @@ import type { WorkspaceFacts } from '../../workspaces/access/access';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import { createMask } from '../../workspaces/secrets/masking';
 import { CHANNELS } from '../channels/catalogue';
-import { type Outgoing, type Receipt, Undelivered, type Wire } from '../channels/channel';
+import { type OutgoingMessage, type Receipt, type SendContext, Undelivered } from '../channels/channel';
 import { sendEmail } from '../channels/email';
 import { clip, fit } from '../messages/fit';
 import { printable, whole } from '../messages/render';
 import { TRY_TIMEOUT } from './retry';
 
 /** A channel's type and parsed config, or with no config, the instance's mail server. */
-export interface Route {
+export interface Transport {
   type: ChannelType;
   config?: unknown;
 }
 
-export type Result = ({ sent: true } & Receipt) | ({ sent: false; note: string } & Undelivered['advice']);
+export type TryResult = ({ sent: true } & Receipt) | ({ sent: false; note: string } & Undelivered['advice']);
 
 const LONGEST_NOTE = 300;
 const SHORTEST_SECRET = 8;
@@ -38,26 +38,26 @@ function secretsOf(type: ChannelType, config: object): string[] {
 export async function attempt(
   app: WorkspacesApp,
   workspace: Pick<WorkspaceFacts, 'trusted'>,
-  route: Route,
-  outgoing: Outgoing,
-): Promise<Result> {
+  transport: Transport,
+  outgoing: OutgoingMessage,
+): Promise<TryResult> {
   const timeout = new AbortController();
   const now = app.clock.now();
   const cancel = app.clock.at(now + TRY_TIMEOUT, () => timeout.abort());
-  const wire: Wire = { now, signal: timeout.signal, network: app.outbound(workspace.trusted) };
+  const context: SendContext = { now, signal: timeout.signal, network: app.outbound(workspace.trusted) };
   const safe = async (text: string) => {
     const { mask } = await createMask([
-      ...secretsOf(route.type, route.config ?? { url: app.settings.smtpUrl }),
+      ...secretsOf(transport.type, transport.config ?? { url: app.settings.smtpUrl }),
       outgoing.facts.acknowledgeUrl ?? '',
     ]);
     return clip(printable(mask(text)).replace(/\s+/g, ' '), LONGEST_NOTE);
   };
 
   function send() {
-    if (route.config) return CHANNELS[route.type].send(route.config, outgoing, wire);
+    if (transport.config) return CHANNELS[transport.type].send(transport.config, outgoing, context);
     const server = instanceMailServer(app.settings);
     if (!server) throw new Undelivered('The instance has no mail server.', { permanent: true });
-    return sendEmail(server, outgoing.recipients ?? [], outgoing, wire);
+    return sendEmail(server, outgoing.recipients ?? [], outgoing, context);
   }
 
   try {
@@ -74,7 +74,7 @@ export async function attempt(
 }
 
 /** A message that no rule sent, such as a test or a confirmation code. */
-export function notice(app: WorkspacesApp, workspace: WorkspaceFacts, subject: string, text: string): Outgoing {
+export function notice(app: WorkspacesApp, workspace: WorkspaceFacts, subject: string, text: string): OutgoingMessage {
   const url = `${app.settings.url}/channels?w=${workspace.slug}`;
   return {
     id: v7(),

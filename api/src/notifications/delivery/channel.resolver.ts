@@ -110,12 +110,12 @@ export class ChannelResolver {
     const [before] = await access.read((tx) => tx.select().from(channels).where(named(access, input.name.trim())));
     const { config, changed } = this.configOf(input, before);
     await countTry(app, TESTS, workspace.id);
-    const route = { type: input.type, config };
+    const transport = { type: input.type, config };
     const text = `This is a test from Belfry, sent by ${access.actor.name} in ${workspace.slug}.`;
     const test = notice(app, workspace, 'A test from Belfry', text);
-    const result = await attempt(app, workspace, route, test);
+    const result = await attempt(app, workspace, transport, test);
     if (result.sent && can(input.type, 'keepsAlertsOpen'))
-      await attempt(app, workspace, route, { ...test, kind: 'RECOVERY' });
+      await attempt(app, workspace, transport, { ...test, kind: 'RECOVERY' });
     await access.change({ action: 'testChannel', target: `channel:${input.name}` }, async (tx) => {
       if (before && !changed) await noteHealth(tx, before, result, app.clock.now());
     });

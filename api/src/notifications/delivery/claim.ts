@@ -2,12 +2,12 @@ import { channels, epochMs, lanes, records, type Transaction } from '@belfry/db'
 import { getTableColumns, type SQL, sql } from 'drizzle-orm';
 import type { PostgresJsDatabase } from 'drizzle-orm/postgres-js';
 import { selectRows } from '../../runs/commit/table-sql';
-import { type Manner, opensAt, plan } from './plan';
+import { type LaneLimits, opensAt, plan } from './pacing';
 import { LEASE } from './retry';
 import type { RecordRow } from './types';
 
 /** The records of one workspace that go to one address. */
-export interface Lane {
+export interface OutboxLane {
   workspaceId: string;
   address: string;
   medium: NonNullable<RecordRow['medium']>;
@@ -16,8 +16,8 @@ export interface Lane {
 export const keyOf = ({ workspaceId, address }: Pick<RecordRow, 'workspaceId' | 'address'>) =>
   `${workspaceId} ${address}`;
 
-interface Request extends Lane {
-  manner: Manner;
+interface ClaimRequest extends OutboxLane {
+  limits: LaneLimits;
   slots: number;
 }
 
@@ -28,7 +28,7 @@ export function pendingLanes(db: PostgresJsDatabase) {
   const first = (condition: SQL) => sql`(
     select workspace_id, address, medium, due_at from records
     where due_at is not null and ${condition} order by workspace_id, address, due_at limit 1)`;
-  return db.execute<Pick<Lane, keyof Lane> & { dueAt: number }>(sql`
+  return db.execute<Pick<OutboxLane, keyof OutboxLane> & { dueAt: number }>(sql`
     with recursive lane as (
       ${first(sql`true`)}
       union all
@@ -37,14 +37,17 @@ export function pendingLanes(db: PostgresJsDatabase) {
     select workspace_id as "workspaceId", address, medium, ${epochMs('due_at')} as "dueAt" from lane`);
 }
 
-/** A record waits for those before it in its incident. `busy` are this server's own, whatever their leases say. */
-const dueRecords = (tx: Transaction, wanted: Request[], busy: string[], now: number) =>
+/**
+ * Locks each lane's due records. One whose incident has an earlier record pending at that address is skipped, to keep
+ * their order. `busy` are those that this server is still sending, even if their lease has run out.
+ */
+const dueRecords = (tx: Transaction, wanted: ClaimRequest[], busy: string[], now: number) =>
   tx.execute<{ workspaceId: string; address: string; id: string; createdAt: number }>(sql`
     select lane.workspace_id as "workspaceId", lane.address, id, ${epochMs('created_at')} as "createdAt"
     from unnest(
       ${sql.param(wanted.map((lane) => lane.workspaceId))}::uuid[],
       ${sql.param(wanted.map((lane) => lane.address))}::text[],
-      ${sql.param(wanted.map((lane) => (lane.manner.takesEveryMessage ? lane.slots + 1 : LARGEST_DIGEST)))}::int[]
+      ${sql.param(wanted.map((lane) => (lane.limits.takesEveryMessage ? lane.slots + 1 : LARGEST_DIGEST)))}::int[]
     ) as lane (workspace_id, address, most),
     lateral (
       select id, created_at from records r
@@ -72,8 +75,8 @@ const lease = (tx: Transaction, taken: { workspaceId: string; id: string }[], no
       channel: sql<{ sealedConfig: string; type: string; gone: boolean } | null>`(
         select json_build_object('sealedConfig', c.sealed_config, 'type', c.type, 'gone', c.gone)
         from ${channels} c where c.workspace_id = records.workspace_id and c.id = records.channel_id)`,
-      /** For PagerDuty's acknowledge or resolve, the sealed configs by which its triggers went. */
-      pagedBy: sql<string[]>`array(
+      /** For an acknowledgement or recovery, the sealed configs with which its alert was opened. */
+      alertConfigs: sql<string[]>`array(
         select distinct page.sealed_config from ${records} page
         where records.kind in ('ACKNOWLEDGEMENT', 'RECOVERY') and page.workspace_id = records.workspace_id
           and page.incident_id = records.incident_id and page.address = records.address and page.sealed_config is not null)`,
@@ -82,7 +85,7 @@ const lease = (tx: Transaction, taken: { workspaceId: string; id: string }[], no
 export type Claimed = Awaited<ReturnType<typeof lease>>[number];
 
 /** Leases what may be sent now. Returns the messages, the lanes that have more, and when any of them next needs a look. */
-export function claim(db: PostgresJsDatabase, requests: Request[], busy: string[], now: number) {
+export function claim(db: PostgresJsDatabase, requests: ClaimRequest[], busy: string[], now: number) {
   const keys = selectRows(
     lanes,
     requests.map(({ workspaceId, address }) => ({ workspaceId, address })),
@@ -98,7 +101,7 @@ export function claim(db: PostgresJsDatabase, requests: Request[], busy: string[
     const open = requests.flatMap((request) => {
       const pace = paces.get(keyOf(request));
       if (!pace) return [];
-      const opens = opensAt(pace, request.manner);
+      const opens = opensAt(pace, request.limits);
       if (opens > now) instants.push(opens);
       return opens > now
         ? []
@@ -109,10 +112,10 @@ export function claim(db: PostgresJsDatabase, requests: Request[], busy: string[
 
     const plans = open
       .filter(({ due }) => due.length > 0)
-      .map((lane) => ({ lane, ...plan(lane.pace, lane.manner, lane.due, lane.slots, now) }));
+      .map((lane) => ({ lane, ...plan(lane.pace, lane.limits, lane.due, lane.slots, now) }));
     const taken = plans.flatMap(({ messages }) => messages.flat()).map(({ workspaceId, id }) => ({ workspaceId, id }));
     const paced = plans
-      .filter(({ lane }) => lane.manner.rates || !lane.manner.takesEveryMessage)
+      .filter(({ lane }) => lane.limits.rates || !lane.limits.takesEveryMessage)
       .map(({ lane, pace }) => ({ ...lane.pace, ...pace }));
     const leased = taken.length > 0 ? await lease(tx, taken, now) : [];
     if (paced.length > 0)

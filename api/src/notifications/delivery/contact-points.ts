@@ -9,7 +9,7 @@ import type { AuditNote } from '../../workspaces/changes/targets';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import { countTry, refundTry } from '../../workspaces/sign-in/tries';
 import { emailAddress, phoneNumber } from '../channels/config';
-import { attempt, notice, type Route } from './attempt';
+import { attempt, notice, type Transport } from './attempt';
 import { NO_CARRIER } from './destinations';
 
 const CODE_MINUTES = 15;
@@ -35,7 +35,7 @@ function ownPoint({ workspace, actor }: Access, protocol: ContactProtocol) {
 const signatureOf = (app: WorkspacesApp, access: Access, code: string) =>
   app.vault.sign('contact code', `${access.actor.id} ${code}`);
 
-async function routeFor(app: WorkspacesApp, access: Access, type: keyof typeof NO_CARRIER): Promise<Route> {
+async function transportFor(app: WorkspacesApp, access: Access, type: keyof typeof NO_CARRIER): Promise<Transport> {
   const [carrier] = await access.read((tx) =>
     tx
       .select({ sealedConfig: channels.sealedConfig })
@@ -55,7 +55,7 @@ async function routeFor(app: WorkspacesApp, access: Access, type: keyof typeof N
 export async function proposeContact(app: WorkspacesApp, access: Access, protocol: ContactProtocol, given: string) {
   const { key, note } = ownPoint(access, protocol);
   const value = checked(protocol === 'EMAIL' ? emailAddress : phoneNumber, given, 'value');
-  const route = await routeFor(app, access, key.protocol);
+  const transport = await transportFor(app, access, key.protocol);
   await countTry(app, CODES_BY_ACCOUNT, key.userId);
   await countTry(app, CODES_TO_ADDRESS, value.toLowerCase());
 
@@ -63,7 +63,7 @@ export async function proposeContact(app: WorkspacesApp, access: Access, protoco
   const shown = protocol === 'PHONE' ? [...code].join(', ') : code;
   const text = `Your Belfry code is ${shown}. It is good for ${CODE_MINUTES} minutes. If you did not ask for it, ignore this.`;
   const message = { ...notice(app, access.workspace, 'Your Belfry confirmation code', text), recipients: [value] };
-  const result = await attempt(app, access.workspace, route, message);
+  const result = await attempt(app, access.workspace, transport, message);
   if (!result.sent) throw badInput({ path: 'value', message: `The code could not be sent. ${result.note}` });
 
   const set = {

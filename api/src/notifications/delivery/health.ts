@@ -1,12 +1,12 @@
 import { channels, type Transaction } from '@belfry/db';
 import { and, eq } from 'drizzle-orm';
-import type { Result } from './attempt';
+import type { TryResult } from './attempt';
 
-/** Shows a try's result on its channel, unless that has been saved anew since. */
+/** Stores a try's result on its channel, unless the channel's config has changed since the try began. */
 export const noteHealth = (
   tx: Transaction,
   { workspaceId, id, sealedConfig }: { workspaceId: string; id: string; sealedConfig: string },
-  result: Result,
+  result: TryResult,
   at: number,
 ) =>
   tx

@@ -4,7 +4,7 @@ import { connectionOf } from '../../graphql/paging';
 import { DateTime } from '../../graphql/scalars';
 import { NotificationKindEnum, NotificationStatusEnum, NotificationTypeEnum, OutcomeEnum } from './enums';
 
-/** A row of `records` is one as it stands. */
+/** Resolvers return rows of `records` as they are. */
 @ObjectType({ description: 'A record: a message to one destination, or the reason for sending none.' })
 export class Notification {
   workspaceId!: string;

@@ -2,22 +2,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Counter, Histogram } from 'prom-client';
 import { type Paced, paced } from '../../runtime/pace';
 import { CHANNELS, can } from '../channels/catalogue';
-import type { Result } from './attempt';
-import { type Claimed, claim, keyOf, type Lane, pendingLanes } from './claim';
+import type { TryResult } from './attempt';
+import { type Claimed, claim, keyOf, type OutboxLane, pendingLanes } from './claim';
 import type { DeliveryApp } from './feature';
 import { send } from './send';
-import { settle, type Tried } from './settle';
+import { type FinishedTry, settle } from './settle';
 import type { RecordRow } from './types';
 
 const ALARM = 'delivery';
-/** It finds what another server wrote and did not live to send. */
+/** How often to look for records that another server wrote and died before sending. */
 const SWEEP_MS = 2000;
 const REST_MS = 5;
 const RETRY_MS = 1000;
 /** How long a shutdown or a test waits for a service to answer. */
 const PATIENCE_MS = 3000;
 
-function mannerOf({ medium }: Lane) {
+function limitsOf({ medium }: OutboxLane) {
   const takesEveryMessage = can(medium, 'takesEveryMessage');
   if (medium === 'INBOX') return { takesEveryMessage, atOnce: 500 };
   return { takesEveryMessage, atOnce: CHANNELS[medium].atOnce, rates: CHANNELS[medium].rates };
@@ -29,16 +29,16 @@ function mannerOf({ medium }: Lane) {
  */
 export function createOutbox(app: DeliveryApp) {
   const { clock, log, alarms } = app;
-  const wanted = new Map<string, Lane>();
+  const wanted = new Map<string, OutboxLane>();
   /** By lane, how many of its slots this server is using. */
   const used = new Map<string, number>();
   /** Leased by this server, with their end not yet stored. */
   const busy = new Set<string>();
   const underWay = new Set<Promise<unknown>>();
-  const settlers = new Map<string, { tries: Tried[]; loop: Paced }>();
+  const settlers = new Map<string, { tries: FinishedTry[]; loop: Paced }>();
   let nextLook = Infinity;
   let stopped = false;
-  /** A try that ends after this is left to its lease. */
+  /** Once closed, results are not stored. Another server repeats those tries when their leases end. */
   let closed = false;
 
   const registers = [app.metrics];
@@ -61,7 +61,7 @@ export function createOutbox(app: DeliveryApp) {
     else used.delete(key);
   }
 
-  /** Has the lanes of these records looked at. */
+  /** Asks the claiming loop to look at these records' lanes. */
   function kick(rows: Pick<RecordRow, 'workspaceId' | 'address' | 'medium'>[], urgent = true) {
     for (const { workspaceId, address, medium } of rows)
       if (address && medium) wanted.set(keyOf({ workspaceId, address }), { workspaceId, address, medium });
@@ -70,9 +70,9 @@ export function createOutbox(app: DeliveryApp) {
 
   const claimer = paced(REST_MS, async () => {
     const requests = [...wanted].flatMap(([key, lane]) => {
-      const manner = mannerOf(lane);
-      const slots = (manner.atOnce ?? 1) - (used.get(key) ?? 0);
-      return slots > 0 ? { ...lane, manner, slots } : [];
+      const limits = limitsOf(lane);
+      const slots = (limits.atOnce ?? 1) - (used.get(key) ?? 0);
+      return slots > 0 ? { ...lane, limits, slots } : [];
     });
     wanted.clear();
     if (stopped || requests.length === 0) return;
@@ -86,15 +86,15 @@ export function createOutbox(app: DeliveryApp) {
     }
   });
 
-  /** A lane that was asked to hold off stays full until the other servers can know it too. */
-  const slotsKept = ({ result }: Tried) => (result.holdMs ? 1000 : 0);
+  /** After a Retry-After, the lane counts as full on this server until the hold has been stored. */
+  const slotsKept = ({ result }: FinishedTry) => (result.holdMs ? 1000 : 0);
 
   function start(first: Claimed, all: Claimed[], more: boolean) {
     const { workspaceId, medium, destination } = first;
     use(keyOf(first), 1);
     for (const { id } of all) busy.add(id);
     const done = send(app, first, all)
-      .catch((error): Result => {
+      .catch((error): TryResult => {
         log.error({ err: error, workspaceId, destination }, 'Preparing a message failed');
         return { sent: false, note: 'Belfry could not prepare the message.' };
       })
@@ -119,7 +119,7 @@ export function createOutbox(app: DeliveryApp) {
   function settlerOf(workspaceId: string) {
     const existing = settlers.get(workspaceId);
     if (existing) return existing;
-    const waiting: Tried[] = [];
+    const waiting: FinishedTry[] = [];
     const loop = paced(REST_MS, async () => {
       const batch = waiting.splice(0);
       if (batch.length === 0) return;

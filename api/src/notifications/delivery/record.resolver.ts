@@ -71,7 +71,7 @@ export class NotificationResolver {
     return runId && access.loader(runsById).load(runId);
   }
 
-  /** A page that has no incident is stored with a key in its place, for its resolve. */
+  /** An alert without an incident stores its own id in that column, as the key for its resolve. The API hides it. */
   @FieldResolver(() => ID, { nullable: true })
   incidentId(@Root() { incidentId, manual, type }: Notification) {
     return hasIncidents(type) && !manual ? incidentId : null;

@@ -9,7 +9,7 @@ import { GIVE_UP_AFTER } from './retry';
 import type { RecordRow } from './types';
 import { recordEvents } from './write';
 
-/** A page that comes after its own resolve would stay open for ever. */
+/** An alert that is opened after its resolve was sent would stay open for ever. */
 async function refuseIfResolved(tx: Transaction, { workspaceId, id, medium, incidentId, channelId }: RecordRow) {
   if (!can(medium, 'keepsAlertsOpen') || !incidentId || !channelId) return;
   const resolves = and(
@@ -36,7 +36,7 @@ export function resend(app: DeliveryApp, access: Access, id: string): Promise<Re
     await refuseIfResolved(tx, row);
     const changes = { status: 'PENDING' as const, reason: null, dueAt: now, giveUpAt: now + GIVE_UP_AFTER };
     await tx.update(records).set(changes).where(where);
-    // A resolve goes where its trigger went, and needs no channel.
+    // A resolve uses the config that opened the alert, so it needs no channel.
     if (row.channelId && !(can(row.medium, 'keepsAlertsOpen') && row.kind === 'RECOVERY')) {
       const revived = await tx
         .update(channels)

@@ -3,30 +3,30 @@ import { eq } from 'drizzle-orm';
 import { v5 } from 'uuid';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import { CHANNELS } from '../channels/catalogue';
-import type { Outgoing } from '../channels/channel';
+import type { OutgoingMessage } from '../channels/channel';
 import { digest } from '../messages/digest';
 import { compose } from '../messages/render';
 import { RECORD_CONTENT } from '../shapes';
-import { attempt, type Result, type Route } from './attempt';
+import { attempt, type Transport, type TryResult } from './attempt';
 import type { Claimed } from './claim';
 import { mailboxOf } from './destinations';
 
-const impossible = (note: string): Result => ({ sent: false, permanent: true, note });
+const impossible = (note: string): TryResult => ({ sent: false, permanent: true, note });
 
 const GONE = 'The service says that this URL no longer exists. Give the channel a new one.';
 
-/** Null for all of the channel's own. */
-function recipientsOf({ recipients, content }: Claimed, { type, config }: Route): string[] | null {
+/** Returns null to send to all of the channel's own recipients. */
+function recipientsOf({ recipients, content }: Claimed, { type, config }: Transport): string[] | null {
   const { only } = RECORD_CONTENT.decode(content);
   if (recipients || !only || !config) return recipients;
   const chosen = CHANNELS[type].recipients?.(config).filter((one) => only.includes(mailboxOf(type, one)));
   return chosen?.length ? chosen : null;
 }
 
-function outgoingOf(record: Claimed, route: Route): Outgoing {
+function outgoingOf(record: Claimed, transport: Transport): OutgoingMessage {
   const { id, kind, outcome, incidentId } = record;
   const content = RECORD_CONTENT.decode(record.content);
-  const recipients = recipientsOf(record, route);
+  const recipients = recipientsOf(record, transport);
   return {
     id,
     kind,
@@ -38,10 +38,10 @@ function outgoingOf(record: Claimed, route: Route): Outgoing {
   };
 }
 
-/** It goes to everyone whom one of its records is for. */
-function digestOf(first: Claimed, all: Claimed[], route: Route, slug: string, url: string): Outgoing {
-  const single = outgoingOf(first, route);
-  const lists = first.userId ? [single.recipients] : all.map((record) => recipientsOf(record, route));
+/** Builds one message from several records, addressed to the recipients of all of them. */
+function digestOf(first: Claimed, all: Claimed[], transport: Transport, slug: string, url: string): OutgoingMessage {
+  const single = outgoingOf(first, transport);
+  const lists = first.userId ? [single.recipients] : all.map((record) => recipientsOf(record, transport));
   return {
     ...single,
     id: v5(all.map(({ id }) => id).join(), first.id),
@@ -52,34 +52,39 @@ function digestOf(first: Claimed, all: Claimed[], route: Route, slug: string, ur
   };
 }
 
-/** An alert can be acknowledged or resolved only where it was raised, whatever has become of its channel or workspace. */
-async function followUp(app: WorkspacesApp, type: ChannelType, record: Claimed): Promise<Result> {
+/**
+ * Sends an acknowledgement or resolve with the configs that opened the alert, even if its channel or workspace has
+ * since been changed or deleted.
+ */
+async function followUp(app: WorkspacesApp, type: ChannelType, record: Claimed): Promise<TryResult> {
   const [workspace = { trusted: false }] = await app.database.db
     .select({ trusted: workspaces.trusted })
     .from(workspaces)
     .where(eq(workspaces.id, record.workspaceId));
-  const configs = [...new Set(record.pagedBy.map((sealed) => app.vault.open(sealed)))];
-  const routes = configs.map((config): Route => ({ type, config: JSON.parse(config) }));
-  const results = await Promise.all(routes.map((route) => attempt(app, workspace, route, outgoingOf(record, route))));
+  const configs = [...new Set(record.alertConfigs.map((sealed) => app.vault.open(sealed)))];
+  const transports = configs.map((config): Transport => ({ type, config: JSON.parse(config) }));
+  const results = await Promise.all(
+    transports.map((transport) => attempt(app, workspace, transport, outgoingOf(record, transport))),
+  );
   const failures = results.filter((result) => !result.sent);
   return failures.find(({ permanent }) => !permanent) ?? failures[0] ?? { sent: true };
 }
 
 /** Tries one record, or several as a digest, by way of the first one's channel. */
-export async function send(app: WorkspacesApp, first: Claimed, all: Claimed[]): Promise<Result> {
+export async function send(app: WorkspacesApp, first: Claimed, all: Claimed[]): Promise<TryResult> {
   const { medium, channel, channelId } = first;
   if (medium === 'INBOX' || medium === null) return { sent: true };
-  if (first.pagedBy.length > 0) return followUp(app, medium, first);
+  if (first.alertConfigs.length > 0) return followUp(app, medium, first);
   const workspace = await app.workspaces.byId(first.workspaceId);
   if (!workspace) return impossible('The workspace was deleted.');
   if (channelId && channel?.type !== medium) return impossible('The channel was deleted, or is now of another type.');
   if (channel?.gone) return { sent: false, permanent: true, gone: true, note: GONE };
 
-  const route = { type: medium, config: channel ? JSON.parse(app.vault.open(channel.sealedConfig)) : undefined };
-  if (all.length === 1) return attempt(app, workspace, route, outgoingOf(first, route));
+  const transport = { type: medium, config: channel ? JSON.parse(app.vault.open(channel.sealedConfig)) : undefined };
+  if (all.length === 1) return attempt(app, workspace, transport, outgoingOf(first, transport));
 
   const url = `${app.settings.url}/records?w=${workspace.slug}`;
-  const result = await attempt(app, workspace, route, digestOf(first, all, route, workspace.slug, url));
+  const result = await attempt(app, workspace, transport, digestOf(first, all, transport, workspace.slug, url));
   return result.sent
     ? { ...result, note: result.note ?? `Sent in a digest of ${all.length}, during a storm.` }
     : result;

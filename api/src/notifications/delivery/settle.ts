@@ -5,7 +5,7 @@ import type { RunsApp } from '../../runs/feature';
 import { can } from '../channels/catalogue';
 import { countDeliveries } from '../notifier/deliveries';
 import { RECORD_CONTENT } from '../shapes';
-import type { Result } from './attempt';
+import type { TryResult } from './attempt';
 import type { Claimed } from './claim';
 import { loadDestinations } from './destinations';
 import type { DeliveryApp } from './feature';
@@ -15,14 +15,14 @@ import type { NewRecord } from './types';
 import { recordEvents, writeRecords } from './write';
 
 /** How one try ended. */
-export interface Tried {
+export interface FinishedTry {
   first: Claimed;
   all: Claimed[];
-  result: Result;
+  result: TryResult;
   at: number;
 }
 
-function verdicts({ first, all, result, at }: Tried) {
+function updatesOf({ first, all, result, at }: FinishedTry) {
   const jitter = Math.random();
   const opensAlert = can(first.medium, 'keepsAlertsOpen') && (first.kind === 'ALERT' || first.kind === 'REMINDER');
   const sealedConfig = opensAlert ? (first.channel?.sealedConfig ?? null) : null;
@@ -39,7 +39,7 @@ function verdicts({ first, all, result, at }: Tried) {
   });
 }
 
-type Verdict = ReturnType<typeof verdicts>[number];
+type RecordUpdate = ReturnType<typeof updatesOf>[number];
 
 /** The last of each group, in the order of their keys, which is the order in which to lock them. */
 function latestBy<T>(items: T[], keyOf: (item: T) => string | null) {
@@ -47,10 +47,10 @@ function latestBy<T>(items: T[], keyOf: (item: T) => string | null) {
   return [...latest].flatMap(([key, item]) => (key ? { key, item } : [])).sort((a, b) => (a.key < b.key ? -1 : 1));
 }
 
-const causesWait = ({ result }: Tried) => result.holdMs || !result.sent;
+const causesWait = ({ result }: FinishedTry) => result.holdMs || !result.sent;
 
 /** A try that failed while its channel was being mended must not make the new config wait. */
-async function madeWithOldConfig(tx: Transaction, workspaceId: string, tries: Tried[]) {
+async function madeWithOldConfig(tx: Transaction, workspaceId: string, tries: FinishedTry[]) {
   if (!tries.some(causesWait)) return [];
   const ids = tries.flatMap(({ first }) => first.channelId ?? []);
   // Like `saveChannel`, this locks channels before lanes.
@@ -65,7 +65,7 @@ async function madeWithOldConfig(tx: Transaction, workspaceId: string, tries: Tr
   );
 }
 
-async function paceLanes(tx: Transaction, workspaceId: string, tries: Tried[]) {
+async function paceLanes(tx: Transaction, workspaceId: string, tries: FinishedTry[]) {
   const notable = tries.filter(causesWait);
   for (const { key } of latestBy(notable, ({ first }) => first.address)) {
     const own = notable.filter(({ first }) => first.address === key);
@@ -76,15 +76,23 @@ async function paceLanes(tx: Transaction, workspaceId: string, tries: Tried[]) {
       .set({
         heldUntil:
           holds.length > 0 ? sql`greatest(held_until, ${sql.param(Math.max(...holds), lanes.heldUntil)})` : undefined,
-        // A message that nobody got is no part of a storm.
+        // Failed tries do not count towards the ten messages that start a storm.
         told: sql`jsonb_path_query_array(told, '$[0 to last - $n]', jsonb_build_object('n', ${failures}::int))`,
       })
       .where(and(eq(lanes.workspaceId, workspaceId), eq(lanes.address, key)));
   }
 }
 
-/** An admin who has yet to read of one failure at a destination is not told of the next. */
-async function noticesOf(app: RunsApp, tx: Transaction, workspaceId: string, failed: Verdict[]): Promise<NewRecord[]> {
+/**
+ * The inbox notices that tell admins of failed records. An admin with an unread notice about a destination gets no
+ * second one.
+ */
+async function noticesOf(
+  app: RunsApp,
+  tx: Transaction,
+  workspaceId: string,
+  failed: RecordUpdate[],
+): Promise<NewRecord[]> {
   const { members, administrators } = await loadDestinations(app, tx, workspaceId);
   const admins = [...members.values()].filter(({ admin }) => admin);
   const unread = await tx
@@ -120,9 +128,9 @@ async function noticesOf(app: RunsApp, tx: Transaction, workspaceId: string, fai
 }
 
 /** Stores how one workspace's tries ended, in one commit. */
-export async function settle(app: DeliveryApp, workspaceId: string, tries: Tried[]) {
-  const all = tries.flatMap(verdicts);
-  const delivered = all.filter((verdict) => verdict.status !== 'PENDING');
+export async function settle(app: DeliveryApp, workspaceId: string, tries: FinishedTry[]) {
+  const all = tries.flatMap(updatesOf);
+  const delivered = all.filter((update) => update.status !== 'PENDING');
 
   await app.database.db.transaction(async (tx) => {
     await countDeliveries(app, tx, workspaceId, delivered);
@@ -133,13 +141,12 @@ export async function settle(app: DeliveryApp, workspaceId: string, tries: Tried
       tries.filter((tried) => !outdated.includes(tried)),
     );
     const retryAtOnce = new Set(outdated.flatMap((tried) => tried.all.map(({ id }) => id)));
-    const changes = all.map(
-      ({ id, status, reason, sentAt, recipients, sealedConfig, deliveryAttempts, ...verdict }) => {
-        const dueAt = status === 'PENDING' && retryAtOnce.has(id) ? verdict.at : verdict.dueAt;
-        return { workspaceId, id, status, reason, dueAt, sentAt, recipients, sealedConfig, deliveryAttempts };
-      },
-    );
-    // A failure counts only while its lease still holds. A success is true even of a reminder that was dropped meanwhile.
+    const changes = all.map(({ id, status, reason, sentAt, recipients, sealedConfig, deliveryAttempts, ...update }) => {
+      const dueAt = status === 'PENDING' && retryAtOnce.has(id) ? update.at : update.dueAt;
+      return { workspaceId, id, status, reason, dueAt, sentAt, recipients, sealedConfig, deliveryAttempts };
+    });
+    // A failure is stored only if no other server has claimed the record since. A success is always stored, even if the
+    // record was withdrawn during the try.
     const changed = await tx.execute<{ id: string }>(sql`
       update records r set status = new.status, reason = new.reason, due_at = new.due_at, sent_at = new.sent_at,
         recipients = new.recipients, sealed_config = new.sealed_config,
@@ -149,7 +156,7 @@ export async function settle(app: DeliveryApp, workspaceId: string, tries: Tried
         and (new.status = 'SENT' or (r.status = 'PENDING' and r.delivery_attempts = new.delivery_attempts))
       returning r.id`);
     const byChannel = tries.filter(({ first }) =>
-      first.pagedBy.every((config) => config === first.channel?.sealedConfig),
+      first.alertConfigs.every((config) => config === first.channel?.sealedConfig),
     );
     for (const { key: id, item } of latestBy(byChannel, ({ first }) => first.channelId))
       if (item.first.channel) await noteHealth(tx, { workspaceId, id, ...item.first.channel }, item.result, item.at);

@@ -49,7 +49,10 @@ export type RecordRow = typeof records.$inferSelect;
 export interface NewRecord
   extends Pick<RecordRow, 'createdAt' | 'type' | 'outcome' | 'status' | 'ruleName' | 'actionName' | 'jobName'>,
     Partial<Pick<RecordRow, 'id' | 'reason' | 'manual' | 'ruleId' | 'jobId' | 'runId' | 'incidentId'>> {
-  /** Default: ALERT. To PagerDuty, ACKNOWLEDGEMENT and RECOVERY acknowledge and resolve the key `incidentId`. */
+  /**
+   * Default: ALERT. At a channel that `keepsAlertsOpen`, ACKNOWLEDGEMENT and RECOVERY apply to the alert with the key
+   * `incidentId`.
+   */
   kind?: RecordKind;
   /** Only a name, such as a topic's, if nothing is sent and no single destination is meant. */
   destination: Destination | string;

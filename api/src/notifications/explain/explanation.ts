@@ -4,7 +4,7 @@ import { DAY } from '../../definition/duration';
 import type { Access } from '../../workspaces/access/access';
 import { ruleCovers } from '../decide/rule';
 import type { RecordRow } from '../delivery/types';
-import { rulesCovering } from '../notifier/desk';
+import { rulesCovering } from '../notifier/load';
 import type { RuleRow } from '../rules/changes';
 
 const RECORDS_SHOWN = 200;
@@ -29,7 +29,10 @@ const WAITS_FOR: Record<NotificationType, string> = {
   MODIFIED: 'when someone other than the owner changes the job',
 };
 
-/** Every event that a rule matches leaves a record, so a rule without one saw none, or was not there to see it. */
+/**
+ * Why a rule has no record here. Every match leaves one, so the rule either matched nothing or was not active at the
+ * time.
+ */
 function whySilent(rule: RuleRow, { endedAt }: Asked, now: number): string {
   if (endedAt !== null && rule.createdAt > endedAt) return 'The rule did not exist yet.';
   if (!rule.enabled) return 'The rule is switched off.';

@@ -2,12 +2,12 @@ import { amongIds, jobs, type Transaction } from '@belfry/db';
 import { NIL, v7 } from 'uuid';
 import { SYSTEM } from '../../workspaces/changes/audit';
 import { decide } from '../decide/decide';
-import { situationOf } from '../decide/desk';
 import { obstacleAt, routesOf } from '../decide/routes';
 import { outcomeOf } from '../decide/rule';
+import { contextOf } from '../decide/snapshot';
 import type { Rule, RunOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
-import { jobsWhere, loadDesk } from '../notifier/desk';
+import { jobsWhere, loadSnapshot } from '../notifier/load';
 
 /** For each job, what the real decision makes of a failure at this moment. Nothing of it is kept. */
 export async function whoWouldBeTold(
@@ -17,7 +17,7 @@ export async function whoWouldBeTold(
   jobIds: readonly string[],
 ) {
   const now = app.clock.now();
-  const { desk, jobs } = await loadDesk(app, tx, workspaceId, [...jobIds], true);
+  const { snapshot, jobs } = await loadSnapshot(app, tx, workspaceId, [...jobIds], true);
   return jobIds.map((id) => {
     const job = jobs.get(id);
     if (!job) return [];
@@ -35,12 +35,12 @@ export async function whoWouldBeTold(
       },
       notices: [{ type: 'failed', task: null, attempt: null, reason: '', timedOut: false }],
     };
-    return decide(situationOf(desk, job, now), desk.tracks.get(id) ?? [], failure)
+    return decide(contextOf(snapshot, job, now), snapshot.alertStates.get(id) ?? [], failure)
       .decisions.filter(({ kind }) => kind !== 'RECOVERY')
-      .map(({ rule, action, place, status, reason }) => ({
+      .map(({ rule, action, target, status, reason }) => ({
         ruleName: rule.name,
         actionName: action,
-        destination: place.name,
+        destination: target.name,
         status,
         reason,
       }));
@@ -67,10 +67,10 @@ export async function whyUnreachable(app: DeliveryApp, tx: Transaction, workspac
     const own = rule.jobId === null ? undefined : byId.get(rule.jobId);
     let first: string | null = null;
     for (const job of own ? [own] : anyJob)
-      for (const place of routesOf({ job, destinations }, rule).flatMap(({ places }) => places)) {
-        const obstacle = obstacleAt(place, outcomeOf(rule.type));
+      for (const target of routesOf({ job, destinations }, rule).flatMap(({ targets }) => targets)) {
+        const obstacle = obstacleAt(target, outcomeOf(rule.type));
         if (obstacle === null) return null;
-        first ??= `${place.name}: ${obstacle}`;
+        first ??= `${target.name}: ${obstacle}`;
       }
     return first;
   });

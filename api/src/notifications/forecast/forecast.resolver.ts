@@ -4,7 +4,7 @@ import { DateTime } from '../../graphql/scalars';
 import type { JobsApp } from '../../jobs/feature';
 import { Run } from '../../runs/run.type';
 import { type Access, ParentAccess } from '../../workspaces/access/access';
-import { forecastsOf, readCourses } from './forecasts';
+import { forecastsOf, readForecastData } from './forecasts';
 
 @ObjectType({
   description: "From its job's recent durations and what is left of its critical path, upstream jobs included.",
@@ -21,7 +21,7 @@ export class ForecastResolver {
 
   private readonly ofRuns = async (tx: Transaction, runs: readonly Run[], { workspace }: Access) => {
     // Not awaited, so that the transaction gives its connection back before another is waited for.
-    const shared = { forecasts: forecastsOf(this.app, await readCourses(tx, workspace.id, runs)) };
+    const shared = { forecasts: forecastsOf(this.app, await readForecastData(tx, workspace.id, runs)) };
     shared.forecasts.catch(() => {});
     return runs.map(() => shared);
   };

@@ -2,8 +2,8 @@ import { amongIds, jobs, runs, type Transaction, tasks } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import type { JobsApp } from '../../jobs/feature';
 import { LATEST, latestRunId, onlyRegular } from '../../runs/health';
-import { loadDependencies } from '../notifier/desk';
-import { type Course, type Going, predictor, type TaskProgress } from './predict';
+import { loadDependencies } from '../notifier/load';
+import { type ForecastJob, predictor, type TaskProgress, type UnfinishedRun } from './predict';
 
 const RUNS_NEEDED = 3;
 const RUNS_USED = 10;
@@ -21,13 +21,13 @@ async function historyOf(tx: Transaction, workspaceId: string, jobIds: string[])
   const rows = await tx.execute<{
     jobId: string;
     successes: number;
-    owed: boolean | null;
+    needsRun: boolean | null;
     medians: [string, number][] | null;
   }>(sql`
     select job as "jobId", cardinality(good.ids) as successes, (
         select state <> 'SUCCESS' from runs
         where workspace_id = ${workspaceId} and id = ${latestRunId(workspaceId, sql`job`, LATEST.run)}
-      ) as owed, (
+      ) as "needsRun", (
         select json_agg(json_build_array(name, median)) from (
           select name, percentile_cont(0.5) within group (order by coalesce(date_part('epoch', ended_at - started_at), 0) * 1000) as median
           from tasks where workspace_id = ${workspaceId} and run_id = any(good.ids) group by name) each_task
@@ -76,7 +76,7 @@ const CAVEATS: Record<string, string> = {
 };
 
 /** What forecasting these runs takes, in a fixed number of statements. */
-export async function readCourses(
+export async function readForecastData(
   tx: Transaction,
   workspaceId: string,
   asked: readonly { id: string; jobId: string }[],
@@ -107,44 +107,44 @@ export async function readCourses(
 }
 
 /** The forecasts of the runs that are unfinished. It may need a connection of its own, for definitions. */
-export async function forecastsOf(app: JobsApp, read: Awaited<ReturnType<typeof readCourses>>) {
+export async function forecastsOf(app: JobsApp, read: Awaited<ReturnType<typeof readForecastData>>) {
   const { workspaceId, jobRows, history, unfinished, progress } = read;
   const definitionOf = async (id: string) => (await app.jobs.version(workspaceId, id)).definition;
 
-  const going = await Promise.all(
+  const inProgress = await Promise.all(
     unfinished.map(async (run) => {
       const { tasks } = await definitionOf(run.definitionId);
       const facts = { begun: run.startedAt !== null, waitsForUpstream: run.waitsFor === 'upstream' };
-      return { ...run, ...facts, tasks, progress: progress.get(run.id) ?? new Map() } satisfies Going;
+      return { ...run, ...facts, tasks, progress: progress.get(run.id) ?? new Map() } satisfies UnfinishedRun;
     }),
   );
-  const courses = await Promise.all(
+  const forecastJobs = await Promise.all(
     jobRows.map(async ({ id, name, definitionId }) => {
       const { after, tasks, overlap } = await definitionOf(definitionId);
-      const { successes = 0, medians, owed } = history.get(id) ?? {};
+      const { successes = 0, medians, needsRun } = history.get(id) ?? {};
       const typical = successes >= RUNS_NEEDED ? new Map(medians) : null;
-      const own = going.filter((run) => run.jobId === id && run.regular);
+      const own = inProgress.filter((run) => run.jobId === id && run.regular);
       return {
         id,
-        owed: owed ?? true,
+        needsRun: needsRun ?? true,
         name,
         after,
         tasks,
         queues: overlap === 'queue',
         typical,
         unfinished: own,
-      } satisfies Course & { id: string; owed: boolean };
+      } satisfies ForecastJob & { id: string; needsRun: boolean };
     }),
   );
-  const owed = new Set(courses.filter((course) => course.owed).map(({ name }) => name));
-  const finish = predictor(new Map(courses.map((course) => [course.name, course])), owed, app.clock.now());
-  const courseOf = new Map(courses.map((course) => [course.id, course]));
+  const needsRun = new Set(forecastJobs.filter((job) => job.needsRun).map(({ name }) => name));
+  const finish = predictor(new Map(forecastJobs.map((job) => [job.name, job])), needsRun, app.clock.now());
+  const jobsById = new Map(forecastJobs.map((job) => [job.id, job]));
 
   const forecasts = new Map<string, Forecast>();
-  for (const run of going) {
-    const course = courseOf.get(run.jobId);
-    if (!course || run.state === 'CANCELLING') continue;
-    const prediction = finish(course, run);
+  for (const run of inProgress) {
+    const job = jobsById.get(run.jobId);
+    if (!job || run.state === 'CANCELLING') continue;
+    const prediction = finish(job, run);
     forecasts.set(
       run.id,
       'finishAt' in prediction

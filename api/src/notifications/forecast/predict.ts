@@ -7,7 +7,7 @@ export interface TaskProgress {
 }
 
 /** An unfinished run. */
-export interface Going {
+export interface UnfinishedRun {
   id: string;
   tasks: readonly Pick<TaskDefinition, 'name' | 'needs'>[];
   /** A task that is not here has not started. */
@@ -17,16 +17,16 @@ export interface Going {
 }
 
 /** A job, as a forecast sees it. */
-export interface Course {
+export interface ForecastJob {
   name: string;
   after: readonly string[];
-  tasks: Going['tasks'];
-  /** Whether its runs take turns. */
+  tasks: UnfinishedRun['tasks'];
+  /** Whether a run waits for the one before it. */
   queues: boolean;
   /** How long each task has lately taken. Null with too little history. */
   typical: ReadonlyMap<string, number> | null;
   /** Oldest first. */
-  unfinished: readonly Going[];
+  unfinished: readonly UnfinishedRun[];
 }
 
 export type Prediction = { finishAt: number } | { lacksHistory: string };
@@ -35,7 +35,7 @@ const TO_COME: readonly TaskState[] = ['PENDING', 'QUEUED', 'RETRY_WAIT'];
 
 /** The end of the longest path through what is left, if nothing starts before `from`. */
 function criticalPath(
-  { tasks, progress }: Pick<Going, 'tasks' | 'progress'>,
+  { tasks, progress }: Pick<UnfinishedRun, 'tasks' | 'progress'>,
   typical: ReadonlyMap<string, number>,
   from: number,
 ): number {
@@ -67,11 +67,11 @@ const latest = (predictions: Prediction[], now: number): Prediction =>
   };
 
 /**
- * Predicts when runs finish, from their jobs' recent durations and what is left of their critical paths. A run that
- * has not begun starts after the upstream runs and the earlier runs that it waits for. `owed` names the jobs whose
- * latest run did not succeed, and which therefore have a whole run ahead of them.
+ * Predicts when runs finish, from their jobs' recent durations and what is left of their critical paths. A run that has
+ * not begun starts after the upstream runs and the earlier runs that it waits for. `needsRun` names the jobs whose
+ * latest run did not succeed, so that a whole run of theirs is still to come.
  */
-export function predictor(courses: ReadonlyMap<string, Course>, owed: ReadonlySet<string>, now: number) {
+export function predictor(jobsByName: ReadonlyMap<string, ForecastJob>, needsRun: ReadonlySet<string>, now: number) {
   const known = new Map<string, Prediction>();
 
   function once(key: string, work: () => Prediction): Prediction {
@@ -80,30 +80,30 @@ export function predictor(courses: ReadonlyMap<string, Course>, owed: ReadonlySe
     return prediction;
   }
 
-  function after(course: Course, run: Pick<Going, 'tasks' | 'progress'>, waits: Prediction[]): Prediction {
-    if (!course.typical) return { lacksHistory: course.name };
+  function after(job: ForecastJob, run: Pick<UnfinishedRun, 'tasks' | 'progress'>, waits: Prediction[]): Prediction {
+    if (!job.typical) return { lacksHistory: job.name };
     const start = latest(waits, now);
-    return 'finishAt' in start ? { finishAt: criticalPath(run, course.typical, start.finishAt) } : start;
+    return 'finishAt' in start ? { finishAt: criticalPath(run, job.typical, start.finishAt) } : start;
   }
 
-  /** When an upstream job next has a success to offer. */
-  const delivery = (name: string): Prediction =>
+  /** When an upstream job will next succeed, or now if it need not run again. */
+  const nextSuccess = (name: string): Prediction =>
     once(`job ${name}`, () => {
-      const course = courses.get(name);
-      const going = course?.unfinished.at(-1);
-      if (!course) return { finishAt: now };
-      if (going) return finish(course, going);
-      const above = course.after.map(delivery);
-      const pending = owed.has(name) || above.some((one) => !('finishAt' in one) || one.finishAt > now);
-      return pending ? after(course, { tasks: course.tasks, progress: new Map() }, above) : { finishAt: now };
+      const job = jobsByName.get(name);
+      const inProgress = job?.unfinished.at(-1);
+      if (!job) return { finishAt: now };
+      if (inProgress) return finish(job, inProgress);
+      const above = job.after.map(nextSuccess);
+      const pending = needsRun.has(name) || above.some((one) => !('finishAt' in one) || one.finishAt > now);
+      return pending ? after(job, { tasks: job.tasks, progress: new Map() }, above) : { finishAt: now };
     });
 
-  const finish = (course: Course, run: Going): Prediction =>
+  const finish = (job: ForecastJob, run: UnfinishedRun): Prediction =>
     once(run.id, () => {
-      const ahead = course.queues && !run.begun ? course.unfinished.findLast(({ id }) => id < run.id) : undefined;
-      return after(course, run, [
-        ...(run.waitsForUpstream ? course.after.map(delivery) : []),
-        ...(ahead ? [finish(course, ahead)] : []),
+      const ahead = job.queues && !run.begun ? job.unfinished.findLast(({ id }) => id < run.id) : undefined;
+      return after(job, run, [
+        ...(run.waitsForUpstream ? job.after.map(nextSuccess) : []),
+        ...(ahead ? [finish(job, ahead)] : []),
       ]);
     });
 

@@ -10,33 +10,41 @@ import { Run } from '../../runs/run.type';
 import { badInput, conflict, notFound } from '../../runtime/errors';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
+import { mainAlertState } from '../decide/alert-state';
 import { when } from '../decide/rule';
-import { leadingTrack } from '../decide/track';
 import type { Acknowledgement } from '../decide/types';
 import { NotificationTypeEnum } from '../delivery/enums';
 import type { DeliveryApp } from '../delivery/feature';
 import { clip } from '../messages/fit';
 import { printable } from '../messages/render';
-import { change, type Locked } from '../notifier/locked';
+import { change, type NotifierTransaction } from '../notifier/locked';
 import { checkActionNames, type RuleRow, ruleAndJob } from '../rules/changes';
 import { NotificationRule } from '../rules/rule.type';
 import { ActionStatus, Incident, IncidentConnection, IncidentEntry } from './incident.type';
-import { entriesByIncident, findIncident, rulesById, statusesOf, tracksByJob } from './queries';
+import { alertStatesByJob, entriesByIncident, findIncident, rulesById, statusesOf } from './queries';
 
-type Request = Pick<Acknowledgement, 'subject' | 'by'> & { actions?: string[] | null; duration?: number | null };
+type AcknowledgeRequest = Pick<Acknowledgement, 'subject' | 'by'> & {
+  actions?: string[] | null;
+  duration?: number | null;
+};
 
-/** Returns the job's tracks as it leaves them. */
-export async function acknowledgeActions({ notify }: Locked, rule: RuleRow, jobId: string, request: Request) {
+/** Returns the job's alert states after the acknowledgement. */
+export async function acknowledgeActions(
+  { notify }: NotifierTransaction,
+  rule: RuleRow,
+  jobId: string,
+  request: AcknowledgeRequest,
+) {
   const { actions = null, duration = null, subject, by } = request;
   checkActionNames(rule, actions ?? [], (index) => `actions.${index}`);
   if (duration === 0) throw badInput({ path: 'duration', message: 'Leave it out, or give some length of time.' });
-  const { tracks } = await notify([
+  const { alertStates } = await notify([
     { jobId, occurrence: { type: 'acknowledged', ruleId: rule.id, subject, actions, duration, by } },
   ]);
-  return tracks.get(jobId) ?? [];
+  return alertStates.get(jobId) ?? [];
 }
 
-async function openIncident({ tx, workspaceId }: Locked, id: string) {
+async function openIncident({ tx, workspaceId }: NotifierTransaction, id: string) {
   const incident = await findIncident(tx, workspaceId, id);
   if (!incident) throw notFound('incident', id);
   if (incident.closedAt !== null) throw conflict(`This incident already closed, at ${when(incident.closedAt)}.`);
@@ -107,12 +115,12 @@ export class IncidentResolver {
   @FieldResolver(() => [ActionStatus], { description: 'Empty once it is closed.' })
   async actionStatuses(@Root() incident: Incident, @ParentAccess() access: Access) {
     if (incident.closedAt !== null) return [];
-    const [rule, tracks] = await Promise.all([
+    const [rule, alertStates] = await Promise.all([
       this.rule(incident, access),
-      access.loader(tracksByJob).load(incident.jobId),
+      access.loader(alertStatesByJob).load(incident.jobId),
     ]);
-    const track = tracks.find((one) => one.incident?.id === incident.id);
-    return rule ? statusesOf(rule, track, this.app.clock.now()) : [];
+    const alertState = alertStates.find((one) => one.incident?.id === incident.id);
+    return rule ? statusesOf(rule, alertState, this.app.clock.now()) : [];
   }
 
   @Permit('operate')
@@ -162,7 +170,11 @@ export class ActionStatusResolver {
   ) {
     const job = await access.loader(jobsByName).load(name);
     if (!job) throw notFound('job', name);
-    return statusesOf(rule, leadingTrack(await access.loader(tracksByJob).load(job.id), rule.id), this.app.clock.now());
+    return statusesOf(
+      rule,
+      mainAlertState(await access.loader(alertStatesByJob).load(job.id), rule.id),
+      this.app.clock.now(),
+    );
   }
 
   @Permit('operate')
@@ -183,13 +195,13 @@ export class ActionStatusResolver {
       { action: 'acknowledge', target: `rule:${ruleName}`, part: jobName },
       async (locked) => {
         const { rule, job } = await ruleAndJob(locked.tx, locked.workspaceId, ruleName, jobName);
-        const tracks = await acknowledgeActions(locked, rule, job.id, {
+        const alertStates = await acknowledgeActions(locked, rule, job.id, {
           subject: null,
           actions,
           duration,
           by: access.actor.name,
         });
-        return statusesOf(rule, leadingTrack(tracks, rule.id), this.app.clock.now());
+        return statusesOf(rule, mainAlertState(alertStates, rule.id), this.app.clock.now());
       },
     );
   }

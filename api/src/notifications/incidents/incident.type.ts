@@ -3,13 +3,13 @@ import { Field, ID, Int, ObjectType } from 'type-graphql';
 import { enumOf } from '../../graphql/enums';
 import { connectionOf } from '../../graphql/paging';
 import { DateTime } from '../../graphql/scalars';
-import type { AckState, Execution } from '../decide/track';
+import type { AckState, Execution } from '../decide/alert-state';
 import { NotificationTypeEnum } from '../delivery/enums';
 
 const AckStateEnum = enumOf('AckState', ['AWAITS_SUCCESSFUL_EXECUTION', 'ACKABLE', 'ACKED']);
 const EntryKindEnum = enumOf('IncidentEntryKind', ['OPENED', 'FAILED_AGAIN', 'RECOVERED', 'ACKNOWLEDGED', 'CLOSED']);
 
-/** A row of `incidents` is one as it stands. */
+/** Resolvers return rows of `incidents` as they are. */
 @ObjectType({
   description:
     'Trouble that a rule has found with a job, from its start to its end. Backfills and holds get separate ones.',

@@ -8,7 +8,7 @@ import { recordChange } from '../../workspaces/changes/changes';
 import { can } from '../channels/catalogue';
 import { NotificationTypeEnum } from '../delivery/enums';
 import type { DeliveryApp } from '../delivery/feature';
-import { loadTracks } from '../notifier/desk';
+import { loadAlertStates } from '../notifier/load';
 import { lock } from '../notifier/locked';
 import { acknowledgeActions } from './incident.resolver';
 import { badLink, readLink } from './link';
@@ -81,7 +81,7 @@ export class LinkResolver {
         action: 'acknowledgeByLink',
         target: `incident:${incident.id}`,
       });
-      // Acknowledging all leaves out an `everyFailure` action, yet its own link has to quieten it.
+      // Acknowledging all actions skips the `everyFailure` ones, so a link from such an action names it.
       const own = rule.actions.find(({ name }) => name === record.actionName);
       const actions = own && (own.everyFailure ?? can(record.medium, 'archivesFailures')) ? [own.name] : null;
       await acknowledgeActions(held, rule, incident.jobId, { subject: incident.subject, actions, duration, by });
@@ -105,12 +105,12 @@ export class LinkResolver {
     if (!record || !incident) throw gone();
     const role = record.userId ? await roleOfRecipient(this.app, tx, workspace.id, record.userId) : 'OPERATOR';
     if (!role) throw forbidden('The recipient of this link is not a member of its workspace any more.');
-    const [[rule], tracks] = await Promise.all([
+    const [[rule], alertStates] = await Promise.all([
       rulesById(tx, [incident.ruleId], { workspace }),
-      loadTracks(tx, workspace.id, [incident.jobId]),
+      loadAlertStates(tx, workspace.id, [incident.jobId]),
     ]);
-    const track = tracks.get(incident.jobId)?.find((one) => one.incident?.id === incident.id);
-    const statuses = rule ? statusesOf(rule, track, this.app.clock.now()) : [];
+    const alertState = alertStates.get(incident.jobId)?.find((one) => one.incident?.id === incident.id);
+    const statuses = rule ? statusesOf(rule, alertState, this.app.clock.now()) : [];
     const status = statuses.find(({ action }) => action === record.actionName) ?? statuses[0];
     const view: LinkedIncident = {
       ...incident,

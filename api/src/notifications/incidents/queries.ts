@@ -4,10 +4,10 @@ import { isId } from '../../graphql/input';
 import { groupsInOrder, inOrder } from '../../runtime/by-key';
 import type { Access } from '../../workspaces/access/access';
 import { can } from '../channels/catalogue';
+import { type AlertState, ackOf, ackStateOf, routeStateOf } from '../decide/alert-state';
 import { mainRoute } from '../decide/routes';
-import { ackOf, ackStateOf, stateOf, type Track } from '../decide/track';
 import type { Rule } from '../decide/types';
-import { loadTracks } from '../notifier/desk';
+import { loadAlertStates } from '../notifier/load';
 import type { ActionStatus, IncidentEntry } from './incident.type';
 
 const ENTRIES_SHOWN = 200;
@@ -38,8 +38,8 @@ export async function rulesById(tx: Transaction, ids: readonly string[], { works
   return inOrder(ids, rows, (rule) => rule.id);
 }
 
-export async function tracksByJob(tx: Transaction, jobIds: readonly string[], { workspace }: Access) {
-  const byJob = await loadTracks(tx, workspace.id, jobIds);
+export async function alertStatesByJob(tx: Transaction, jobIds: readonly string[], { workspace }: Access) {
+  const byJob = await loadAlertStates(tx, workspace.id, jobIds);
   return jobIds.map((id) => byJob.get(id) ?? []);
 }
 
@@ -54,10 +54,10 @@ export async function entriesByIncident(tx: Transaction, ids: readonly string[],
   return groupsInOrder(ids, rows, (row) => row.wanted);
 }
 
-export const statusesOf = (rule: Rule, track: Track | undefined, now: number): ActionStatus[] =>
+export const statusesOf = (rule: Rule, alertState: AlertState | undefined, now: number): ActionStatus[] =>
   rule.actions.map(({ name, everyFailure }) => {
-    const told = track?.incident?.told.filter(({ route }) => route === mainRoute(name)) ?? [];
-    const state = stateOf(track, mainRoute(name));
+    const told = alertState?.incident?.announcements.filter(({ route }) => route === mainRoute(name)) ?? [];
+    const state = routeStateOf(alertState, mainRoute(name));
     const ack = ackOf(state, now);
     return {
       ...state,

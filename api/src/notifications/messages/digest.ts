@@ -2,7 +2,7 @@ import type { NotificationType, RecordKind } from '@belfry/db';
 import { fit, greatest, type Part } from './fit';
 import { link, type Message, whole } from './render';
 
-interface Entry {
+interface DigestEntry {
   jobName: string;
   type: NotificationType;
   kind: RecordKind;
@@ -22,7 +22,7 @@ const HEADINGS = {
 };
 
 /** One message for many records. It names as many jobs as the service has room for, and counts the rest. */
-export function digest(workspace: string, url: string, entries: Entry[]): Message {
+export function digest(workspace: string, url: string, entries: DigestEntry[]): Message {
   const groups = Object.entries(HEADINGS).flatMap(([key, heading]) => {
     const own = entries.filter(({ kind, type }) => (kind === 'RECOVERY' ? kind : type) === key);
     return own.length > 0 ? { heading, jobs: [...new Set(own.map(({ jobName }) => jobName))] } : [];

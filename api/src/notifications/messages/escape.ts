@@ -7,5 +7,5 @@ export const escapeXml = (text: string) => text.replace(/[&<>"']/g, entity).repl
 
 export const escapeMarkdown = (text: string) => text.replace(/[\\*_~`|<>#[\]]/g, '\\$&');
 
-/** For services with no escape: a zero-width space breaks up `<at>`, `@all` and `{{DATE()}}`. */
+/** For services that have no way to escape text: a zero-width space breaks up `<at>`, `@all` and `{{DATE()}}`. */
 export const disarm = (text: string) => text.replace(/[<@]|\{(?=\{)/g, '$&\u200B');

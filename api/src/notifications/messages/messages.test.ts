@@ -109,9 +109,9 @@ describe('a message', () => {
   });
 
   test('is never cut inside an emoji', () => {
-    const family = '👨‍👩‍👧';
-    expect(clip(family.repeat(3), 12)).toBe(`${family}…`);
-    expect(clip(family.repeat(3), 12, 'end')).toBe(`…${family}`);
+    const childRunFacts = '👨‍👩‍👧';
+    expect(clip(childRunFacts.repeat(3), 12)).toBe(`${childRunFacts}…`);
+    expect(clip(childRunFacts.repeat(3), 12, 'end')).toBe(`…${childRunFacts}`);
   });
 });
 

@@ -3,22 +3,22 @@ import { and, eq, isNotNull, isNull, lte, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
 import { selectRows } from '../../runs/commit/table-sql';
 import { LATEST, latestRunId } from '../../runs/health';
-import { deadlinesOf, mergeLate, missedDeadline, type Progress } from '../decide/deadline';
+import { type DeadlineRuns, deadlinesOf, mergeLate, missedDeadline } from '../decide/deadline';
 import { ruleCovers } from '../decide/rule';
 import type { DeliveryApp } from '../delivery/feature';
-import { jobsWhere, lockNotifier, runFactColumns } from './desk';
 import { forEachWorkspace, nextTick } from './each-workspace';
+import { jobsWhere, lockNotifier, runFactColumns } from './load';
 import { notify } from './notify';
 
 export const DEADLINES = 'deadlines';
 
-async function progressOf(
+async function deadlineRunsOf(
   tx: Transaction,
   workspaceId: string,
   asked: { jobId: string; deadline: number }[],
-): Promise<Progress[]> {
+): Promise<DeadlineRuns[]> {
   const latest = (condition: SQL) => latestRunId(workspaceId, sql`asked."jobId"`, condition);
-  const ids = await tx.execute<Record<keyof Progress, string | null>>(sql`
+  const ids = await tx.execute<Record<keyof DeadlineRuns, string | null>>(sql`
     select
       (select id from runs where workspace_id = ${workspaceId} and job_id = asked."jobId" and counts_until is not null
         and scheduled_for >= to_timestamp((deadline - ${DAY}::float8) / 1000) and scheduled_for < to_timestamp(deadline / 1000)
@@ -80,13 +80,13 @@ async function checkWorkspace(app: DeliveryApp, tx: Transaction, workspaceId: st
 
   const passed = checks.flatMap((check) => check.passed);
   if (passed.length === 0) return {};
-  const progress = await progressOf(
+  const deadlineRuns = await deadlineRunsOf(
     tx,
     workspaceId,
     passed.map(({ job, deadline }) => ({ jobId: job.id, deadline })),
   );
   const items = passed.flatMap(({ rule, job, deadline }, index) => {
-    const own = progress[index];
+    const own = deadlineRuns[index];
     const late = own && missedDeadline(rule, job, deadline, own);
     return late ? [{ jobId: job.id, occurrence: late }] : [];
   });

@@ -1,9 +1,9 @@
 import type { Transaction } from '@belfry/db';
 import { isCounted } from '../decide/delivered';
-import type { Item } from '../decide/types';
+import type { JobOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import type { Delivered } from '../delivery/types';
-import { lockNotifier } from './desk';
+import { lockNotifier } from './load';
 import { notify } from './notify';
 
 /**
@@ -11,7 +11,7 @@ import { notify } from './notify';
  * take the notifier's lock first. It may be told of a record twice.
  */
 export async function countDeliveries(app: DeliveryApp, tx: Transaction, workspaceId: string, records: Delivered[]) {
-  const items = records.flatMap((record): Item[] =>
+  const items = records.flatMap((record): JobOccurrence[] =>
     record.jobId && isCounted(record) ? [{ jobId: record.jobId, occurrence: { type: 'delivered', record } }] : [],
   );
   if (items.length === 0) return;

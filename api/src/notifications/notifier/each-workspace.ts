@@ -1,13 +1,13 @@
 import type { Transaction } from '@belfry/db';
 import type { Runtime } from '../../runtime/runtime';
-import type { Item } from '../decide/types';
+import type { JobOccurrence } from '../decide/types';
 
 const RETRY_MS = 1000;
 
-/** What a look at one workspace has seen. */
-export interface Found<O extends Item['occurrence'] = Item['occurrence']> {
-  items: Item<O>[];
-  /** The instants at which something seen now will have lasted long enough. */
+/** What one check of a workspace has found. */
+export interface Findings<O extends JobOccurrence['occurrence'] = JobOccurrence['occurrence']> {
+  items: JobOccurrence<O>[];
+  /** When to check again: the instants at which a wait or run that is going on now will pass its limit. */
   later: number[];
 }
 

@@ -1,15 +1,15 @@
-import { afterCommit, amongIds, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
+import { afterCommit, alertStates, amongIds, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull, sql } from 'drizzle-orm';
 import type { Notice } from '../../engine/types';
 import type { LoggedEvent } from '../../events/types';
 import { wasPassedOver } from '../../runs/admission/admission';
-import type { Item, RunOccurrence } from '../decide/types';
+import type { JobOccurrence, RunOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import { clip } from '../messages/fit';
 import { printable } from '../messages/render';
+import { childRunFactsOf } from './child-runs';
 import { DEADLINES } from './deadlines';
-import { lockNotifier } from './desk';
-import { familyOf } from './family';
+import { lockNotifier } from './load';
 import { notify } from './notify';
 
 type RunEvent = LoggedEvent<'run'>;
@@ -18,8 +18,9 @@ const isPlainSuccess = ({ data: { run, notices } }: RunEvent) =>
   run.state === 'SUCCESS' && notices.every((notice) => notice.type === 'ended' && !notice.repaired);
 
 /**
- * Whether successes of these jobs can be passed over. The row lock waits for a decision that is under way, and the
- * revision then differs from the one in this statement's snapshot, so what that decision opened is never missed.
+ * Whether the successes of these jobs can be ignored, because no rule reports them and no incident waits for them. If
+ * another server is deciding meanwhile, the row lock waits for it. Its raised revision then makes the answer false, so
+ * an incident that it opened is never missed.
  */
 async function nothingAwaitsSuccess(tx: Transaction, workspaceId: string, jobIds: string[]): Promise<boolean> {
   const ids = sql`${sql.param([...new Set(jobIds)])}::uuid[]`;
@@ -30,7 +31,7 @@ async function nothingAwaitsSuccess(tx: Transaction, workspaceId: string, jobIds
       and not exists (
         select from notification_rules
         where workspace_id = ${workspaceId} and enabled and type = 'SUCCESS' and (job_id is null or job_id = any(${ids})))
-      and not exists (select from tracks where workspace_id = ${workspaceId} and job_id = any(${ids}) and unsettled)
+      and not exists (select from ${alertStates} where workspace_id = ${workspaceId} and job_id = any(${ids}) and unsettled)
       and not exists (select from ${jobs} where workspace_id = ${workspaceId} and id = any(${ids}) and ${jobs.continuous})
     for update`);
   return rows.length > 0;
@@ -43,10 +44,10 @@ function tidy(notice: Notice): Notice {
   return notice.type === 'held' ? { ...notice, message: short(notice.message) } : notice;
 }
 
-/** What the events do not say about their runs. */
+/** Turns run events into occurrences, adding who started each run and how it bears on a parent run. */
 async function occurrencesOf(app: DeliveryApp, tx: Transaction, workspaceId: string, events: RunEvent[]) {
   if (events.length === 0) return new Map<LoggedEvent, RunOccurrence>();
-  const [starters, family] = await Promise.all([
+  const [starters, childRunFacts] = await Promise.all([
     tx
       .select({ id: runs.id, startedBy: runs.startedBy })
       .from(runs)
@@ -59,7 +60,7 @@ async function occurrencesOf(app: DeliveryApp, tx: Transaction, workspaceId: str
           ),
         ),
       ),
-    familyOf(app, tx, workspaceId, events),
+    childRunFactsOf(app, tx, workspaceId, events),
   ]);
   const startedBy = new Map(starters.map((run) => [run.id, run.startedBy]));
   return new Map<LoggedEvent, RunOccurrence>(
@@ -83,15 +84,15 @@ async function occurrencesOf(app: DeliveryApp, tx: Transaction, workspaceId: str
           run,
           notices: event.data.notices.map(tidy),
           passedOver: wasPassedOver(run),
-          ...family.get(event),
+          ...childRunFacts.get(event),
         },
       ];
     }),
   );
 }
 
-function itemsOfJobEvent({ data: { jobId, change, script, owner, by } }: LoggedEvent<'job'>): Item[] {
-  const items: Item[] = [{ jobId, occurrence: { type: 'job', change, script, owner, by } }];
+function itemsOfJobEvent({ data: { jobId, change, script, owner, by } }: LoggedEvent<'job'>): JobOccurrence[] {
+  const items: JobOccurrence[] = [{ jobId, occurrence: { type: 'job', change, script, owner, by } }];
   if (change === 'deleted')
     items.push({ jobId, occurrence: { type: 'retired', ruleId: null, reason: 'The job was deleted.' } });
   return items;
@@ -109,7 +110,7 @@ export async function consumeEvents(app: DeliveryApp, tx: Transaction, workspace
     lockNotifier(tx, workspaceId),
     occurrencesOf(app, tx, workspaceId, ofRuns),
   ]);
-  const items = events.flatMap((event): Item[] => {
+  const items = events.flatMap((event): JobOccurrence[] => {
     if (event.kind === 'job') return event.data.change === 'created' ? [] : itemsOfJobEvent(event);
     const occurrence = occurrences.get(event);
     return event.kind === 'run' && occurrence ? [{ jobId: event.data.run.jobId, occurrence }] : [];
@@ -117,7 +118,7 @@ export async function consumeEvents(app: DeliveryApp, tx: Transaction, workspace
   if (items.length > 0) await notify(app, tx, workspaceId, items);
   if (ofJobs.length === 0) return;
 
-  // Only the holder of the notifier's lock writes rules, so these wait for nobody.
+  // Only the holder of the notifier's lock writes rules, so these statements cannot deadlock.
   const own = eq(notificationRules.workspaceId, workspaceId);
   const deleted = ofJobs.filter(({ data }) => data.change === 'deleted').map(({ data }) => data.jobId);
   if (deleted.length > 0)

@@ -1,5 +1,5 @@
-import type { Desk } from '../decide/desk';
 import { hasIncidents, outcomeOf } from '../decide/rule';
+import type { WorkspaceSnapshot } from '../decide/snapshot';
 import type { Decision, JobFacts } from '../decide/types';
 import type { NewRecord } from '../delivery/types';
 import type { Facts } from '../messages/facts';
@@ -10,13 +10,13 @@ export interface Site {
   slug: string;
 }
 
-type Subject = Pick<Decision, 'kind' | 'cause' | 'incident'> & { rule: Pick<Decision['rule'], 'type'> };
+type MessageSource = Pick<Decision, 'kind' | 'cause' | 'incident'> & { rule: Pick<Decision['rule'], 'type'> };
 
-const isAlarm = ({ kind, rule }: Subject) => (kind === 'ALERT' || kind === 'REMINDER') && hasIncidents(rule.type);
+const isAlarm = ({ kind, rule }: MessageSource) => (kind === 'ALERT' || kind === 'REMINDER') && hasIncidents(rule.type);
 
-function detailsOf(subject: Subject, holdsUp: string[]): string[] {
-  const { kind, cause, incident } = subject;
-  if (!isAlarm(subject)) return cause.details ?? [];
+function detailsOf(source: MessageSource, holdsUp: string[]): string[] {
+  const { kind, cause, incident } = source;
+  if (!isAlarm(source)) return cause.details ?? [];
   const held = cause.run?.trigger === 'BACKFILL' ? [] : holdsUp;
   return [
     ...(cause.details ?? []),
@@ -27,15 +27,15 @@ function detailsOf(subject: Subject, holdsUp: string[]): string[] {
   ].filter((detail) => typeof detail === 'string');
 }
 
-export function factsOf(site: Site, job: JobFacts, subject: Subject, now: number, holdsUp: string[]): Facts {
-  const { run, fault, happened, error, owner } = subject.cause;
+export function factsOf(site: Site, job: JobFacts, source: MessageSource, now: number, holdsUp: string[]): Facts {
+  const { run, fault, happened, error, owner } = source.cause;
   const page = (path: string, query: Record<string, string>) =>
     `${site.url}/${path}?${new URLSearchParams({ w: site.slug, ...query })}`;
   const task = fault && fault.runId === run?.id ? { task: fault.task } : undefined;
   return {
     workspace: site.slug,
     job: job.name,
-    type: subject.rule.type,
+    type: source.rule.type,
     happened,
     url: run ? page('run', { id: run.id, ...task }) : page('job', { name: job.name }),
     alarmTime: now,
@@ -50,22 +50,22 @@ export function factsOf(site: Site, job: JobFacts, subject: Subject, now: number
     failedTask: fault?.task,
     attempt: fault?.attempt,
     error,
-    details: detailsOf(subject, holdsUp),
+    details: detailsOf(source, holdsUp),
   };
 }
 
 export function recordOf(
   site: Site,
-  desk: Desk,
+  snapshot: WorkspaceSnapshot,
   job: JobFacts,
   decision: Decision,
   now: number,
   link: (recordId: string) => string,
 ): NewRecord {
-  const { id, kind, status, reason, manual, rule, action, place, cause, incident } = decision;
+  const { id, kind, status, reason, manual, rule, action, target, cause, incident } = decision;
   const alarm = isAlarm(decision);
   const facts = () => ({
-    ...factsOf(site, job, decision, now, alarm ? desk.dependencies.downstreamOf(job.id) : []),
+    ...factsOf(site, job, decision, now, alarm ? snapshot.dependencies.downstreamOf(job.id) : []),
     acknowledgeUrl: alarm && !manual ? link(id) : null,
   });
   return {
@@ -84,10 +84,10 @@ export function recordOf(
     jobName: job.name,
     runId: cause.run?.id,
     incidentId: incident?.id,
-    destination: place.address === undefined ? place.name : place,
+    destination: target.address === undefined ? target.name : target,
     only: decision.only,
     facts: status === 'PENDING' || status === 'SIMULATED' ? facts() : undefined,
-    // A custom text describes the trouble, and would read like more of it if it announced the end.
+    // A custom text describes a problem, so a recovery always uses the default text.
     template: kind === 'ALERT' || kind === 'REMINDER' ? rule.message : null,
   };
 }

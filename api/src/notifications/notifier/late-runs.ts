@@ -4,13 +4,15 @@ import { DAY } from '../../definition/duration';
 import { isAtOrAfter } from '../../runs/health';
 import { expectedLate, overlong } from '../decide/deadline';
 import { ruleCovers } from '../decide/rule';
-import type { Item, LateOccurrence, Rule } from '../decide/types';
+import type { JobOccurrence, LateOccurrence, Rule } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
-import { forecastsOf, readCourses } from '../forecast/forecasts';
-import { jobsWhere, runFactColumns } from './desk';
-import type { Found } from './each-workspace';
+import { forecastsOf, readForecastData } from '../forecast/forecasts';
+import type { Findings } from './each-workspace';
+import { jobsWhere, runFactColumns } from './load';
 
-/** A repair restarts the clock, as it does a timeout's. A run whose `memory` is empty has had none. */
+/**
+ * `longerThan` counts from the last repair, as a timeout does. A run with an empty `memory` has never been repaired.
+ */
 const goingSince: SQL<number | null> = sql`greatest(started_at, case when memory is not null then (
     select max(at) from audit_entries where workspace_id = runs.workspace_id and target = 'run:' || runs.id
       and action in ('rerun', 'retryFailed', 'retryTask', 'skipTask', 'forceSuccess', 'resumeFromForcedSuccess')) end)`.mapWith(
@@ -34,7 +36,7 @@ function unfinishedUnder(tx: Transaction, workspaceId: string, rules: Rule[], be
 
 export async function findOverlong(tx: Transaction, workspaceId: string, all: Rule[], now: number) {
   const rules = all.filter(({ enabled, longerThan }) => enabled && longerThan !== null);
-  const found: Found<LateOccurrence> = { items: [], later: [] };
+  const found: Findings<LateOccurrence> = { items: [], later: [] };
   for (const { jobId, startedAt, run } of rules.length > 0 ? await unfinishedUnder(tx, workspaceId, rules, true) : []) {
     for (const rule of rules) {
       if (!ruleCovers(rule, jobId) || startedAt === null) continue;
@@ -62,11 +64,11 @@ export async function findExpectedLate(
   const newest = [...new Map(candidates.map((row) => [`${row.jobId} ${row.run.scheduledFor === null}`, row])).values()];
   if (newest.length === 0) return [];
   const [forecasts, found] = await Promise.all([
-    readCourses(
+    readForecastData(
       tx,
       workspaceId,
       newest.map(({ jobId, run }) => ({ id: run.id, jobId })),
-    ).then((courses) => forecastsOf(app, courses)),
+    ).then((jobsByName) => forecastsOf(app, jobsByName)),
     jobsWhere(
       tx,
       workspaceId,
@@ -78,7 +80,7 @@ export async function findExpectedLate(
   ]);
   const byId = new Map(found.map((job) => [job.id, job]));
   return newest.flatMap(({ jobId, run }) =>
-    rules.flatMap((rule): Item<LateOccurrence>[] => {
+    rules.flatMap((rule): JobOccurrence<LateOccurrence>[] => {
       const [job, finishAt] = [byId.get(jobId), forecasts.get(run.id)?.finishAt];
       const occurrence =
         job && finishAt && ruleCovers(rule, jobId) ? expectedLate(rule, job, run, finishAt, now) : null;
@@ -87,8 +89,11 @@ export async function findExpectedLate(
   );
 }
 
-/** Leaves out the runs that have ended since they were seen, whose success may already have been passed over. */
-export async function stillUnfinished(tx: Transaction, workspaceId: string, late: Item<LateOccurrence>[]) {
+/**
+ * Leaves out the runs that have ended since the survey saw them. Their success may already have been handled, and would
+ * then never close the incident.
+ */
+export async function stillUnfinished(tx: Transaction, workspaceId: string, late: JobOccurrence<LateOccurrence>[]) {
   if (late.length === 0) return [];
   const ids = late.flatMap(({ occurrence }) => occurrence.order.id ?? []);
   const rows = await tx

@@ -1,28 +1,35 @@
 import { afterCommit, type Transaction } from '@belfry/db';
-import { type Desk, decideNext, inCausalOrder, situationOf } from '../decide/desk';
+import type { AlertState } from '../decide/alert-state';
 import { succeeded } from '../decide/match';
-import type { Track } from '../decide/track';
-import type { Decided, Item, Occurrence, Situation } from '../decide/types';
+import { contextOf, decideNext, inCausalOrder, type WorkspaceSnapshot } from '../decide/snapshot';
+import type { DecisionContext, DecisionResult, JobOccurrence, Occurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import type { Drop, NewRecord, RecordRow } from '../delivery/types';
 import { acknowledgeUrl } from '../incidents/link';
-import { loadDesk, type WatchedJob } from './desk';
 import { recordOf } from './facts';
+import { loadSnapshot, type WatchedJob } from './load';
 import { type Changes, store } from './store';
 
 export const REMINDERS = 'reminders';
 
-/** What a tick finds has no order of its own, unlike events. */
+/** These come from timers and surveys. Unlike events, they have no order of their own. */
 const OBSERVATIONS = ['late', 'waiting', 'stayedUp', 'due'];
 
 export interface Notified {
   records: RecordRow[];
   /** By job, as the decisions left them. */
-  tracks: Desk['tracks'];
+  alertStates: WorkspaceSnapshot['alertStates'];
 }
 
-/** A backtest finds the ordinary successes in the runs table, and works out lateness anew for the rule that it tries. */
-function isWorthKeeping(occurrence: Occurrence, before: readonly Track[], { tracks, entries }: Decided): boolean {
+/**
+ * Whether to store the occurrence for backtests. They need no copy of plain successes, which are in the runs table, or
+ * of lateness, which they work out again.
+ */
+function isWorthKeeping(
+  occurrence: Occurrence,
+  before: readonly AlertState[],
+  { alertStates, entries }: DecisionResult,
+): boolean {
   switch (occurrence.type) {
     case 'run':
       return (
@@ -35,10 +42,10 @@ function isWorthKeeping(occurrence: Occurrence, before: readonly Track[], { trac
     case 'waiting':
       return (
         entries.length > 0 ||
-        tracks.some(
-          (track) =>
-            !before.includes(track) &&
-            track.wait?.since !== before.find(({ ruleId }) => ruleId === track.ruleId)?.wait?.since,
+        alertStates.some(
+          (alertState) =>
+            !before.includes(alertState) &&
+            alertState.wait?.since !== before.find(({ ruleId }) => ruleId === alertState.ruleId)?.wait?.since,
         )
       );
     case 'late':
@@ -51,19 +58,24 @@ function isWorthKeeping(occurrence: Occurrence, before: readonly Track[], { trac
   }
 }
 
-const isMoot = ({ deletedAt }: WatchedJob, { type }: Occurrence) =>
+const isIrrelevant = ({ deletedAt }: WatchedJob, { type }: Occurrence) =>
   deletedAt !== null && type !== 'job' && type !== 'run' && type !== 'retired' && type !== 'due';
 
 /**
  * Decides on the items in order and writes the results, in a fixed number of statements. The caller holds
  * `lockNotifier`, and locks nothing after this, since it appends events.
  */
-export async function notify(app: DeliveryApp, tx: Transaction, workspaceId: string, items: Item[]): Promise<Notified> {
+export async function notify(
+  app: DeliveryApp,
+  tx: Transaction,
+  workspaceId: string,
+  items: JobOccurrence[],
+): Promise<Notified> {
   const now = app.clock.now();
   const onlyResults = items.every(({ occurrence }) => occurrence.type === 'delivered');
-  const [workspace, { desk, jobs }] = await Promise.all([
+  const [workspace, { snapshot, jobs }] = await Promise.all([
     app.workspaces.byId(workspaceId),
-    loadDesk(
+    loadSnapshot(
       app,
       tx,
       workspaceId,
@@ -73,22 +85,27 @@ export async function notify(app: DeliveryApp, tx: Transaction, workspaceId: str
   ]);
   const site = { url: app.settings.url, slug: workspace?.slug ?? '' };
   const link = (recordId: string) => acknowledgeUrl(app, workspaceId, recordId, now);
-  const changes: Changes = { before: new Map(desk.tracks), after: desk.tracks, entries: [], history: [] };
-  const situations = new Map<string, Situation>();
+  const changes: Changes = {
+    before: new Map(snapshot.alertStates),
+    after: snapshot.alertStates,
+    entries: [],
+    history: [],
+  };
+  const contexts = new Map<string, DecisionContext>();
   const records: NewRecord[] = [];
   const drops: Drop[] = [];
 
   const observed = items.every(({ occurrence }) => OBSERVATIONS.includes(occurrence.type));
-  for (const { jobId, occurrence } of observed ? inCausalOrder(desk.dependencies, items) : items) {
+  for (const { jobId, occurrence } of observed ? inCausalOrder(snapshot.dependencies, items) : items) {
     const job = jobs.get(jobId);
-    // What is left of a workspace or job that is gone must not stay due.
-    if (!job || !workspace) desk.tracks.set(jobId, []);
-    if (!job || !workspace || isMoot(job, occurrence)) continue;
-    const situation = situations.get(jobId) ?? situationOf(desk, job, now);
-    situations.set(jobId, situation);
-    const before = desk.tracks.get(jobId) ?? [];
-    const decided = decideNext(desk, situation, occurrence);
-    records.push(...decided.decisions.map((decision) => recordOf(site, desk, job, decision, now, link)));
+    // Delete the alert states of a deleted workspace or job, or their timers would stay due.
+    if (!job || !workspace) snapshot.alertStates.set(jobId, []);
+    if (!job || !workspace || isIrrelevant(job, occurrence)) continue;
+    const context = contexts.get(jobId) ?? contextOf(snapshot, job, now);
+    contexts.set(jobId, context);
+    const before = snapshot.alertStates.get(jobId) ?? [];
+    const decided = decideNext(snapshot, context, occurrence);
+    records.push(...decided.decisions.map((decision) => recordOf(site, snapshot, job, decision, now, link)));
     changes.entries.push(...decided.entries.map((entry) => ({ ...entry, jobId })));
     drops.push(...decided.drops);
     if (isWorthKeeping(occurrence, before, decided)) changes.history.push({ jobId, occurrence });
@@ -100,5 +117,5 @@ export async function notify(app: DeliveryApp, tx: Transaction, workspaceId: str
   const events = changed.map((id) => ({ kind: 'incident' as const, at: now, data: { id } }));
   await app.events.append(tx, workspaceId, events);
   afterCommit(tx, () => app.alarms.wake(REMINDERS, wakeAt));
-  return { records: written, tracks: desk.tracks };
+  return { records: written, alertStates: snapshot.alertStates };
 }

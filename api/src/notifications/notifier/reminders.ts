@@ -1,30 +1,35 @@
-import { afterCommit, tracks } from '@belfry/db';
+import { afterCommit, alertStates } from '@belfry/db';
 import { and, eq, isNotNull, lte, type SQL, sql } from 'drizzle-orm';
 import type { DeliveryApp } from '../delivery/feature';
-import { lockNotifier } from './desk';
 import { forEachWorkspace, nextTick } from './each-workspace';
-import type { Locked } from './locked';
+import { lockNotifier } from './load';
+import type { NotifierTransaction } from './locked';
 import { notify, REMINDERS } from './notify';
 
 const AT_ONCE = 2000;
 
-/** Reminders, escalations, and the messages that a throttle, acknowledgement or silence has put off. */
+/**
+ * Decides again for every alert state whose `wakeAt` has come. That sends reminders, escalations, and messages that
+ * were held back.
+ */
 export async function sendWhatIsDue(app: DeliveryApp, now: number): Promise<number | null> {
   const earliest = (condition: SQL, limit: number) =>
     app.database.db
-      .select({ workspaceId: tracks.workspaceId, jobId: tracks.jobId, wakeAt: tracks.wakeAt })
-      .from(tracks)
+      .select({ workspaceId: alertStates.workspaceId, jobId: alertStates.jobId, wakeAt: alertStates.wakeAt })
+      .from(alertStates)
       .where(condition)
-      .orderBy(tracks.wakeAt)
+      .orderBy(alertStates.wakeAt)
       .limit(limit);
-  const due = await earliest(lte(tracks.wakeAt, now), AT_ONCE);
+  const due = await earliest(lte(alertStates.wakeAt, now), AT_ONCE);
   const { failed } = await forEachWorkspace(
     app,
     'sending reminders',
     due.map(({ workspaceId }) => workspaceId),
     async (tx, workspaceId) => {
       await lockNotifier(tx, workspaceId);
-      const jobIds = new Set(due.filter((track) => track.workspaceId === workspaceId).map(({ jobId }) => jobId));
+      const jobIds = new Set(
+        due.filter((alertState) => alertState.workspaceId === workspaceId).map(({ jobId }) => jobId),
+      );
       await notify(
         app,
         tx,
@@ -34,16 +39,25 @@ export async function sendWhatIsDue(app: DeliveryApp, now: number): Promise<numb
       return {};
     },
   );
-  const [next] = await earliest(isNotNull(tracks.wakeAt), 1);
+  const [next] = await earliest(isNotNull(alertStates.wakeAt), 1);
   return nextTick(app, next?.wakeAt, failed);
 }
 
-/** Has open incidents looked at again, after a change to what they may be waiting for. */
-export async function reconsider(app: DeliveryApp, { tx, workspaceId }: Locked, ruleId?: string) {
+/**
+ * Makes open incidents due now, after a change to a rule, silence or setting that may have been holding their messages
+ * back.
+ */
+export async function reconsider(app: DeliveryApp, { tx, workspaceId }: NotifierTransaction, ruleId?: string) {
   const now = app.clock.now();
   afterCommit(tx, () => app.alarms.wake(REMINDERS, now));
   await tx
-    .update(tracks)
+    .update(alertStates)
     .set({ wakeAt: now })
-    .where(and(eq(tracks.workspaceId, workspaceId), sql`unsettled`, ruleId ? eq(tracks.ruleId, ruleId) : undefined));
+    .where(
+      and(
+        eq(alertStates.workspaceId, workspaceId),
+        sql`unsettled`,
+        ruleId ? eq(alertStates.ruleId, ruleId) : undefined,
+      ),
+    );
 }

@@ -1,4 +1,4 @@
-import { tracks } from '@belfry/db';
+import { alertStates } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import { ACCESS_CHANGED } from '../../workspaces/access/memo';
 import { instanceAdministrator } from '../../workspaces/members/people';
@@ -16,7 +16,7 @@ export function tellFirstAdministrator(app: DeliveryApp) {
     if (awaited === false) return null;
     const missing = (await instanceAdministrator(db)) === null;
     if (awaited && !missing) {
-      await db.update(tracks).set({ wakeAt: now }).where(sql`unsettled`);
+      await db.update(alertStates).set({ wakeAt: now }).where(sql`unsettled`);
       app.alarms.wake(REMINDERS, now);
     }
     awaited = missing;

@@ -1,47 +1,47 @@
-import { incidentEntries, incidents, occurrences, type Transaction, tracks } from '@belfry/db';
+import { alertStates, incidentEntries, incidents, occurrences, type Transaction } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { insertRows, selectRows } from '../../runs/commit/table-sql';
+import { type AlertState, isUnsettled } from '../decide/alert-state';
 import { summaryOf } from '../decide/incidents';
-import { isUnsettled, type Track } from '../decide/track';
-import type { Entry, Occurrence } from '../decide/types';
+import type { Occurrence, TimelineEntry } from '../decide/types';
 import { ALERT_STATE, OCCURRENCE } from '../shapes';
 
-type TracksByJob = Map<string, readonly Track[]>;
+type AlertStatesByJob = Map<string, readonly AlertState[]>;
 
 /** What a batch of decisions changed, apart from its records. */
 export interface Changes {
-  before: TracksByJob;
-  after: TracksByJob;
-  entries: (Entry & { jobId: string })[];
+  before: AlertStatesByJob;
+  after: AlertStatesByJob;
+  entries: (TimelineEntry & { jobId: string })[];
   /** For backtests. */
   history: { jobId: string; occurrence: Occurrence }[];
 }
 
-const keyOf = ({ ruleId, subject }: Track) => `${ruleId} ${subject}`;
+const keyOf = ({ ruleId, subject }: AlertState) => `${ruleId} ${subject}`;
 
-function trackRows(workspaceId: string, { before, after }: Changes, now: number) {
-  const changed: (typeof tracks.$inferSelect)[] = [];
-  const removed: Partial<typeof tracks.$inferSelect>[] = [];
+function alertStateRows(workspaceId: string, { before, after }: Changes, now: number) {
+  const changed: (typeof alertStates.$inferSelect)[] = [];
+  const removed: Partial<typeof alertStates.$inferSelect>[] = [];
   for (const [jobId, current] of after) {
     const old = new Set(before.get(jobId));
-    for (const track of current) {
-      const { ruleId, subject, wakeAt } = track;
-      if (!old.has(track))
+    for (const alertState of current) {
+      const { ruleId, subject, wakeAt } = alertState;
+      if (!old.has(alertState))
         changed.push({
           workspaceId,
           jobId,
           ruleId,
           subject,
           wakeAt,
-          unsettled: isUnsettled(track),
+          unsettled: isUnsettled(alertState),
           updatedAt: now,
-          memory: ALERT_STATE.encode(track),
+          memory: ALERT_STATE.encode(alertState),
         });
     }
     const kept = new Set(current.map(keyOf));
-    for (const track of old)
-      if (!kept.has(keyOf(track))) removed.push({ jobId, ruleId: track.ruleId, subject: track.subject });
+    for (const alertState of old)
+      if (!kept.has(keyOf(alertState))) removed.push({ jobId, ruleId: alertState.ruleId, subject: alertState.subject });
   }
   return { changed, removed };
 }
@@ -66,9 +66,9 @@ function incidentRows(workspaceId: string, entries: Changes['entries'], now: num
   }));
 }
 
-/** One statement, whatever the size of the batch. Returns when a track that it wrote is next due. */
+/** Writes the changes in one statement, whatever their number. Returns the earliest `wakeAt` that it wrote. */
 export async function store(tx: Transaction, workspaceId: string, changes: Changes, now: number): Promise<number> {
-  const { changed, removed } = trackRows(workspaceId, changes, now);
+  const { changed, removed } = alertStateRows(workspaceId, changes, now);
   const { entries, history } = changes;
   if (changed.length + removed.length + history.length === 0) return Infinity;
   const lines = entries.map(({ incident, kind, text, runId, by }) => {
@@ -83,10 +83,10 @@ export async function store(tx: Transaction, workspaceId: string, changes: Chang
   }));
   await tx.execute(sql`
     with removed as (
-      delete from tracks t using (${selectRows(tracks, removed)}) gone
+      delete from ${alertStates} t using (${selectRows(alertStates, removed)}) gone
       where t.workspace_id = ${workspaceId} and t.job_id = gone.job_id and t.rule_id = gone.rule_id and t.subject = gone.subject
     ), changed as (
-      ${insertRows(tracks, changed)}
+      ${insertRows(alertStates, changed)}
       on conflict (workspace_id, job_id, rule_id, subject) do update set
         unsettled = excluded.unsettled, wake_at = excluded.wake_at, updated_at = excluded.updated_at, memory = excluded.memory
     ), shown as (

@@ -1,26 +1,27 @@
-import { incidents, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
+import { alertStates, incidents, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull, isNull, ne, or, sql } from 'drizzle-orm';
 import { mergeLate } from '../decide/deadline';
 import { STAYED_UP } from '../decide/rule';
 import type { DeliveryApp } from '../delivery/feature';
-import { lockNotifier, runFactColumns } from './desk';
-import { type Found, forEachWorkspace, nextTick } from './each-workspace';
+import { type Findings, forEachWorkspace, nextTick } from './each-workspace';
 import { findExpectedLate, findOverlong, stillUnfinished } from './late-runs';
+import { lockNotifier, runFactColumns } from './load';
 import { notify } from './notify';
 import { findWaits } from './waits';
 
-// No event says that a run has waited or run for too long, or that a continuous job is up again. This looks for them.
+// The survey polls for what no event reports: a run that has waited or run for too long, and a continuous job that is
+// up again.
 
 export const SURVEY = 'survey';
 export const SURVEY_MS = 15_000;
 
-/** However many things come due one after another, the survey rests this long in between. */
+/** The least time between two surveys. */
 const REST_MS = 1000;
 
 const isDown = and(isNull(incidents.closedAt), eq(incidents.type, 'ABNORMAL'), eq(jobs.continuous, true));
 const itsJob = and(eq(jobs.workspaceId, incidents.workspaceId), eq(jobs.id, incidents.jobId));
 
-async function findRestarts(tx: Transaction, workspaceId: string, now: number): Promise<Found> {
+async function findRestarts(tx: Transaction, workspaceId: string, now: number): Promise<Findings> {
   const rows = await tx
     .select({ jobId: runs.jobId, startedAt: runs.startedAt, run: runFactColumns })
     .from(incidents)
@@ -47,7 +48,8 @@ async function findRestarts(tx: Transaction, workspaceId: string, now: number): 
 const watchesRuns = or(isNotNull(notificationRules.longerThan), eq(notificationRules.warnEarly, true));
 
 async function surveyWorkspace(app: DeliveryApp, tx: Transaction, workspaceId: string, now: number) {
-  // One server looks at a time, so that an older sight never follows a newer. The notifier stays free meanwhile.
+  // One survey of a workspace at a time, so that older findings never overwrite newer ones. This lock does not block
+  // the notifier.
   await tx.execute(sql`select pg_advisory_xact_lock(hashtextextended(${`survey ${workspaceId}`}, 0))`);
   const rules = await tx
     .select()
@@ -80,7 +82,7 @@ export async function survey(app: DeliveryApp, now: number): Promise<number | nu
         or exists (select from notification_rules where workspace_id = w.id and enabled and type = 'UNCOMPLETED' and ${watchesRuns})
         or exists (select from jobs join incidents on ${itsJob} where jobs.workspace_id = w.id and jobs.deleted_at is null and ${isDown})
         or exists (
-          select from notification_rules r join tracks t on t.workspace_id = r.workspace_id and t.rule_id = r.id
+          select from notification_rules r join ${alertStates} t on t.workspace_id = r.workspace_id and t.rule_id = r.id
           where r.workspace_id = w.id and r.type = 'BUSY' and t.unsettled)`),
     db
       .select({ limit: sql<number | null>`min(least(waiting_for, longer_than))::float8` })
@@ -91,7 +93,8 @@ export async function survey(app: DeliveryApp, now: number): Promise<number | nu
   const { next, failed } = await forEachWorkspace(app, 'noticing late and waiting runs', ids, (tx, id) =>
     surveyWorkspace(app, tx, id, now),
   );
-  // Whatever begins now must be seen before it has lasted too long.
+  // Survey again within the shortest limit of any rule, so that a run which starts now is seen before it passes that
+  // limit.
   const soon = shortest?.limit && shortest.limit < SURVEY_MS ? now + shortest.limit : Infinity;
   return nextTick(app, Math.max(Math.min(next, soon), now + REST_MS), failed);
 }

@@ -1,11 +1,12 @@
-import { amongIds, runs, type Transaction, tasks, tracks } from '@belfry/db';
+import { alertStates, amongIds, runs, type Transaction, tasks } from '@belfry/db';
 import { and, eq, isNotNull, isNull, lte, min, sql } from 'drizzle-orm';
 import { MINUTE } from '../../definition/duration';
 import { onlyRegular } from '../../runs/health';
+import type { Wait } from '../decide/cause';
 import { ruleCovers, waitingForOf } from '../decide/rule';
-import type { Rule, Wait } from '../decide/types';
-import { runFactColumns } from './desk';
-import type { Found } from './each-workspace';
+import type { Rule } from '../decide/types';
+import type { Findings } from './each-workspace';
+import { runFactColumns } from './load';
 
 /** Shorter waits are not noted for backtests, unless a rule asks for them. */
 const NOTED_WAIT = MINUTE;
@@ -50,7 +51,7 @@ async function longestWaits(tx: Transaction, workspaceId: string, latest: number
   return { waits, younger };
 }
 
-export async function findWaits(tx: Transaction, workspaceId: string, all: Rule[], now: number): Promise<Found> {
+export async function findWaits(tx: Transaction, workspaceId: string, all: Rule[], now: number): Promise<Findings> {
   const rules = all.filter(({ type }) => type === 'BUSY');
   if (rules.length === 0) return { items: [], later: [] };
   const shortest = Math.min(...rules.map(waitingForOf));
@@ -58,14 +59,14 @@ export async function findWaits(tx: Transaction, workspaceId: string, all: Rule[
   const [{ waits, younger }, known] = await Promise.all([
     longestWaits(tx, workspaceId, now - noted),
     tx
-      .select({ jobId: tracks.jobId })
-      .from(tracks)
+      .select({ jobId: alertStates.jobId })
+      .from(alertStates)
       .where(
         and(
-          eq(tracks.workspaceId, workspaceId),
+          eq(alertStates.workspaceId, workspaceId),
           sql`unsettled`,
           amongIds(
-            tracks.ruleId,
+            alertStates.ruleId,
             rules.map(({ id }) => id),
           ),
         ),

@@ -1,13 +1,13 @@
-import { afterCommit, amongIds, amongNames, jobs, notificationRules, type Transaction, tracks } from '@belfry/db';
+import { afterCommit, alertStates, amongIds, amongNames, jobs, notificationRules, type Transaction } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
 import { ruleCovers } from '../decide/rule';
-import type { Item } from '../decide/types';
+import type { JobOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import { DEADLINES } from '../notifier/deadlines';
-import { jobsWhere, lockNotifier } from '../notifier/desk';
-import type { Locked } from '../notifier/locked';
+import { jobsWhere, lockNotifier } from '../notifier/load';
+import type { NotifierTransaction } from '../notifier/locked';
 import { reconsider } from '../notifier/reminders';
 import { SURVEY } from '../notifier/survey';
 import { checkRule } from './check';
@@ -75,15 +75,20 @@ export async function draftOf(app: DeliveryApp, tx: Transaction, workspaceId: st
   return { saved, draft: { ...fields, id: saved?.id ?? v7(), enabled: input.enabled ?? saved?.enabled ?? true } };
 }
 
-/** Closes the rules' incidents and forgets their state, for every job but `spared`. */
-async function retire({ tx, workspaceId, notify }: Locked, ruleIds: string[], reason: string, spared?: string) {
+/** Closes the rules' incidents and deletes their alert states, for every job but `spared`. */
+async function retire(
+  { tx, workspaceId, notify }: NotifierTransaction,
+  ruleIds: string[],
+  reason: string,
+  spared?: string,
+) {
   const affected = await tx
-    .selectDistinct({ jobId: tracks.jobId, ruleId: tracks.ruleId })
-    .from(tracks)
-    .where(and(eq(tracks.workspaceId, workspaceId), amongIds(tracks.ruleId, ruleIds)));
+    .selectDistinct({ jobId: alertStates.jobId, ruleId: alertStates.ruleId })
+    .from(alertStates)
+    .where(and(eq(alertStates.workspaceId, workspaceId), amongIds(alertStates.ruleId, ruleIds)));
   const items = affected
     .filter(({ jobId }) => jobId !== spared)
-    .map(({ jobId, ruleId }): Item => ({ jobId, occurrence: { type: 'retired', ruleId, reason } }));
+    .map(({ jobId, ruleId }): JobOccurrence => ({ jobId, occurrence: { type: 'retired', ruleId, reason } }));
   if (items.length > 0) await notify(items);
 }
 
@@ -101,7 +106,7 @@ type Draft = Awaited<ReturnType<typeof draftOf>>['draft'];
 /** Incidents, throttles and acknowledgements stay, wherever the rule still applies. */
 export async function putRule(
   app: DeliveryApp,
-  locked: Locked,
+  locked: NotifierTransaction,
   saved: RuleRow | undefined,
   draft: Draft & { version: number },
 ) {
@@ -135,7 +140,7 @@ export async function putRule(
   return rule;
 }
 
-export async function deleteRules(app: DeliveryApp, locked: Locked, names: string[]) {
+export async function deleteRules(app: DeliveryApp, locked: NotifierTransaction, names: string[]) {
   const { tx, workspaceId } = locked;
   const rules = await rulesNamed(tx, workspaceId, names);
   const found = new Set(rules.map(({ name }) => name));

@@ -105,7 +105,7 @@ export class ActionModeInput {
   @Field(() => ExecutionModeEnum) mode!: ExecutionMode;
 }
 
-/** A row of `notification_rules` is one as it stands. */
+/** Resolvers return rows of `notification_rules` as they are. */
 @ObjectType({ description: 'Says which events matter, and who is told of them.' })
 export class NotificationRule extends RuleFields implements Rule {
   workspaceId!: string;

@@ -2,10 +2,10 @@ import { amongIds, amongNames, records } from '@belfry/db';
 import { and, eq, inArray, isNotNull, ne, or, type SQL, sql } from 'drizzle-orm';
 import { typesThat } from '../channels/catalogue';
 import { isCounted } from '../decide/delivered';
-import type { Item, Rule } from '../decide/types';
+import type { JobOccurrence, Rule } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import { recordEvents } from '../delivery/write';
-import type { Locked } from '../notifier/locked';
+import type { NotifierTransaction } from '../notifier/locked';
 
 /** Without these, the alert that a service has already opened would stay open. */
 const isFollowUp = sql`(${inArray(records.medium, typesThat('keepsAlertsOpen'))} and kind in ('ACKNOWLEDGEMENT', 'RECOVERY'))`;
@@ -25,7 +25,13 @@ const servesAnotherRule = (ruleIds: string[]) => sql`(incident_id is null and ex
  * Takes the rules' undelivered messages out of the outbox, or those of them that match `which`. They stop counting
  * towards any limit. Call it before the rules are changed.
  */
-export async function withdraw(app: DeliveryApp, locked: Locked, ruleIds: string[], reason: string, which?: SQL) {
+export async function withdraw(
+  app: DeliveryApp,
+  locked: NotifierTransaction,
+  ruleIds: string[],
+  reason: string,
+  which?: SQL,
+) {
   const { tx, workspaceId } = locked;
   const at = app.clock.now();
   const withdrawn = await tx
@@ -44,7 +50,7 @@ export async function withdraw(app: DeliveryApp, locked: Locked, ruleIds: string
   if (withdrawn.length === 0) return;
   await app.events.append(tx, workspaceId, recordEvents(withdrawn, at));
   app.delivery.wake(tx, withdrawn);
-  const items = withdrawn.flatMap((row): Item[] => {
+  const items = withdrawn.flatMap((row): JobOccurrence[] => {
     const record = { ...row, status: 'WITHDRAWN' as const, at };
     return row.jobId && isCounted(record) ? [{ jobId: row.jobId, occurrence: { type: 'delivered', record } }] : [];
   });
@@ -52,7 +58,7 @@ export async function withdraw(app: DeliveryApp, locked: Locked, ruleIds: string
 }
 
 /** Withdraws the undelivered messages that the rule, as edited, would not have sent. */
-export async function withdrawOutdated(app: DeliveryApp, locked: Locked, saved: Rule, edited: Rule) {
+export async function withdrawOutdated(app: DeliveryApp, locked: NotifierTransaction, saved: Rule, edited: Rule) {
   const { id } = saved;
   if (saved.enabled && !edited.enabled)
     return withdraw(app, locked, [id], 'The rule was switched off before it was delivered.');

@@ -18,7 +18,7 @@ import { change } from '../notifier/locked';
 import { reconsider } from '../notifier/reminders';
 import { CatchUp, catchUpOf, scheduledJobs } from './catch-up';
 
-/** Every decision reads those that have not ended. */
+/** Limited, because every decision loads all the silences that have not ended. */
 const MOST_TO_COME = 500;
 
 @ObjectType({

@@ -1,11 +1,20 @@
-import { amongIds, jobs, notificationRules, notifiers, runs, silences, type Transaction, tracks } from '@belfry/db';
+import {
+  alertStates,
+  amongIds,
+  jobs,
+  notificationRules,
+  notifiers,
+  runs,
+  silences,
+  type Transaction,
+} from '@belfry/db';
 import { type AnyColumn, and, eq, gt, isNull, or, type SQL, sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { DAY } from '../../definition/duration';
 import { liveJobsOf } from '../../jobs/queries';
-import { type Desk, dependenciesOf } from '../decide/desk';
-import type { Track } from '../decide/track';
-import type { RunFacts } from '../decide/types';
+import type { AlertState } from '../decide/alert-state';
+import type { RunFacts } from '../decide/cause';
+import { dependenciesOf, type WorkspaceSnapshot } from '../decide/snapshot';
 import type { DeliveryApp } from '../delivery/feature';
 import { ALERT_STATE } from '../shapes';
 
@@ -61,12 +70,12 @@ export async function loadDependencies(tx: Transaction, workspaceId: string) {
   );
 }
 
-export async function loadTracks(tx: Transaction, workspaceId: string, jobIds: Iterable<string>) {
+export async function loadAlertStates(tx: Transaction, workspaceId: string, jobIds: Iterable<string>) {
   const rows = await tx
-    .select({ jobId: tracks.jobId, wakeAt: tracks.wakeAt, memory: tracks.memory })
-    .from(tracks)
-    .where(and(eq(tracks.workspaceId, workspaceId), amongIds(tracks.jobId, jobIds)));
-  const byJob = new Map<string, Track[]>();
+    .select({ jobId: alertStates.jobId, wakeAt: alertStates.wakeAt, memory: alertStates.memory })
+    .from(alertStates)
+    .where(and(eq(alertStates.workspaceId, workspaceId), amongIds(alertStates.jobId, jobIds)));
+  const byJob = new Map<string, AlertState[]>();
   for (const { jobId, wakeAt, memory } of rows) {
     const own = byJob.get(jobId) ?? [];
     own.push({ ...ALERT_STATE.decode(memory), wakeAt });
@@ -93,25 +102,35 @@ export const rulesCovering = (tx: Transaction, workspaceId: string, jobIds: Iter
     )
     .orderBy(notificationRules.id);
 
-/** What deciding about these jobs takes, in a fixed number of statements. `alone` leaves out what only messages need. */
-export async function loadDesk(
+/**
+ * Loads what deciding about these jobs needs, in a fixed number of statements. `withoutUpstream` skips their
+ * dependencies, which only new messages need.
+ */
+export async function loadSnapshot(
   app: DeliveryApp,
   tx: Transaction,
   workspaceId: string,
   jobIds: string[],
-  alone = false,
+  withoutUpstream = false,
 ) {
   const [found, rules, recent, destinations, own, dependencies] = await Promise.all([
     jobsWhere(tx, workspaceId, amongIds(jobs.id, jobIds)),
     rulesCovering(tx, workspaceId, jobIds),
     silencesSince(tx, workspaceId, app.clock.now() - DAY),
     app.delivery.destinations(tx, workspaceId),
-    loadTracks(tx, workspaceId, jobIds),
-    alone ? dependenciesOf([]) : loadDependencies(tx, workspaceId),
+    loadAlertStates(tx, workspaceId, jobIds),
+    withoutUpstream ? dependenciesOf([]) : loadDependencies(tx, workspaceId),
   ]);
   const upstream = found.flatMap((job) => dependencies.upstreamOf(job.id).map((other) => other.id));
-  const above = upstream.length > 0 ? await loadTracks(tx, workspaceId, upstream) : [];
-  const all = new Map<string, readonly Track[]>([...above, ...own]);
-  const desk: Desk = { rules, silences: recent, destinations, dependencies, tracks: all, newId: () => v7() };
-  return { desk, jobs: new Map(found.map((job) => [job.id, job])) };
+  const above = upstream.length > 0 ? await loadAlertStates(tx, workspaceId, upstream) : [];
+  const all = new Map<string, readonly AlertState[]>([...above, ...own]);
+  const snapshot: WorkspaceSnapshot = {
+    rules,
+    silences: recent,
+    destinations,
+    dependencies,
+    alertStates: all,
+    newId: () => v7(),
+  };
+  return { snapshot, jobs: new Map(found.map((job) => [job.id, job])) };
 }

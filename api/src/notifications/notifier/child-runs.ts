@@ -6,8 +6,8 @@ import type { RunOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 
 type RunEvent = LoggedEvent<'run'>;
-type Family = Pick<RunOccurrence, 'failsParent' | 'origin'>;
-type Origin = NonNullable<Family['origin']>;
+type ChildRunFacts = Pick<RunOccurrence, 'failsParent' | 'origin'>;
+type Origin = NonNullable<ChildRunFacts['origin']>;
 
 /** The task that `child` runs under. Its params may hold Unicode escapes that PostgreSQL's JSON functions refuse. */
 const parentTask = sql`(replace(child.input, ${'\\u'}, ${'\\n'})::json -> 'parent' ->> 'task')`;
@@ -54,7 +54,7 @@ async function originsOf(tx: Transaction, workspaceId: string, failed: { runId: 
 }
 
 /** How the failures among these events bear on parents and children. Costs nothing where there are none. */
-export async function familyOf(app: DeliveryApp, tx: Transaction, workspaceId: string, events: RunEvent[]) {
+export async function childRunFactsOf(app: DeliveryApp, tx: Transaction, workspaceId: string, events: RunEvent[]) {
   const failures = events.flatMap((event) =>
     event.data.notices.flatMap((notice) => (notice.type === 'failed' ? { event, run: event.data.run, notice } : [])),
   );
@@ -66,7 +66,7 @@ export async function familyOf(app: DeliveryApp, tx: Transaction, workspaceId: s
       ? { runId: run.id, task }
       : [],
   );
-  // A child that blocks on its failure only keeps its parent waiting.
+  // A child that blocks on its failure does not fail its parent, which keeps waiting.
   const children = failures.filter(
     ({ event, run, notice }) => run.parentRunId !== null && !isHeldAt(event.data.notices, notice.task),
   );
@@ -79,7 +79,7 @@ export async function familyOf(app: DeliveryApp, tx: Transaction, workspaceId: s
     ),
     originsOf(tx, workspaceId, ofJobTasks),
   ]);
-  return new Map<RunEvent, Family>(
+  return new Map<RunEvent, ChildRunFacts>(
     failures.map(({ event, run }) => [event, { failsParent: failing.has(run.id), origin: origins.get(run.id) }]),
   );
 }

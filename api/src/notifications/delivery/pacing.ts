@@ -1,56 +1,64 @@
 import { MINUTE } from '../../definition/duration';
-import type { Abilities, Channel, Rate } from '../channels/channel';
+import type { Abilities, ChannelDriver, Rate } from '../channels/channel';
 
-/** What servers share about one address: a row of `lanes`. */
-export interface Pace {
+/** The recent sending to one address, which all servers share through its row of `lanes`. */
+export interface LaneState {
+  /** When its latest tries began, for the service's rate. */
   tried: number[];
+  /** When its latest messages were sent, for noticing a storm. */
   told: number[];
+  /** From Retry-After. */
   heldUntil: number | null;
+  /** Set during a storm: when the next digest goes. */
   digestAt: number | null;
 }
 
-export type Manner = Pick<Channel, 'rates'> & Pick<Abilities, 'takesEveryMessage'>;
+export type LaneLimits = Pick<ChannelDriver, 'rates'> & Pick<Abilities, 'takesEveryMessage'>;
 
-export interface Plan<T> {
+export interface LanePlan<T> {
   /** Each is one try: a single record, or several as a digest. */
   messages: T[][];
-  pace: Pace;
+  pace: LaneState;
   /** When something that had to wait may go. */
   next: number | null;
 }
 
+/** After so many messages in a minute, further ones go into a digest. */
 const STORM = 10;
-/** A service counts when requests arrive, and they do not all take equally long. */
+/** Added to each rate's period, since a service counts requests as they arrive, and some take longer than others. */
 const MARGIN = 100;
 
 const rateAllowsAt = (tried: number[], rates: Rate[]) =>
   Math.max(0, ...rates.map(({ count, perMs }) => (tried.at(-count) ?? -Infinity) + perMs + MARGIN));
 
 /** Before this instant, nothing goes to the address. */
-export const opensAt = (pace: Pace, { rates = [] }: Manner) =>
+export const opensAt = (pace: LaneState, { rates = [] }: LaneLimits) =>
   Math.max(pace.heldUntil ?? 0, pace.digestAt ?? 0, rateAllowsAt(pace.tried, rates));
 
-/** Which of the due records, oldest first, go now in at most `slots` tries, within the service's rate and past a storm. */
+/**
+ * Chooses which of the due records to send now, oldest first, in at most `slots` tries. It keeps to the service's rate,
+ * and gathers them into a digest during a storm.
+ */
 export function plan<T extends { createdAt: number }>(
-  before: Pace,
-  manner: Manner,
+  before: LaneState,
+  limits: LaneLimits,
   due: T[],
   slots: number,
   now: number,
-): Plan<T> {
+): LanePlan<T> {
   const pace = { ...before, told: before.told.filter((at) => at > now - MINUTE) };
-  const remembered = Math.max(0, ...(manner.rates ?? []).map(({ count }) => count));
+  const remembered = Math.max(0, ...(limits.rates ?? []).map(({ count }) => count));
   const waiting = [...due];
   const messages: T[][] = [];
 
   function send(count: number) {
     messages.push(waiting.splice(0, count));
     if (remembered > 0) pace.tried = [...pace.tried, now].slice(-remembered);
-    if (!manner.takesEveryMessage) pace.told = [...pace.told, now];
+    if (!limits.takesEveryMessage) pace.told = [...pace.told, now];
   }
 
   for (let oldest = waiting[0]; oldest && messages.length < slots; oldest = waiting[0]) {
-    const opens = opensAt(pace, manner);
+    const opens = opensAt(pace, limits);
     if (opens > now) return { messages, pace, next: opens };
     if (pace.digestAt === null) {
       if (pace.told.length < STORM) send(1);

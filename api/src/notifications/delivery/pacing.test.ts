@@ -2,20 +2,20 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MINUTE } from '../../definition/duration';
 import { CHANNELS } from '../channels/catalogue';
-import { type Manner, type Pace, plan } from './plan';
+import { type LaneLimits, type LaneState, plan } from './pacing';
 import { GIVE_UP_AFTER, nextTry } from './retry';
 
 const START = Date.parse('2027-03-01T02:00:00Z');
 
 /** Sends records that arrive at these offsets, waking whenever the plan asks to. Returns each message's offset and size. */
-function play(manner: Manner, offsets: number[]) {
+function play(limits: LaneLimits, offsets: number[]) {
   const coming = offsets.toSorted((a, b) => a - b).map((offset) => ({ createdAt: START + offset }));
-  let pace: Pace = { tried: [], told: [], heldUntil: null, digestAt: null };
+  let pace: LaneState = { tried: [], told: [], heldUntil: null, digestAt: null };
   const sent: [at: number, size: number][] = [];
   for (let now = START; coming.length > 0; ) {
     const result = plan(
       pace,
-      manner,
+      limits,
       coming.filter(({ createdAt }) => createdAt <= now),
       Infinity,
       now,
@@ -48,12 +48,12 @@ test('every record goes once, within the rate, and a burst within a minute makes
     fc.property(
       fc.constantFrom(...Object.values(CHANNELS)),
       fc.oneof(offsets(MINUTE - 1), offsets(10 * MINUTE)),
-      (manner, arrivals) => {
-        const sent = play(manner, arrivals);
+      (limits, arrivals) => {
+        const sent = play(limits, arrivals);
         expect(sent.reduce((sum, [, size]) => sum + size, 0)).toBe(arrivals.length);
-        for (const { count, perMs } of manner.rates ?? [])
+        for (const { count, perMs } of limits.rates ?? [])
           expect(sent.filter(([at], n) => at - (sent[n - count]?.[0] ?? -Infinity) < perMs)).toEqual([]);
-        if (manner.takesEveryMessage) expect(sent).toHaveLength(arrivals.length);
+        if (limits.takesEveryMessage) expect(sent).toHaveLength(arrivals.length);
         else if (arrivals.every((at) => at < MINUTE)) expect(sent.length).toBeLessThanOrEqual(12);
       },
     ),

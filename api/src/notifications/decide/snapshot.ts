@@ -1,0 +1,92 @@
+import type { Destinations } from '../delivery/types';
+import type { AlertState } from './alert-state';
+import { decide } from './decide';
+import { ruleCovers, silenceCovers } from './rule';
+import type { DecisionContext, DecisionResult, JobFacts, JobOccurrence, Occurrence, Rule, Silence } from './types';
+
+/** Which jobs wait for which, by `after`. */
+export interface Dependencies {
+  upstreamOf(jobId: string): { id: string; name: string }[];
+  /** Returns the jobs' names. */
+  downstreamOf(jobId: string): string[];
+}
+
+/** The part of a workspace that a series of decisions needs, loaded once. */
+export interface WorkspaceSnapshot {
+  rules: readonly Rule[];
+  silences: readonly Silence[];
+  destinations: Destinations;
+  dependencies: Dependencies;
+  /** By job. `decideNext` keeps it current. */
+  alertStates: Map<string, readonly AlertState[]>;
+  newId(): string;
+}
+
+export function contextOf(snapshot: WorkspaceSnapshot, job: JobFacts, now: number): DecisionContext {
+  return {
+    now,
+    job,
+    rules: snapshot.rules.filter((rule) => ruleCovers(rule, job.id)),
+    silences: snapshot.silences.filter((silence) => silenceCovers(silence, job)),
+    destinations: snapshot.destinations,
+    upstream: () =>
+      snapshot.dependencies
+        .upstreamOf(job.id)
+        .map(({ id, name }) => ({ name, alertStates: snapshot.alertStates.get(id) ?? [] })),
+    newId: snapshot.newId,
+  };
+}
+
+/** Decides, and puts the job's new alert states in the snapshot for the next decision. */
+export function decideNext(
+  snapshot: WorkspaceSnapshot,
+  context: DecisionContext,
+  occurrence: Occurrence,
+): DecisionResult {
+  const decided = decide(context, snapshot.alertStates.get(context.job.id) ?? [], occurrence);
+  snapshot.alertStates.set(context.job.id, decided.alertStates);
+  return decided;
+}
+
+/**
+ * Sorts simultaneous occurrences with upstream jobs first, so that their incidents are open in time to inhibit the jobs
+ * downstream.
+ */
+export function inCausalOrder<T extends JobOccurrence>({ upstreamOf }: Dependencies, items: T[]): T[] {
+  const depth = new Map(items.map(({ jobId }) => [jobId, upstreamOf(jobId).length]));
+  return items.toSorted((one, other) => (depth.get(one.jobId) ?? 0) - (depth.get(other.jobId) ?? 0));
+}
+
+interface DependencyNode {
+  id: string;
+  name: string;
+  after: string[];
+  paused: boolean;
+}
+
+function reachable(
+  start: DependencyNode | undefined,
+  next: (job: DependencyNode) => DependencyNode[],
+): DependencyNode[] {
+  if (!start) return [];
+  // A Set's iterator also visits what is added on the way.
+  const found = new Set([start]);
+  for (const job of found) for (const other of next(job)) found.add(other);
+  return [...found].slice(1);
+}
+
+/**
+ * Both directions include indirect dependencies. A paused job does not count as downstream, since nothing is holding it
+ * up.
+ */
+export function dependenciesOf(links: DependencyNode[]): Dependencies {
+  const byId = new Map(links.map((job) => [job.id, job]));
+  const byName = new Map(links.map((job) => [job.name, job]));
+  const waiting = new Map<string, DependencyNode[]>(links.map((job) => [job.name, []]));
+  for (const job of links) if (!job.paused) for (const name of job.after) waiting.get(name)?.push(job);
+  const above = (job: DependencyNode) => job.after.flatMap((name) => byName.get(name) ?? []);
+  return {
+    upstreamOf: (jobId) => reachable(byId.get(jobId), above),
+    downstreamOf: (jobId) => reachable(byId.get(jobId), (job) => waiting.get(job.name) ?? []).map(({ name }) => name),
+  };
+}
