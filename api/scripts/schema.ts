@@ -5,5 +5,5 @@ import { resolvers } from '../src/cli/features';
 import { createSchema } from '../src/server/schema';
 
 const target = process.argv[2] ?? new URL('../schema.graphql', import.meta.url);
-const schema = printSchema(lexicographicSortSchema(createSchema(resolvers, undefined)));
+const schema = printSchema(lexicographicSortSchema(createSchema(resolvers)));
 writeFileSync(target, `# Written by \`npm run generate\`. Do not edit.\n\n${schema}\n`);

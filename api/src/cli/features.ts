@@ -1,34 +1,38 @@
-import { boardResolvers } from '../boards/feature';
+import { boardResolvers } from '../boards/wiring';
 import { controlResolvers, withControls } from '../controls/feature';
-import { withEvents } from '../events/feature';
-import { jobResolvers, withJobs } from '../jobs/feature';
-import { deliveryResolvers, withDelivery } from '../notifications/delivery/feature';
-import { notificationResolvers, withNotifications } from '../notifications/feature';
-import { withOutbound } from '../outbound/feature';
-import { overviewResolvers, withOverview } from '../overview/feature';
+import { withEvents } from '../events/wiring';
+import type { Resolvers } from '../graphql/resolvers';
+import { jobResolvers, withJobs } from '../jobs/wiring';
+import { addDefaultRules } from '../notifications/rules/defaults';
+import { notificationResolvers, withNotifications } from '../notifications/wiring';
+import { withOutbound } from '../outbound/wiring';
+import { overviewResolvers } from '../overview/wiring';
 import { runResolvers, withRuns } from '../runs/feature';
 import type { Runtime } from '../runtime/runtime';
-import { scheduleResolvers, startTriggers } from '../triggers/feature';
-import { upkeepResolvers, withUpkeep } from '../upkeep/feature';
-import { withWorkers, workerResolvers } from '../workers/feature';
-import { withWorkspaces, workspaceResolvers } from '../workspaces/feature';
+import { startTriggers, triggerResolvers } from '../triggers/wiring';
+import { upkeepResolvers, withUpkeep } from '../upkeep/wiring';
+import { withWorkers, workerResolvers } from '../workers/wiring';
+import { withWorkspaces, workspaceResolvers } from '../workspaces/wiring';
 
-/** Each feature adds its service to those below it. Every resolver class is constructed with the result. */
+/**
+ * Each feature is given the one that it builds on, and adds its own service. Every resolver class is constructed with the
+ * sum of them.
+ */
 export function withFeatures(runtime: Runtime) {
-  const tenants = withWorkspaces(withEvents(withOutbound(runtime)));
-  const workers = withWorkers(withControls(withRuns(withJobs(tenants))));
+  const workspaces = withWorkspaces(withEvents(withOutbound(runtime)), addDefaultRules);
+  const runs = withControls(withRuns(withJobs(workspaces)));
+  const workers = withWorkers(runs);
   startTriggers(workers);
-  return { ...workers, ...withUpkeep(withOverview(withNotifications(withDelivery(workers)))) };
+  return { ...workers, ...withUpkeep(withNotifications(runs)) };
 }
 
-export const resolvers = [
+export const resolvers: Resolvers<ReturnType<typeof withFeatures>> = [
   ...workspaceResolvers,
   ...jobResolvers,
   ...runResolvers,
   ...controlResolvers,
   ...workerResolvers,
-  ...scheduleResolvers,
-  ...deliveryResolvers,
+  ...triggerResolvers,
   ...notificationResolvers,
   ...overviewResolvers,
   ...boardResolvers,

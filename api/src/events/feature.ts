@@ -1,11 +1,8 @@
-import { afterCommit, type Transaction } from '@belfry/db';
-import { sql } from 'drizzle-orm';
+import type { Transaction } from '@belfry/db';
 import type { OutboundApp } from '../outbound/feature';
-import { endAbandonedTransactions } from './abandoned';
-import { appendingEvents, encodeEvents } from './append';
-import { type Consumer, createConsumer } from './consumer';
-import { createFeeds } from './feed';
-import { createSignals, type Signals } from './signals';
+import type { Consumer } from './consumer';
+import type { createFeeds } from './feed';
+import type { Signals } from './signals';
 import type { NewEvent } from './types';
 
 export interface Events {
@@ -26,29 +23,4 @@ export interface Events {
 export interface EventsApp extends OutboundApp {
   signals: Signals;
   events: Events;
-}
-
-export function withEvents(app: OutboundApp): EventsApp {
-  const signals = createSignals(app);
-  const feeds = createFeeds(app);
-  endAbandonedTransactions(app);
-  const consumers = new Map<string, ReturnType<typeof createConsumer>>();
-  signals.on('events', (workspaceId) => workspaceId && feeds.wake(workspaceId));
-
-  const events: Events = {
-    async append(tx, workspaceId, added, notable) {
-      if (added.length === 0) return;
-      const encoded = encodeEvents(added.map((event) => ({ ...event, workspaceId })));
-      await tx.execute(sql`with ${appendingEvents(encoded)} select`);
-      afterCommit(tx, () => events.announce(workspaceId, notable));
-    },
-    announce(workspaceId, notable = false) {
-      signals.send('events', workspaceId);
-      if (notable) for (const consumer of consumers.values()) consumer.wake(workspaceId, notable === true);
-    },
-    follow: feeds.follow,
-    consume: (name, about, handle) => void consumers.set(name, createConsumer(app, { name, about, handle })),
-    consumerNames: () => [...consumers.keys()],
-  };
-  return { ...app, signals, events };
 }

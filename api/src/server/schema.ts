@@ -1,10 +1,11 @@
 import type { GraphQLSchema } from 'graphql';
 import { buildSchemaSync, type ClassType, getMetadataStorage, type PubSub } from 'type-graphql';
+import type { Resolvers } from '../graphql/resolvers';
 import { guardSchema } from '../workspaces/access/guard';
 import { meterSchema } from './limits';
 
-/** Builds the API from resolver classes, each of which is constructed once, with `app`. */
-export function createSchema(resolvers: ClassType[], app: unknown): GraphQLSchema {
+/** Builds the API from resolver classes, each of which is constructed once, with `app`. Without one it can only be printed. */
+export function createSchema<App>(resolvers: Resolvers<App>, app?: App): GraphQLSchema {
   const [first, ...others] = resolvers;
   if (!first) throw new Error('The API has no resolvers.');
   // A field that only reads a property then has no resolver, and graphql-jit inlines it.

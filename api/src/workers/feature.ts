@@ -1,17 +1,7 @@
-import type { ClassType } from 'type-graphql';
 import type { ControlsApp } from '../controls/feature';
-import { type Prompts, promptsOf } from '../events/prompts';
+import type { Prompts } from '../events/prompts';
 import type { AttemptRef } from '../runs/types';
-import { startBuiltInWorker } from './built-in';
-import { createLeases, QUEUES_CHANGED } from './leases';
-import { serveDownloads } from './logs/download';
-import { LogResolver } from './logs/log.resolver';
-import { createLogStore } from './logs/store';
-import { persistence } from './persist';
-import { QueueResolver } from './queues/queue.resolver';
-import { waitExplainer } from './queues/waits';
-import { type OutsideWorkers, outsideWorkers } from './remote/sessions';
-import { WorkResolver } from './remote/work.resolver';
+import type { OutsideWorkers } from './remote/sessions';
 
 export interface WorkersApp extends ControlsApp {
   outsideWorkers: OutsideWorkers;
@@ -22,20 +12,3 @@ export interface WorkersApp extends ControlsApp {
    */
   appendLog(attempt: AttemptRef, text: string, isFirst?: boolean): Promise<void>;
 }
-
-export function withWorkers(app: ControlsApp): WorkersApp {
-  const persist = persistence(app);
-  const logStore = createLogStore(app, persist);
-  const inner = { ...app, persist, logStore, leases: createLeases(app) };
-  startBuiltInWorker(inner);
-  serveDownloads(app);
-  app.runs.explainWaitsWith(waitExplainer(app));
-  return {
-    ...app,
-    outsideWorkers: outsideWorkers(inner),
-    followQueues: promptsOf(app, QUEUES_CHANGED),
-    appendLog: logStore.append,
-  };
-}
-
-export const workerResolvers: ClassType[] = [LogResolver, QueueResolver, WorkResolver];

@@ -41,25 +41,23 @@ async function requireRoomForOneMore(tx: Transaction, userId: string) {
   }
 }
 
-type CreateHook = (tx: Transaction, workspace: WorkspaceFacts) => Promise<void>;
+/** Adds what a new workspace starts with, in the transaction that creates it. */
+export type AddDefaults = (tx: Transaction, workspaceId: string, now: number) => Promise<unknown>;
 
 export interface Directory {
   /** Cached. Null if it does not exist or is being deleted. */
   byId(workspaceId: string): Promise<WorkspaceFacts | null>;
   bySlug(slug: string): Promise<WorkspaceFacts | null>;
-  /** Runs in the transaction that creates a workspace. */
-  onCreate(hook: CreateHook): void;
   /** A person who creates one becomes its admin. Null if the slug is taken. */
   create(fields: Pick<WorkspaceFacts, 'slug' | 'name' | 'trusted'>, by: Actor): Promise<WorkspaceFacts | null>;
 }
 
-export function createDirectory(app: EventsApp): Directory {
+export function createDirectory(app: EventsApp, addDefaults: AddDefaults): Directory {
   const {
     database: { db },
     signals,
     clock,
   } = app;
-  const hooks: CreateHook[] = [];
   const lookUp = (column: typeof workspaces.id | typeof workspaces.slug, fits: (key: string) => boolean) =>
     memo(signals, ACCESS_CHANGED, async (key) => {
       if (!fits(key)) return null;
@@ -73,7 +71,6 @@ export function createDirectory(app: EventsApp): Directory {
   return {
     byId: lookUp(workspaces.id, isId),
     bySlug: lookUp(workspaces.slug, (slug) => SLUG.test(slug)),
-    onCreate: (hook) => void hooks.push(hook),
     create(fields, by) {
       const createdAt = clock.now();
       const createdBy = by.kind === 'member' ? by.id : null;
@@ -88,9 +85,8 @@ export function createDirectory(app: EventsApp): Directory {
         if (createdBy)
           await tx.insert(members).values({ workspaceId: row.id, userId: createdBy, role: 'ADMIN', createdAt });
         await recordChange(app, tx, row.id, by, { action: 'createWorkspace', target: `workspace:${row.slug}` });
-        const workspace = factsOf(row);
-        for (const hook of hooks) await hook(tx, workspace);
-        return workspace;
+        await addDefaults(tx, row.id, createdAt);
+        return factsOf(row);
       });
     },
   };

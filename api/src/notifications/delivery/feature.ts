@@ -1,16 +1,6 @@
-import { afterCommit, type Transaction } from '@belfry/db';
-import type { ClassType } from 'type-graphql';
+import type { Transaction } from '@belfry/db';
 import type { RunsApp } from '../../runs/feature';
-import { ChannelResolver } from './channel.resolver';
-import { ContactResolver } from './contact.resolver';
-import { loadDestinations } from './destinations';
-import { InboxResolver } from './inbox.resolver';
-import { createOutbox } from './outbox';
-import { NotificationEventResolver, NotificationResolver, RecordResolver } from './record.resolver';
-import { NotificationSettingsResolver } from './settings.resolver';
-import { TopicResolver } from './topic.resolver';
 import type { Destinations, Drop, NewRecord, RecordRow } from './types';
-import { writeRecords } from './write';
 
 export interface Delivery {
   /** Read afresh, in a fixed number of statements: call it once for a batch of decisions. */
@@ -27,29 +17,3 @@ export interface Delivery {
 export interface DeliveryApp extends RunsApp {
   delivery: Delivery;
 }
-
-export function withDelivery(below: RunsApp): DeliveryApp {
-  const delivery: Delivery = {
-    destinations: (tx, workspaceId) => loadDestinations(below, tx, workspaceId),
-    async write(tx, workspaceId, records, drops = []) {
-      const { rows, dropped } = await writeRecords(below, tx, workspaceId, records, drops);
-      delivery.wake(tx, [...dropped, ...rows.filter(({ status }) => status === 'PENDING')]);
-      return rows;
-    },
-    wake: (tx, rows) => afterCommit(tx, () => outbox.kick(rows)),
-  };
-  const app = { ...below, delivery };
-  const outbox = createOutbox(app);
-  return app;
-}
-
-export const deliveryResolvers: ClassType[] = [
-  ChannelResolver,
-  TopicResolver,
-  NotificationSettingsResolver,
-  ContactResolver,
-  RecordResolver,
-  NotificationResolver,
-  NotificationEventResolver,
-  InboxResolver,
-];

@@ -1,5 +1,5 @@
 import { jobs, type Queryable } from '@belfry/db';
-import { and, sql } from 'drizzle-orm';
+import { sql } from 'drizzle-orm';
 import { scheduleOf } from '../../definition/cron';
 import type { Command } from '../../engine/types';
 import { LATEST, latestRunId } from '../../runs/health';

@@ -1,4 +1,4 @@
-import type { ClassType } from 'type-graphql';
+import type { Resolvers } from '../graphql/resolvers';
 import { JOB_DUE } from '../jobs/changes';
 import type { WorkersApp } from '../workers/feature';
 import { SILENCES_CHANGED } from '../workspaces/changes/topics';
@@ -37,7 +37,7 @@ export function startTriggers(app: WorkersApp): void {
   if (settings.examples) addExamples(app);
 }
 
-export const scheduleResolvers: ClassType[] = [
+export const triggerResolvers: Resolvers<WorkersApp> = [
   ScheduleResolver,
   StartUrlResolver,
   BackfillResolver,

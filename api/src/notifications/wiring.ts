@@ -1,8 +1,10 @@
-import type { ClassType } from 'type-graphql';
 import { MINUTE } from '../definition/duration';
+import type { Resolvers } from '../graphql/resolvers';
+import type { RunsApp } from '../runs/feature';
 import { BacktestResolver } from './backtest/backtest.resolver';
 import type { DeliveryApp } from './delivery/feature';
 import { reportTrouble } from './delivery/trouble';
+import { deliveryResolvers, withDelivery } from './delivery/wiring';
 import { explainResolvers } from './explain/explain.resolver';
 import { ForecastResolver } from './forecast/forecast.resolver';
 import { ActionStatusResolver, IncidentListResolver, IncidentResolver } from './incidents/incident.resolver';
@@ -14,15 +16,12 @@ import { REMINDERS } from './notifier/notify';
 import { sendWhatIsDue } from './notifier/reminders';
 import { tellFirstAdministrator } from './notifier/set-up';
 import { SURVEY, SURVEY_MS, survey } from './notifier/survey';
-import { addDefaultRules } from './rules/defaults';
 import { RuleListResolver, RuleResolver } from './rules/rule.resolver';
 import { TrialResolver } from './rules/trial.resolver';
 import { SilenceListResolver, SilenceResolver } from './silences/silence.resolver';
 
-export interface NotificationsApp extends DeliveryApp {}
-
-export function withNotifications(app: DeliveryApp): NotificationsApp {
-  app.workspaces.onCreate((tx, workspace) => addDefaultRules(tx, workspace.id, app.clock.now()));
+export function withNotifications(below: RunsApp): DeliveryApp {
+  const app = withDelivery(below);
   app.events.consume('notifier', 'deciding whom to notify', (tx, workspaceId, events) =>
     consumeEvents(app, tx, workspaceId, events),
   );
@@ -34,7 +33,7 @@ export function withNotifications(app: DeliveryApp): NotificationsApp {
   return app;
 }
 
-export const notificationResolvers: ClassType[] = [
+export const notificationResolvers: Resolvers<DeliveryApp> = [
   RuleListResolver,
   RuleResolver,
   TrialResolver,
@@ -48,4 +47,5 @@ export const notificationResolvers: ClassType[] = [
   SilenceResolver,
   ForecastResolver,
   ...explainResolvers,
+  ...deliveryResolvers,
 ];

@@ -1,0 +1,22 @@
+import type { Resolvers } from '../graphql/resolvers';
+import type { DeliveryApp } from '../notifications/delivery/feature';
+import { followClockJumps } from './clock/follow';
+import { DeletionResolver } from './deletion.resolver';
+import { eraseDeleted } from './erasure';
+import { serveExports } from './export';
+import type { UpkeepApp } from './feature';
+import { createReadiness } from './readiness';
+import { keepRetention } from './retention';
+import { pingWatchdog } from './watchdog';
+
+export function withUpkeep(app: DeliveryApp): UpkeepApp {
+  keepRetention(app);
+  eraseDeleted(app);
+  serveExports(app);
+  followClockJumps(app);
+  const readiness = createReadiness(app);
+  pingWatchdog(app, readiness);
+  return { ...app, readiness };
+}
+
+export const upkeepResolvers: Resolvers<DeliveryApp> = [DeletionResolver];

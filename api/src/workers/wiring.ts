@@ -1,0 +1,31 @@
+import type { ControlsApp } from '../controls/feature';
+import { promptsOf } from '../events/prompts';
+import type { Resolvers } from '../graphql/resolvers';
+import { startBuiltInWorker } from './built-in';
+import type { WorkersApp } from './feature';
+import { createLeases, QUEUES_CHANGED } from './leases';
+import { serveDownloads } from './logs/download';
+import { LogResolver } from './logs/log.resolver';
+import { createLogStore } from './logs/store';
+import { persistence } from './persist';
+import { QueueResolver } from './queues/queue.resolver';
+import { waitExplainer } from './queues/waits';
+import { outsideWorkers } from './remote/sessions';
+import { WorkResolver } from './remote/work.resolver';
+
+export function withWorkers(app: ControlsApp): WorkersApp {
+  const persist = persistence(app);
+  const logStore = createLogStore(app, persist);
+  const inner = { ...app, persist, logStore, leases: createLeases(app) };
+  startBuiltInWorker(inner);
+  serveDownloads(app);
+  app.runs.explainWaitsWith(waitExplainer(app));
+  return {
+    ...app,
+    outsideWorkers: outsideWorkers(inner),
+    followQueues: promptsOf(app, QUEUES_CHANGED),
+    appendLog: logStore.append,
+  };
+}
+
+export const workerResolvers: Resolvers<WorkersApp> = [LogResolver, QueueResolver, WorkResolver];
