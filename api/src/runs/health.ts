@@ -52,6 +52,10 @@ export function isAtOrAfter(run: RunOrder, other: RunOrder): boolean {
   return instantOf(run) === instantOf(other) ? isNewer : instantOf(run) > instantOf(other);
 }
 
+/** Whether a success makes up for a failure. Each slot of a backfill has to succeed for itself. */
+export const makesUpFor = (success: RunOrder, failure: RunOrder) =>
+  isAtOrAfter(success, failure) && (success.countsUntil !== null || success.scheduledFor === failure.scheduledFor);
+
 /** Of these runs, the one that comes after all others. */
 export const latestOf = <Run extends RunOrder>(all: readonly Run[]) =>
   all.reduce<Run | undefined>((latest, run) => (!latest || isAtOrAfter(run, latest) ? run : latest), undefined);

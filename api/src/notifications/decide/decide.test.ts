@@ -43,6 +43,15 @@ describe('what closes an incident', () => {
     expect(t.open()).toMatchObject([{ cause: { run: { trigger: 'MANUAL' } } }]);
   });
 
+  test('for a backfill, only a success for the slot that failed', () => {
+    const t = timeline({});
+    const failed = t.fail({ ...BACKFILL, scheduledFor: time('00:00') });
+    t.succeed({ ...BACKFILL, scheduledFor: time('01:00') });
+    expect(t.open()).toHaveLength(1);
+    t.repair(failed);
+    expect(t.open()).toEqual([]);
+  });
+
   test('a continuous job raises only ABNORMAL when it stops, and recovers by staying up', () => {
     const t = timeline({}, { type: 'SUCCESS' });
     t.job.continuous = true;

@@ -1,5 +1,5 @@
 import { HOUR, MINUTE } from '../../definition/duration';
-import { isAtOrAfter, orderOf, type RunOrder } from '../../runs/health';
+import { isAtOrAfter, makesUpFor, orderOf } from '../../runs/health';
 import {
   type AlertState,
   type Incident,
@@ -154,10 +154,10 @@ export function recoverIncident(
   { subject, happened, run }: Extract<Match, { type: 'recover' }>,
 ) {
   const known = findAlertState(evaluation, rule, subject);
-  const isAfter = (order?: RunOrder | null) => !run || !order || isAtOrAfter(run, order);
-  if (known?.streak.length && isAfter(known.streakOrder))
+  if (known?.streak.length && (!run || !known.streakOrder || isAtOrAfter(run, known.streakOrder)))
     Object.assign(editAlertState(evaluation, rule, subject), { streak: [], streakOrder: undefined });
-  if (!known?.incident || known.incident.recovered || !isAfter(known.incident.order)) return;
+  if (!known?.incident || known.incident.recovered) return;
+  if (run && known.incident.order && !makesUpFor(run, known.incident.order)) return;
   const alertState = editAlertState(evaluation, rule, subject);
   const { incident } = alertState;
   if (!incident?.flapping || incident.lastFailureAt + CALM <= evaluation.context.now)
