@@ -9,13 +9,13 @@ export function groupBy<T, K>(items: readonly T[], keyOf: (item: T) => K): Map<K
   return groups;
 }
 
-/** What a loader returns: the row of each key, or null if it has none. */
+/** Orders rows as a DataLoader must return them: for each key its row, or null if it has none. */
 export function inOrder<T, K>(keys: readonly K[], rows: readonly T[], keyOf: (row: T) => K): (T | null)[] {
   const byKey = new Map(rows.map((row) => [keyOf(row), row]));
   return keys.map((key) => byKey.get(key) ?? null);
 }
 
-/** The same where a key has any number of rows, which keep their order. */
+/** Like `inOrder`, where a key has any number of rows. */
 export function groupsInOrder<T, K>(keys: readonly K[], rows: readonly T[], keyOf: (row: T) => K): T[][] {
   const groups = groupBy(rows, keyOf);
   return keys.map((key) => groups.get(key) ?? []);

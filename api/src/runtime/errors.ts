@@ -38,7 +38,7 @@ export const messageOf = (error: unknown) => (error instanceof Error ? error.mes
 export const isRefusal = (error: unknown, code: ErrorCode): error is Refusal =>
   error instanceof Refusal && error.extensions.code === code;
 
-/** An error that lists no issues is one itself, with no place. */
+/** The error's issues, or else its message as a single issue with no path. */
 export const issuesOf = (error: unknown): Issue[] =>
   (error instanceof Refusal && error.extensions.issues) || [{ path: '', message: messageOf(error) }];
 

@@ -10,7 +10,7 @@ export function createLifecycle(log: Logger) {
     for (const hook of phase) await hook();
   };
   // One part that fails to stop must not keep the others running.
-  const tolerant = (hook: Hook) => async () => {
+  const loggingErrors = (hook: Hook) => async () => {
     try {
       await hook();
     } catch (err) {
@@ -19,8 +19,8 @@ export function createLifecycle(log: Logger) {
   };
   const lifecycle: Lifecycle = {
     onStart: (hook) => hooks.start.push(hook),
-    onDrain: (hook) => hooks.drain.push(tolerant(hook)),
-    onStop: (hook) => hooks.stop.unshift(tolerant(hook)),
+    onDrain: (hook) => hooks.drain.push(loggingErrors(hook)),
+    onStop: (hook) => hooks.stop.unshift(loggingErrors(hook)),
     onSettle: (hook) => hooks.settle.push(hook),
   };
   return {

@@ -1,7 +1,7 @@
 /**
- * Runs `work` when poked: never twice at once, again if it was poked meanwhile, and at most once in `restMs` unless a
- * poke is urgent. So an idle system reacts at once and a busy one works in batches. `work` must not reject:
- * run it under a watch of the supervisor.
+ * A loop that runs `work` when `poke` is called. A poke while it runs has it run once more afterwards, and runs begin at
+ * least `restMs` apart unless a poke is urgent. So an idle system reacts at once, and a busy one works in batches.
+ * `work` must not reject: run it under a watch of the supervisor.
  */
 export function paced(restMs: number, work: () => Promise<unknown>) {
   let running: Promise<unknown> | null = null;
@@ -27,7 +27,7 @@ export function paced(restMs: number, work: () => Promise<unknown>) {
       if (wanted !== 'now') wanted = urgent ? 'now' : 'soon';
       next();
     },
-    /** Resolves when no round is under way. */
+    /** Resolves when `work` is not running. */
     async quiet() {
       while (running) await running;
     },

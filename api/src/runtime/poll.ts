@@ -1,6 +1,6 @@
 import type { Runtime } from './runtime';
 
-/** Covers for lost signals: calls `look` at start and then every `ms` of real time, until shutdown. */
+/** Calls `look` at start and then every `ms` of real time, until shutdown. Most polls find what a lost signal was about. */
 export function poll({ lifecycle, supervisor }: Runtime, name: string, ms: number, look: () => Promise<void>) {
   const watch = supervisor.watch(`polling for ${name}`);
   let timer: NodeJS.Timeout | undefined;

@@ -18,7 +18,7 @@ import { requestMeter } from '../workspaces/access/request-rate';
 const PATH = '/start/:key/:signature';
 const STATUSES: Record<string, number> = { BAD_USER_INPUT: 400, NOT_FOUND: 404, LIMIT_EXCEEDED: 429 };
 
-/** With the signature, a copy of the database is not enough to start a run. */
+/** The URL holds a signature that is not stored, so a copy of the database is not enough to start a run. */
 const signatureOf = (app: RunsApp, key: string) => app.vault.sign('start URL', key);
 
 @Resolver(() => Job)
@@ -105,6 +105,6 @@ export function serveStartUrls(app: RunsApp) {
   };
 
   app.routes.post(PATH, text({ type: () => true, limit: '64kb' }), start, refuse);
-  // Link previews and mail scanners open URLs.
+  // A GET must not start a run, since link previews and mail scanners open URLs.
   app.routes.all(PATH, (_, response) => void response.status(405).set('allow', 'POST').json({ error: 'Use POST.' }));
 }

@@ -3,8 +3,8 @@ import type { StartRequest } from '../runs/types';
 import { isRefusal } from '../runtime/errors';
 
 /**
- * Starts a run that no caller is waiting to hear about. Past the workspace's quota it becomes a failed run, so that
- * someone is told. A job that has just been deleted gets none.
+ * Starts a run for a trigger, which has no caller to return an error to. If the workspace's quota refuses the run, it is
+ * stored as a failed one, which raises an alert. If the job has just been deleted, nothing happens.
  */
 export async function startUnattended(app: RunsApp, request: StartRequest): Promise<void> {
   try {

@@ -10,6 +10,7 @@ import { fireSlots } from './cron/slots';
 import { addExamples } from './examples';
 import { watchHeartbeats } from './heartbeats/heartbeats';
 import { servePings } from './heartbeats/ping-route';
+import { PingUrlResolver } from './heartbeats/ping-url.resolver';
 import { StartUrlResolver, serveStartUrls } from './start-url';
 import { followEvents } from './upstream/downstream';
 import { releaseWaitingRuns } from './upstream/release';
@@ -39,6 +40,7 @@ export function startTriggers(app: WorkersApp): void {
 
 export const triggerResolvers: Resolvers<WorkersApp> = [
   ScheduleResolver,
+  PingUrlResolver,
   StartUrlResolver,
   BackfillResolver,
   JobBackfillResolver,

@@ -5,19 +5,19 @@ import type { ServerClock } from '../../runtime/server-clock';
 
 /** A slot that a running server reaches within this long is late, not missed. */
 const LATE_MS = 60_000;
-/** A slot that passed just before this server started may have been another's to fire. */
+/** For a slot from before this server started, only this long is allowed, which covers a quick restart. */
 const HANDOVER_MS = 1000;
 const MOST_COUNTED = 100_000;
 
 export interface DueSlots {
   /** Oldest first. */
   run: number[];
-  /** Stands for every slot that is dropped, and is the newest of them. */
+  /** The newest of the slots that are dropped. It gets one SKIPPED run, whose reason counts them all. */
   dropped?: { slot: number; reason: string };
 }
 
 /** Call it as the server starts. The function that it returns says whether a slot counts as missed at `now`. */
-export function missedTest({ machine: { monotonic } }: ServerClock) {
+export function createMissedCheck({ machine: { monotonic } }: ServerClock) {
   const started = monotonic.now();
   return (slot: number, now: number) => {
     const cameBeforeStart = now - slot > monotonic.now() - started;
@@ -43,7 +43,8 @@ export function dueSlots(
 ): DueSlots {
   const isOnlyOne = (schedule.next(first) ?? Infinity) > until;
   const newest = isOnlyOne ? first : (schedule.latest(until) ?? first);
-  const most = missed === 'all' ? MOST_MISSED_SLOTS : missed === 'none' && wasMissed(newest) ? 0 : 1;
+  const dropsNewest = missed === 'none' && wasMissed(newest);
+  const most = missed === 'all' ? MOST_MISSED_SLOTS : dropsNewest ? 0 : 1;
   if (isOnlyOne && most > 0) return { run: [first] };
   const run: number[] = [];
   for (let slot: number | null = newest; slot !== null && slot >= first; slot = schedule.latest(slot - 1)) {

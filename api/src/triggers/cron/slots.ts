@@ -7,15 +7,15 @@ import type { RunsApp } from '../../runs/feature';
 import type { Tick } from '../../runtime/alarms';
 import type { Jumps } from '../../runtime/server-clock';
 import { unmetUpstream, waitForUpstream } from '../upstream/waits';
-import { type DueSlots, dueSlots, missedTest } from './missed';
-import { type DueJob, type Owed, sweepWatermark } from './watermark';
+import { createMissedCheck, type DueSlots, dueSlots } from './missed';
+import { type DueJob, type DueRuns, watermarkTick } from './watermark';
 
-/** The runs of a job's due slots. The one that counts the dropped slots comes first, as it is the oldest. */
-export function runsOf(
+/** The runs for a job's due slots, oldest first. `first` gives the command that a slot's run starts with, if any. */
+export function runsOfSlots(
   { run, dropped }: DueSlots,
   { repeatUntil }: Jumps,
   first: (slot: number) => Command | undefined,
-): Owed['runs'] {
+): DueRuns['runs'] {
   // After the clock has gone back, a slot that comes round again is a new one.
   const keyOf = (slot: number) => (slot <= (repeatUntil ?? -1) ? `slot:${slot}:${repeatUntil}` : `slot:${slot}`);
   const runOf = (slot: number, first: Command | undefined) =>
@@ -27,7 +27,7 @@ export function runsOf(
 /** Gives each due slot its run. `onWaiting` is told of the workspaces in which one has to wait. */
 export function fireSlots(app: RunsApp, onWaiting: (workspaceId: string) => void): Tick {
   const { db } = app.database;
-  const isMissed = missedTest(app.clock);
+  const isMissed = createMissedCheck(app.clock);
 
   async function plan(page: DueJob[], now: number) {
     const [windowOver, unmet] = await Promise.all([
@@ -44,32 +44,34 @@ export function fireSlots(app: RunsApp, onWaiting: (workspaceId: string) => void
     ]);
     const waitsFor = new Map(page.map((job, index) => [job, unmet[index] ?? []]));
 
-    /** After a long outage there are many slots to count, and many jobs share them. */
-    const sorted = new Map<string, DueSlots>();
+    /** Jobs with the same schedule share the work of listing its slots, which after a long outage is considerable. */
+    const slotsBySchedule = new Map<string, DueSlots>();
 
-    function waitOf(job: DueJob, slot: number): Command | undefined {
+    function waitCommandOf(job: DueJob, slot: number): Command | undefined {
       const window = windowOver(job);
       if (window) return waitForWindow(window);
-      // Only the first slot was looked up. The later ones of a catch-up are released a moment after they exist.
+      // Upstream jobs were checked only for the oldest slot. Later ones start out waiting, and are checked right after.
       const upstream = slot === job.due ? (waitsFor.get(job) ?? []) : job.after;
       return upstream.length > 0 ? waitForUpstream(upstream) : undefined;
     }
 
-    return (job: DueJob, schedule: Schedule): Owed => {
+    return (job: DueJob, schedule: Schedule): DueRuns => {
       const next = schedule.next(now);
+      // A heartbeat job's runs come from its pings.
       if (job.grace !== null) return { runs: [], next };
       const key = `${job.due} ${job.missed} ${job.timezone} ${job.schedule}`;
-      const slots = sorted.get(key) ?? dueSlots(schedule, job.missed, job.due, now, (slot) => isMissed(slot, now));
-      sorted.set(key, slots);
-      return { runs: runsOf(slots, app.clock.jumps, (slot) => waitOf(job, slot)), next };
+      const slots =
+        slotsBySchedule.get(key) ?? dueSlots(schedule, job.missed, job.due, now, (slot) => isMissed(slot, now));
+      slotsBySchedule.set(key, slots);
+      return { runs: runsOfSlots(slots, app.clock.jumps, (slot) => waitCommandOf(job, slot)), next };
     };
   }
 
-  return sweepWatermark(app, {
+  return watermarkTick(app, {
     work: 'starting scheduled runs',
     column: jobs.nextFireAt,
     plan,
-    done(job, { runs }) {
+    onCreated(job, { runs }) {
       if (runs.some(({ first }) => first && 'waitsFor' in first)) onWaiting(job.workspaceId);
     },
   });

@@ -17,31 +17,31 @@ const COLUMNS = { workspaceId, id, name, tags, schedule, timezone, missed, after
 
 export type DueJob = Pick<typeof jobs.$inferSelect, keyof typeof COLUMNS> & { due: number };
 
-/** What one job is owed, and where its watermark goes once that exists. */
-export interface Owed {
+/** The runs to create for one job, and the watermark's new value once they exist. */
+export interface DueRuns {
   runs: Omit<StartRequest, 'workspaceId' | 'jobId'>[];
   next: number | null;
 }
 
-interface Sweep {
-  /** Names the work to the admins of a workspace in which it keeps failing. */
-  work: string;
+/** A column of `jobs` that holds when a schedule is next due. Every slot before that has been dealt with. */
+interface Watermark {
   column: typeof jobs.nextFireAt | typeof jobs.pingDueAt;
-  /** Reads what it needs to know about a page of jobs, and returns the pure function that decides for each. */
-  plan(page: DueJob[], now: number): Promise<(job: DueJob, schedule: Schedule) => Owed>;
-  /** Called once a job's runs exist. */
-  done?(job: DueJob, owed: Owed): void;
+  /** What to call this work when telling a workspace's admins that it keeps failing. */
+  work: string;
+  /** Reads what it needs to know about a page of due jobs, and returns a pure function that decides for each. */
+  plan(page: DueJob[], now: number): Promise<(job: DueJob, schedule: Schedule) => DueRuns>;
+  onCreated?(job: DueJob, due: DueRuns): void;
 }
 
 /**
- * The tick over a column of `jobs` that says how far a schedule has been served. Runs are created first, each under
- * its slot's key, and the column is moved after: a crash in between repeats starts, which the keys make harmless.
+ * The tick that creates the runs of every job whose watermark has passed, and then advances the watermark. After a crash
+ * between the two, the runs are requested again, and their slots' unique keys keep them from being created twice.
  */
-export function sweepWatermark(app: RunsApp, { work, column, plan, done }: Sweep): Tick {
+export function watermarkTick(app: RunsApp, { column, work, plan, onCreated }: Watermark): Tick {
   const { db } = app.database;
   const columnName = sql.identifier(column === jobs.nextFireAt ? 'next_fire_at' : 'ping_due_at');
 
-  /** Moves only the watermarks that no save or pause has moved meanwhile. */
+  /** Leaves alone a watermark that a save or a pause has changed meanwhile. Rows are locked in order, against deadlocks. */
   async function advance(moves: { job: DueJob; next: number | null }[]) {
     const rows = moves.map(({ job, next }) => ({ workspace: job.workspaceId, job: job.id, due: job.due, next }));
     await db.execute(sql`
@@ -54,7 +54,7 @@ export function sweepWatermark(app: RunsApp, { work, column, plan, done }: Sweep
       where workspace_id = workspace and id = job and ${columnName} = to_timestamp(due / 1000)::timestamptz(3)`);
   }
 
-  /** A failed run makes sure that the job's people hear of it. */
+  /** Stops a schedule that cannot be evaluated. It gets a failed run, so that the job's rules raise an alert. */
   async function setAside(job: DueJob, error: unknown) {
     app.log.error({ err: error, workspaceId: job.workspaceId, job: job.name }, 'A schedule was set aside');
     const reason = `The schedule was set aside until the job is saved again: ${messageOf(error)}`;
@@ -73,8 +73,8 @@ export function sweepWatermark(app: RunsApp, { work, column, plan, done }: Sweep
       .where(and(thisJob(job), lte(column, job.due)));
   }
 
-  /** Serves as many jobs as make one batch of runs. Returns the last of them. */
-  async function servePage(now: number, only: SQL | undefined): Promise<DueJob | undefined> {
+  /** Deals with due jobs, earliest first, until it has one batch of runs. Returns the last job that it took. */
+  async function firePage(now: number, only: SQL | undefined): Promise<DueJob | undefined> {
     const rows = await db
       .select({ ...COLUMNS, due: column })
       .from(jobs)
@@ -83,42 +83,39 @@ export function sweepWatermark(app: RunsApp, { work, column, plan, done }: Sweep
       .limit(JOBS_AT_ONCE);
     const page = rows.map((row) => ({ ...row, due: row.due ?? now }));
     if (page.length === 0) return undefined;
-    const owedTo = await plan(page, now);
+    const decide = await plan(page, now);
     const moves: Parameters<typeof advance>[0] = [];
-    let started = 0;
+    /** By workspace, an error that kept a job from getting its runs. That job stays due. */
+    const errors = new Map<string, unknown>();
+    let requested = 0;
 
-    async function serve(job: DueJob) {
-      let owed: Owed;
+    async function createRuns(job: DueJob) {
+      let due: DueRuns;
       try {
-        owed = owedTo(job, scheduleOf(job.schedule ?? '', job.timezone));
+        due = decide(job, scheduleOf(job.schedule ?? '', job.timezone));
       } catch (error) {
         return setAside(job, error);
       }
-      started += owed.runs.length;
-      // The commit loop would otherwise stop to read the jobs of each of its batches.
-      if (owed.runs.length > 0) await app.jobs.byId(job.workspaceId, job.id);
+      requested += due.runs.length;
+      // Loads the job into the cache, or the commit loop would stop to read the jobs of each batch.
+      if (due.runs.length > 0) await app.jobs.byId(job.workspaceId, job.id);
       await Promise.all(
-        owed.runs.map((run) => startUnattended(app, { ...run, workspaceId: job.workspaceId, jobId: job.id })),
+        due.runs.map((run) => startUnattended(app, { ...run, workspaceId: job.workspaceId, jobId: job.id })),
       );
-      moves.push({ job, next: owed.next });
-      done?.(job, owed);
+      moves.push({ job, next: due.next });
+      onCreated?.(job, due);
     }
 
-    const serving: Promise<void>[] = [];
-    for (const job of page) if (started < RUNS_AT_ONCE) serving.push(serve(job));
-    const results = await Promise.allSettled(serving);
-    const failures = new Map<string, PromiseRejectedResult | undefined>();
-    for (const [index, { workspaceId }] of page.slice(0, results.length).entries()) {
-      const result = results[index];
-      failures.set(workspaceId, result?.status === 'rejected' ? result : failures.get(workspaceId));
+    const creating: Promise<unknown>[] = [];
+    for (const job of page) {
+      if (requested < RUNS_AT_ONCE) creating.push(createRuns(job).catch((error) => errors.set(job.workspaceId, error)));
     }
-    for (const [workspaceId, failure] of failures) {
-      const watch = app.supervisor.watch(work, workspaceId);
-      if (failure) watch.failed(failure.reason);
-      else watch.succeeded();
-    }
+    await Promise.all(creating);
+    for (const { job } of moves)
+      if (!errors.has(job.workspaceId)) app.supervisor.watch(work, job.workspaceId).succeeded();
+    for (const [workspaceId, error] of errors) app.supervisor.watch(work, workspaceId).failed(error);
     await advance(moves);
-    return page[serving.length - 1];
+    return page[creating.length - 1];
   }
 
   async function earliest(condition?: SQL) {
@@ -136,10 +133,11 @@ export function sweepWatermark(app: RunsApp, { work, column, plan, done }: Sweep
     const sameClock = sql`(select ${clockState.skew} from ${clockState}) = ${app.clock.jumps.skew}`;
     const first = await earliest();
     if (first === null || first > now) return first;
-    for (let last = await servePage(now, sameClock); last; ) {
+    for (let last = await firePage(now, sameClock); last; ) {
       const past = sql`(${column}, ${jobs.id}) > (${new Date(last.due).toISOString()}::timestamptz, ${last.id}::uuid)`;
-      last = await servePage(now, and(sameClock, past));
+      last = await firePage(now, and(sameClock, past));
     }
+    // A job that is still due has failed. It is tried again in a moment, without delaying the others' slots.
     const next = await earliest();
     if (next === null || next > now) return next;
     return Math.min(now + RETRY_MS, (await earliest(gt(column, now))) ?? Infinity);

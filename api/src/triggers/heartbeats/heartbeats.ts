@@ -4,14 +4,14 @@ import type { Schedule } from '../../definition/cron';
 import { formatDuration } from '../../definition/duration';
 import type { RunsApp } from '../../runs/feature';
 import type { Tick } from '../../runtime/alarms';
-import { dueSlots, missedTest } from '../cron/missed';
-import { runsOf } from '../cron/slots';
-import { type DueJob, type Owed, sweepWatermark } from '../cron/watermark';
+import { createMissedCheck, dueSlots } from '../cron/missed';
+import { runsOfSlots } from '../cron/slots';
+import { type DueJob, type DueRuns, watermarkTick } from '../cron/watermark';
 import { EARLY_MS } from './pings';
 
 /** Once a slot's grace is over, gives it a failed run unless a ping has come for it or for a later slot. */
 export function watchHeartbeats(app: RunsApp): Tick {
-  const isMissed = missedTest(app.clock);
+  const isMissed = createMissedCheck(app.clock);
 
   async function plan(page: DueJob[], now: number) {
     const keys = page.map(({ workspaceId, id }) => ({ workspace: workspaceId, job: id }));
@@ -24,7 +24,7 @@ export function watchHeartbeats(app: RunsApp): Tick {
         order by scheduled_for desc limit 1) r`);
     const lastPinged = new Map(rows.map(({ job, slot }) => [job, slot]));
 
-    return (job: DueJob, schedule: Schedule): Owed => {
+    return (job: DueJob, schedule: Schedule): DueRuns => {
       const grace = job.grace ?? 0;
       const first = schedule.next(Math.max(job.due - grace - 1, lastPinged.get(job.id) ?? 0));
       const following = schedule.next(now - grace);
@@ -35,11 +35,11 @@ export function watchHeartbeats(app: RunsApp): Tick {
       const late = `No ping came within ${formatDuration(grace)} of the slot.`;
       const reason = (slot: number) => (wasDown(slot) ? `${late} Belfry was down, and may have missed it.` : late);
       return {
-        runs: runsOf(slots, app.clock.jumps, (slot) => ({ type: 'drop', state: 'FAILED', reason: reason(slot) })),
+        runs: runsOfSlots(slots, app.clock.jumps, (slot) => ({ type: 'drop', state: 'FAILED', reason: reason(slot) })),
         next,
       };
     };
   }
 
-  return sweepWatermark(app, { work: 'watching heartbeats', column: jobs.pingDueAt, plan });
+  return watermarkTick(app, { work: 'watching heartbeats', column: jobs.pingDueAt, plan });
 }
