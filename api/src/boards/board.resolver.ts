@@ -32,7 +32,7 @@ export class BoardListResolver {
 
 @Resolver(() => Board)
 export class BoardResolver {
-  constructor(private readonly app: WorkspacesApp) {}
+  constructor(private readonly app: Pick<WorkspacesApp, 'clock' | 'settings' | 'vault'>) {}
 
   @Permit('manage')
   @FieldResolver(() => String, { nullable: true, description: "A STATUS token that is limited to the board's jobs." })

@@ -42,7 +42,7 @@ const itsToken = ({ workspaceId, tokenId }: BoardRow) =>
   and(eq(tokens.workspaceId, workspaceId), eq(tokens.id, tokenId));
 const tokenFor = ({ name, jobs, tags }: Fields) => ({ name: `Board: ${name}`, scope: { jobs, tags } });
 
-async function issueToken(app: WorkspacesApp, tx: Transaction, access: Access, board: Fields) {
+async function issueToken(app: Pick<WorkspacesApp, 'clock' | 'vault'>, tx: Transaction, access: Access, board: Fields) {
   const { id, secret } = await createToken(tx, access, {
     ...tokenFor(board),
     role: 'STATUS',
@@ -66,7 +66,11 @@ async function checkFields(tx: Transaction, access: Access, fields: Fields, befo
   if (issues.length > 0) throw badInput(issues);
 }
 
-export function createBoard(app: WorkspacesApp, access: Access, given: unknown): Promise<BoardRow> {
+export function createBoard(
+  app: Pick<WorkspacesApp, 'clock' | 'vault'>,
+  access: Access,
+  given: unknown,
+): Promise<BoardRow> {
   const fields = checked(boardFields, given);
   const workspaceId = access.workspace.id;
   return access.change({ action: 'createBoard', target: `board:${fields.name}` }, async (tx) => {
@@ -111,7 +115,7 @@ export const updateBoard = (access: Access, id: string, given: unknown, expected
     return fields;
   });
 
-export const replaceLink = (app: WorkspacesApp, access: Access, id: string) =>
+export const replaceLink = (app: Pick<WorkspacesApp, 'clock' | 'vault'>, access: Access, id: string) =>
   changeBoard(access, { action: 'replaceBoardLink', id }, async (tx, board) => {
     await tx.delete(tokens).where(itsToken(board));
     const token = await issueToken(app, tx, access, board);

@@ -1,10 +1,10 @@
 import { boards } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { Arg, Ctx, Field, FieldResolver, ObjectType, Query, Resolver, Root } from 'type-graphql';
+import type { EventsApp } from '../events/feature';
 import type { LoggedEvent } from '../events/types';
 import { Stream } from '../graphql/stream';
 import { type Access, type Context, InWorkspace, Permit } from '../workspaces/access/access';
-import type { WorkspacesApp } from '../workspaces/feature';
 import { Workspace, workspaceOf } from '../workspaces/workspace.type';
 import { boardsWhere } from './boards';
 
@@ -19,7 +19,7 @@ class JobsChange {}
 
 @Resolver(() => JobsChange)
 export class BoardViewResolver {
-  constructor(private readonly app: WorkspacesApp) {}
+  constructor(private readonly app: Pick<EventsApp, 'database' | 'events'>) {}
 
   @Permit('signedIn')
   @Query(() => BoardView, { nullable: true, description: 'The board whose token this is. Null for any other caller.' })

@@ -28,7 +28,11 @@ function availableOf(access: Access, run: Run, task: string | undefined): Availa
 const loaders = new WeakMap<Access, DataLoader<ControlTarget, AvailableControls>>();
 
 /** The controls that fit now. Each run is looked at once, however many of its tasks a request asks about. */
-export function availableControls({ runs, jobs }: RunsApp, access: Access, target: ControlTarget) {
+export function availableControls(
+  { runs, jobs }: Pick<RunsApp, 'jobs' | 'runs'>,
+  access: Access,
+  target: ControlTarget,
+) {
   async function load(targets: readonly ControlTarget[]) {
     const byRun = new Map(targets.map(({ runId }): [string, ControlTarget[]] => [runId, []]));
     for (const one of targets) byRun.get(one.runId)?.push(one);

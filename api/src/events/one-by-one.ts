@@ -29,7 +29,7 @@ function subjectOf({ event, position }: Failure): string {
  * affects every event, loses none. Throws if it could not move the cursor at all.
  */
 export async function handleOneByOne(
-  { clock, supervisor }: Runtime,
+  { clock, supervisor }: Pick<Runtime, 'clock' | 'supervisor'>,
   { about, handle }: Consumer,
   tx: Transaction,
   workspaceId: string,

@@ -83,7 +83,7 @@ const withKeys = (workspace: PgColumn, rest: PgColumn, keys: readonly string[]):
     ${sql.param(keys.map((key) => key.slice(0, ID_LENGTH)))}::uuid[],
     ${sql.param(keys.map((key) => key.slice(ID_LENGTH)))}::${sql.raw(rest.getSQLType())}[]))`;
 
-export function createJobCache({ database: { db }, signals }: EventsApp): Jobs {
+export function createJobCache({ database: { db }, signals }: Pick<EventsApp, 'database' | 'signals'>): Jobs {
   const sizes = new WeakMap<JobVersion, number>();
 
   const versions = batchedCache<JobVersion>(async (keys) => {

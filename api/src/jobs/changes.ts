@@ -16,7 +16,10 @@ export const JOB_DUE = 'job due';
 /** Who changes jobs: a caller, or Belfry itself. */
 export type Editor = Pick<Access, 'workspace' | 'actor' | 'change'>;
 
-export const systemEditor = (app: EventsApp, workspace: WorkspaceFacts): Editor => ({
+export const systemEditor = (
+  app: Pick<EventsApp, 'clock' | 'database' | 'signals'>,
+  workspace: WorkspaceFacts,
+): Editor => ({
   workspace,
   actor: SYSTEM,
   change: (note, work) => auditedChange(app, workspace.id, SYSTEM, note, work),
@@ -33,7 +36,7 @@ const turns = new LRUCache<string, LimitFunction>({ max: 1000, memoMethod: () =>
 
 /** An audited transaction that ends with the events of the changes that `work` notes, and then tells every server. */
 export function changeJobs<T>(
-  app: EventsApp,
+  app: Pick<EventsApp, 'clock' | 'events' | 'signals'>,
   { workspace, actor, change }: Editor,
   audit: AuditNote,
   work: (tx: Transaction, note: NoteChange) => Promise<T>,

@@ -30,7 +30,7 @@ class DefinitionCheck {
 
 @Resolver()
 export class CheckResolver {
-  constructor(private readonly app: JobsApp) {}
+  constructor(private readonly app: Pick<JobsApp, 'clock' | 'reader'>) {}
 
   @Permit('read')
   @Query(() => DefinitionCheck, { description: 'Checks a definition as saving would, and changes nothing.' })

@@ -28,7 +28,7 @@ async function checkUnused(tx: Transaction, job: JobRow) {
   }
 }
 
-export function deleteJob(app: EventsApp, editor: Editor, name: string) {
+export function deleteJob(app: Pick<EventsApp, 'clock' | 'events' | 'signals'>, editor: Editor, name: string) {
   const workspaceId = editor.workspace.id;
   return changeJobs(app, editor, { action: 'deleteJob', target: `job:${name}` }, async (tx, note) => {
     await lockJobsAndScripts(tx, workspaceId);

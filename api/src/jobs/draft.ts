@@ -13,7 +13,13 @@ import { DEFINITION } from './shapes';
  * Stores an unsaved definition for a test run, as version 0 of its job. If there is no such job, it creates a hidden
  * one.
  */
-export async function storeDraft(app: JobsApp, access: Access, jobName: string, source: string, key?: string) {
+export async function storeDraft(
+  app: Pick<JobsApp, 'clock' | 'reader'>,
+  access: Access,
+  jobName: string,
+  source: string,
+  key?: string,
+) {
   access.require('edit');
   const { definition, issuesWith } = await app.reader.read(access.workspace.id, source);
   const [workspaceId, createdBy, createdAt] = [access.workspace.id, access.actor, app.clock.now()];

@@ -37,7 +37,7 @@ function withinLimit(source: string, mostLines = Infinity): string {
 
 @Resolver()
 export class ImportResolver {
-  constructor(private readonly app: JobsApp) {}
+  constructor(private readonly app: Pick<JobsApp, 'reader'>) {}
 
   @Permit('edit')
   @Query(() => ImportReport)

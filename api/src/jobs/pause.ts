@@ -6,7 +6,13 @@ import { type JobRow, lockJob, thisJob } from './queries';
 import { restartedSchedule } from './rows';
 
 /** Does nothing if the job is already in that state, unless its schedule has an error to clear. */
-export function setPaused(app: EventsApp, editor: Editor, name: string, paused: boolean, reason?: string | null) {
+export function setPaused(
+  app: Pick<EventsApp, 'clock' | 'events' | 'signals'>,
+  editor: Editor,
+  name: string,
+  paused: boolean,
+  reason?: string | null,
+) {
   const audit: AuditNote = { action: paused ? 'pauseJob' : 'resumeJob', target: `job:${name}`, reason };
   return changeJobs(app, editor, audit, async (tx, note): Promise<JobRow> => {
     const before = await lockJob(tx, editor.workspace.id, name);

@@ -66,7 +66,7 @@ export class ScriptListResolver {
 
 @Resolver(() => Script)
 export class ScriptResolver {
-  constructor(private readonly app: JobsApp) {}
+  constructor(private readonly app: Pick<JobsApp, 'clock' | 'events' | 'jobs' | 'signals'>) {}
 
   @Permit('edit')
   @Mutation(() => Script, { description: 'Runs that have started keep the version that they started with.' })

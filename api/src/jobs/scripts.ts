@@ -4,6 +4,7 @@ import { isName, NAME_HINT } from '../definition/fields';
 import { normalised } from '../definition/yaml';
 import type { EventsApp } from '../events/feature';
 import { badInput, conflict, limitExceeded, notFound } from '../runtime/errors';
+import type { Runtime } from '../runtime/runtime';
 import { checkVersion } from '../runtime/versions';
 import { changeJobs, type Editor } from './changes';
 import { quotedNames } from './delete';
@@ -43,7 +44,7 @@ export function scriptSource(written: string): string {
 }
 
 export function saveScript(
-  app: EventsApp,
+  app: Pick<EventsApp, 'clock' | 'events' | 'signals'>,
   editor: Editor,
   name: string,
   written: string,
@@ -82,7 +83,7 @@ export function saveScript(
   });
 }
 
-export function deleteScript(app: EventsApp, editor: Editor, name: string) {
+export function deleteScript(app: Pick<Runtime, 'clock'>, editor: Editor, name: string) {
   const workspaceId = editor.workspace.id;
   return editor.change({ action: 'deleteScript', target: `script:${name}` }, async (tx) => {
     await lockJobsAndScripts(tx, workspaceId);

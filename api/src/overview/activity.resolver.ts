@@ -37,7 +37,7 @@ class RunPeriod {
 
 @Resolver(() => Workspace)
 export class ActivityResolver {
-  constructor(private readonly app: Runtime) {}
+  constructor(private readonly app: Pick<Runtime, 'clock'>) {}
 
   @FieldResolver(() => [RunPeriod], { description: 'Up to 200 periods of equal length, one after another.' })
   async runsOverTime(

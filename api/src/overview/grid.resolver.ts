@@ -26,7 +26,7 @@ class Grid extends connectionOf(() => GridRow) {
 
 @Resolver(() => Job)
 export class GridResolver {
-  constructor(private readonly app: JobsApp) {}
+  constructor(private readonly app: Pick<JobsApp, 'jobs'>) {}
 
   @FieldResolver(() => Grid, {
     description: 'The tasks of the current version come first, then those that only older ones had.',

@@ -41,7 +41,7 @@ function inStates(states: RunState[], jobFilter: SQL | undefined) {
 
 @Resolver(() => Workspace)
 export class RunListResolver {
-  constructor(private readonly app: Runtime) {}
+  constructor(private readonly app: Pick<Runtime, 'clock'>) {}
 
   @Permit('watch')
   @FieldResolver(() => Run, { nullable: true })

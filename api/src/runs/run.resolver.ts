@@ -2,10 +2,10 @@ import { Arg, FieldResolver, Resolver, Root } from 'type-graphql';
 import type { JsonObject } from '../definition/types';
 import { graphOf } from '../engine/graph';
 import { JsonScalar } from '../graphql/scalars';
+import type { JobsApp } from '../jobs/feature';
 import { Job } from '../jobs/job.type';
 import { jobsById } from '../jobs/queries';
 import { type Access, ParentAccess, Permit } from '../workspaces/access/access';
-import type { RunsApp } from './feature';
 import { namedCounts, runDetailsById, runsById, taskId, taskRowsById, tasksByRun } from './queries';
 import { Run, TaskRun, TaskStateCount } from './run.type';
 import { taskRunOf } from './task-run';
@@ -14,7 +14,7 @@ const inputOf = async (run: Run, access: Access) => (await access.loader(runDeta
 
 @Resolver(() => Run)
 export class RunResolver {
-  constructor(private readonly app: RunsApp) {}
+  constructor(private readonly app: Pick<JobsApp, 'jobs'>) {}
 
   @Permit('watch')
   @FieldResolver(() => Job)

@@ -27,7 +27,7 @@ export function callerInput({ params, idempotencyKey }: ManualStart) {
 
 @Resolver()
 export class StartResolver {
-  constructor(private readonly app: RunsApp) {}
+  constructor(private readonly app: Pick<RunsApp, 'clock' | 'jobs' | 'reader' | 'runs'>) {}
 
   @Permit('operate')
   @Mutation(() => Run, {

@@ -3,10 +3,10 @@ import { graphOf } from '../engine/graph';
 import type { LoggedEvent } from '../events/types';
 import { isId } from '../graphql/input';
 import { Stream } from '../graphql/stream';
+import type { JobsApp } from '../jobs/feature';
 import { isInScope, jobsByName } from '../jobs/queries';
 import { notFound } from '../runtime/errors';
 import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
-import type { RunsApp } from './feature';
 import { runsById } from './queries';
 import { Run, TaskRun } from './run.type';
 import { taskRunOf } from './task-run';
@@ -20,7 +20,7 @@ const runOf = ({ workspaceId, data }: Logged): Run => ({ ...data.run, workspaceI
 
 @Resolver(() => RunEvent)
 export class RunStatusResolver {
-  constructor(private readonly app: RunsApp) {}
+  constructor(private readonly app: Pick<JobsApp, 'events' | 'jobs'>) {}
 
   @Permit('watch')
   @Stream(() => RunEvent, {

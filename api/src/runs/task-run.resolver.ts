@@ -15,7 +15,7 @@ function whyPending([first, ...others]: string[]): string {
 
 @Resolver(() => TaskRun)
 export class TaskRunResolver {
-  constructor(private readonly app: RunsApp) {}
+  constructor(private readonly app: Pick<RunsApp, 'runs' | 'workspaces'>) {}
 
   @FieldResolver(() => String, { nullable: true, description: 'For people: the cause of a wait, a failure or a skip.' })
   reason(@Root() { state, reason, workspaceId, definition }: TaskRun) {

@@ -24,7 +24,11 @@ interface HttpContext {
 export type Apollo = ApolloServer<HttpContext>;
 
 /** Apollo Server handles the HTTP protocol and caches parsed documents. Execution goes through `prepare`. */
-export async function startApollo(app: WorkspacesApp, schema: GraphQLSchema, prepare: Prepare): Promise<Apollo> {
+export async function startApollo(
+  app: Pick<WorkspacesApp, 'identify' | 'log'>,
+  schema: GraphQLSchema,
+  prepare: Prepare,
+): Promise<Apollo> {
   async function execute({
     document,
     operation: definition,

@@ -59,7 +59,7 @@ function send(response: ServerResponse, status: number, headers: Headers, text: 
 }
 
 /** Connects Apollo directly to Node's HTTP server. Going through Express would double the cost of a request. */
-export function graphqlEndpoint({ log, metrics }: Runtime, apollo: Apollo) {
+export function graphqlEndpoint({ log, metrics }: Pick<Runtime, 'log' | 'metrics'>, apollo: Apollo) {
   const durations = new Histogram({
     name: 'belfry_request_duration_seconds',
     help: 'How long GraphQL requests over HTTP took.',

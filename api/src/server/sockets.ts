@@ -41,7 +41,11 @@ class PublicError extends GraphQLError {
 const subscriberOf = ({ contextValue }: ExecutionArgs) => contextValue as Subscriber;
 
 /** Serves operations of every kind over graphql-ws. */
-export function createSockets(app: WorkspacesApp, schema: GraphQLSchema, prepare: Prepare) {
+export function createSockets(
+  app: Pick<WorkspacesApp, 'identify' | 'log' | 'metrics'>,
+  schema: GraphQLSchema,
+  prepare: Prepare,
+) {
   const subscribe = createSubscriptions(app, schema);
   const documents = documentCache();
 

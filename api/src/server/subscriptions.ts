@@ -81,7 +81,7 @@ function refCounted<T>(create: () => T) {
 }
 
 /** Starts subscriptions. An event is executed and serialised once for all the subscribers who get the same payload. */
-export function createSubscriptions({ metrics }: Runtime, schema: GraphQLSchema) {
+export function createSubscriptions({ metrics }: Pick<Runtime, 'metrics'>, schema: GraphQLSchema) {
   const acquirePayloadCache = refCounted(() => new WeakMap<object, Payload>());
   const acquireQuotaCount = refCounted(() => null);
   const open = new Gauge({ name: 'belfry_subscriptions', help: 'Open subscriptions.', registers: [metrics] });

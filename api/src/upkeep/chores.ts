@@ -12,7 +12,7 @@ const REST_MS = 200;
  * work nor a small workspace waits for a large one. `find` names the chores that should be under way.
  */
 export function doChores(
-  { alarms, clock, supervisor }: Runtime,
+  { alarms, clock, supervisor }: Pick<Runtime, 'alarms' | 'clock' | 'supervisor'>,
   name: string,
   sweepMs: number,
   find: (now: number) => Promise<[key: string, start: () => Chore][]>,

@@ -16,7 +16,10 @@ const LONGEST_CANCEL = 2 * MINUTE;
 const AFTERMATH = 10 * MINUTE;
 
 /** Returns whether there were any. Deleting their rows alone would leave their processes running. */
-async function* cancelRuns(app: RunsApp, workspaceId: string): AsyncGenerator<void, boolean> {
+async function* cancelRuns(
+  app: Pick<RunsApp, 'database' | 'runs'>,
+  workspaceId: string,
+): AsyncGenerator<void, boolean> {
   for (let after: string | undefined; ; ) {
     const page = await app.database.db
       .select({ id: runs.id })

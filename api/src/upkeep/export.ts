@@ -42,7 +42,7 @@ async function* linesOf(admit: () => Promise<Access>) {
 }
 
 /** `GET /export/SLUG` answers with every row of a workspace as gzipped JSON Lines, without its credentials. */
-export function serveExports(app: WorkspacesApp) {
+export function serveExports(app: Pick<WorkspacesApp, 'identify' | 'log' | 'routes'>) {
   const routes = Router().get('/:slug', async (request, response) => {
     const { slug } = request.params;
     const context = (await app.identify(request)).context();

@@ -19,7 +19,7 @@ const PATIENCE_MS = 10_000;
 /** Says what is stuck, if anything. Work that only waits, as for a tenant's worker or dead endpoint, is not. */
 type Check = (late: number) => Promise<string | false | undefined>;
 
-function checksOf(app: RunsApp): Check[] {
+function checksOf(app: Pick<RunsApp, 'database' | 'runs'>): Check[] {
   const { db } = app.database;
   let waitingBefore = new Map<string, number>();
 

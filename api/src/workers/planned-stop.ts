@@ -8,7 +8,7 @@ const REASON = 'Its worker was stopped. A new run takes its place.';
  * Cancels the runs of continuous jobs that have a task on a worker which is shutting down. Such a task would not end by
  * itself: it would hold up the shutdown, and then fail and raise an alert, though the job restarts anyway.
  */
-export async function cancelContinuousRuns(app: RunsApp, workerId: string) {
+export async function cancelContinuousRuns(app: Pick<RunsApp, 'database' | 'runs'>, workerId: string) {
   const found = await app.database.db.execute<{ workspaceId: string; id: string }>(sql`
     with recursive affected (workspace_id, id) as (
       select workspace_id, run_id from tasks where ${onAWorker} and worker_id = ${workerId}

@@ -52,7 +52,10 @@ export interface Directory {
   create(fields: Pick<WorkspaceFacts, 'slug' | 'name' | 'trusted'>, by: Actor): Promise<WorkspaceFacts | null>;
 }
 
-export function createDirectory(app: EventsApp, addDefaults: AddDefaults): Directory {
+export function createDirectory(
+  app: Pick<EventsApp, 'clock' | 'database' | 'signals'>,
+  addDefaults: AddDefaults,
+): Directory {
   const {
     database: { db },
     signals,

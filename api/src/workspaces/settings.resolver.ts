@@ -6,11 +6,11 @@ import { z } from 'zod';
 import { checked } from '../graphql/input';
 import { ExpectedVersion } from '../graphql/versions';
 import { notFound } from '../runtime/errors';
+import type { Runtime } from '../runtime/runtime';
 import { checkReplacedVersion } from '../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from './access/access';
 import type { AuditNote } from './changes/targets';
 import { factsOf } from './directory';
-import type { WorkspacesApp } from './feature';
 import { label } from './label';
 import { Workspace, workspaceOf } from './workspace.type';
 
@@ -37,7 +37,7 @@ class QuotasInput {
 
 @Resolver(() => Workspace)
 export class SettingsResolver {
-  constructor(private readonly app: WorkspacesApp) {}
+  constructor(private readonly app: Pick<Runtime, 'database'>) {}
 
   @FieldResolver(() => [String], { description: "The other sites whose pages may use this workspace's tokens." })
   async allowedOrigins(@ParentAccess() access: Access): Promise<string[]> {

@@ -25,7 +25,7 @@ const newWorkspace = z.object({
 
 @Resolver(() => Workspace)
 export class WorkspaceResolver {
-  constructor(private readonly app: WorkspacesApp) {}
+  constructor(private readonly app: Pick<WorkspacesApp, 'clock' | 'database' | 'workspaces'>) {}
 
   @Permit('signedIn')
   @Query(() => [Workspace], {

@@ -42,7 +42,7 @@ function caveatsOf({ type, warnEarly }: Rule, shortened: boolean): string[] {
   ].filter((caveat) => typeof caveat === 'string');
 }
 
-async function setUp(app: DeliveryApp, access: Access, input: NotificationRuleInput, from: number) {
+async function setUp(app: Pick<DeliveryApp, 'delivery'>, access: Access, input: NotificationRuleInput, from: number) {
   const workspaceId = access.workspace.id;
   return access.read(async (tx) => {
     const [{ draft }, saved, destinations, dependencies, silences] = await Promise.all([
@@ -76,7 +76,7 @@ async function setUp(app: DeliveryApp, access: Access, input: NotificationRuleIn
 
 /** What a rule would have sent in the last 30 days, beside the workspace's other rules. It sends and changes nothing. */
 export async function backtest(
-  app: DeliveryApp,
+  app: Pick<DeliveryApp, 'clock' | 'delivery'>,
   access: Access,
   input: NotificationRuleInput,
   timezone: string | null,

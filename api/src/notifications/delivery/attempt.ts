@@ -1,9 +1,10 @@
 import type { ChannelType } from '@belfry/db';
 import { v7 } from 'uuid';
+import type { OutboundApp } from '../../outbound/feature';
 import { instanceMailServer } from '../../outbound/mail';
 import { networkErrorText, RefusedAddress } from '../../outbound/network';
+import type { Runtime } from '../../runtime/runtime';
 import type { WorkspaceFacts } from '../../workspaces/access/access';
-import type { WorkspacesApp } from '../../workspaces/feature';
 import { createMask } from '../../workspaces/secrets/masking';
 import { CHANNELS } from '../channels/catalogue';
 import { type OutgoingMessage, type Receipt, type SendContext, Undelivered } from '../channels/channel';
@@ -36,7 +37,7 @@ function secretsOf(type: ChannelType, config: object): string[] {
 
 /** One try at one message. It never throws, and its note is safe to store and to log. */
 export async function attempt(
-  app: WorkspacesApp,
+  app: Pick<OutboundApp, 'clock' | 'outbound' | 'settings'>,
   workspace: Pick<WorkspaceFacts, 'trusted'>,
   transport: Transport,
   outgoing: OutgoingMessage,
@@ -74,7 +75,12 @@ export async function attempt(
 }
 
 /** A message that no rule sent, such as a test or a confirmation code. */
-export function notice(app: WorkspacesApp, workspace: WorkspaceFacts, subject: string, text: string): OutgoingMessage {
+export function notice(
+  app: Pick<Runtime, 'clock' | 'settings'>,
+  workspace: WorkspaceFacts,
+  subject: string,
+  text: string,
+): OutgoingMessage {
   const url = `${app.settings.url}/channels?w=${workspace.slug}`;
   return {
     id: v7(),

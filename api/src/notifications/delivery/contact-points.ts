@@ -32,10 +32,14 @@ function ownPoint({ workspace, actor }: Access, protocol: ContactProtocol) {
   };
 }
 
-const signatureOf = (app: WorkspacesApp, access: Access, code: string) =>
+const signatureOf = (app: Pick<WorkspacesApp, 'vault'>, access: Access, code: string) =>
   app.vault.sign('contact code', `${access.actor.id} ${code}`);
 
-async function transportFor(app: WorkspacesApp, access: Access, type: keyof typeof NO_CARRIER): Promise<Transport> {
+async function transportFor(
+  app: Pick<WorkspacesApp, 'settings' | 'vault'>,
+  access: Access,
+  type: keyof typeof NO_CARRIER,
+): Promise<Transport> {
   const [carrier] = await access.read((tx) =>
     tx
       .select({ sealedConfig: channels.sealedConfig })
@@ -80,7 +84,12 @@ export async function proposeContact(app: WorkspacesApp, access: Access, protoco
   );
 }
 
-export async function confirmContact(app: WorkspacesApp, access: Access, protocol: ContactProtocol, code: string) {
+export async function confirmContact(
+  app: Pick<WorkspacesApp, 'clock' | 'database' | 'vault'>,
+  access: Access,
+  protocol: ContactProtocol,
+  code: string,
+) {
   const { key, where, note } = ownPoint(access, protocol);
   await countTry(app, GUESSES, `${key.userId} ${protocol}`);
   const codeHash = signatureOf(app, access, code.replace(/[\s-]/g, ''));

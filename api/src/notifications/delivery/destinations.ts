@@ -27,7 +27,11 @@ export const NO_CARRIER = {
   PHONE: 'The workspace has no channel that carries calls.',
 };
 
-export async function loadDestinations(app: Runtime, tx: Transaction, workspaceId: string): Promise<Destinations> {
+export async function loadDestinations(
+  app: Pick<Runtime, 'database' | 'settings'>,
+  tx: Transaction,
+  workspaceId: string,
+): Promise<Destinations> {
   const { id, name, type, sendOn, address, mailboxes, scheme } = channels;
   const [channelRows, topicRows, [settings], points, memberRows, administrators] = await Promise.all([
     tx

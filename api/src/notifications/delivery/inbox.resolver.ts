@@ -1,12 +1,12 @@
 import { records } from '@belfry/db';
 import { and, count, eq, inArray, isNull, sql } from 'drizzle-orm';
 import { Arg, Args, FieldResolver, ID, Int, Mutation, Resolver } from 'type-graphql';
+import type { EventsApp } from '../../events/feature';
 import { isId } from '../../graphql/input';
 import { PageArgs } from '../../graphql/paging';
 import { Stream } from '../../graphql/stream';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
-import type { DeliveryApp } from './feature';
 import { NotificationConnection } from './notification';
 import { NotificationEvent } from './record.resolver';
 import { pageOfRecords } from './record-queries';
@@ -25,7 +25,7 @@ const unread = (access: Access) => and(inInbox(access), isNull(records.readAt));
 
 @Resolver(() => Workspace)
 export class InboxResolver {
-  constructor(private readonly app: DeliveryApp) {}
+  constructor(private readonly app: Pick<EventsApp, 'clock' | 'events'>) {}
 
   @FieldResolver(() => NotificationConnection, { description: "The caller's own. A token's is empty." })
   inbox(@ParentAccess() access: Access, @Args(() => PageArgs) page: PageArgs) {

@@ -20,7 +20,7 @@ export class NotificationEvent {
 
 @Resolver(() => Workspace)
 export class RecordResolver {
-  constructor(private readonly app: DeliveryApp) {}
+  constructor(private readonly app: Pick<DeliveryApp, 'clock' | 'delivery' | 'events'>) {}
 
   @FieldResolver(() => NotificationConnection)
   notifications(@ParentAccess() access: Access, @Args(() => RecordArgs) args: RecordArgs) {

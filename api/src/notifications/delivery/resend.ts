@@ -24,7 +24,11 @@ async function refuseIfResolved(tx: Transaction, { workspaceId, id, medium, inci
 }
 
 /** Puts a FAILED record back in the outbox for another 24 hours, under the same id. */
-export function resend(app: DeliveryApp, access: Access, id: string): Promise<RecordRow> {
+export function resend(
+  app: Pick<DeliveryApp, 'clock' | 'delivery' | 'events'>,
+  access: Access,
+  id: string,
+): Promise<RecordRow> {
   const workspaceId = access.workspace.id;
   const now = app.clock.now();
   const where = and(eq(records.workspaceId, workspaceId), withId(records.id, id));

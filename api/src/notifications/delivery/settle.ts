@@ -1,7 +1,7 @@
 import { amongIds, channels, lanes, records, type Transaction } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { selectRows } from '../../runs/commit/table-sql';
-import type { RunsApp } from '../../runs/feature';
+import type { Runtime } from '../../runtime/runtime';
 import { can } from '../channels/catalogue';
 import { countDeliveries } from '../notifier/deliveries';
 import { RECORD_CONTENT } from '../shapes';
@@ -88,7 +88,7 @@ async function paceLanes(tx: Transaction, workspaceId: string, tries: FinishedTr
  * second one.
  */
 async function noticesOf(
-  app: RunsApp,
+  app: Pick<Runtime, 'database' | 'settings'>,
   tx: Transaction,
   workspaceId: string,
   failed: RecordUpdate[],

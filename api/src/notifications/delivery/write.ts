@@ -2,7 +2,7 @@ import { records, type Transaction } from '@belfry/db';
 import { and, eq, getTableColumns, isNotNull, sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { insertRows } from '../../runs/commit/table-sql';
-import type { RunsApp } from '../../runs/feature';
+import type { WorkspacesApp } from '../../workspaces/feature';
 import { type Content, cleanFacts, compose, PLAIN, printable } from '../messages/render';
 import { chooseText } from '../messages/template';
 import { RECORD_CONTENT } from '../shapes';
@@ -77,7 +77,7 @@ function rowOf(record: NewRecord, workspaceId: string, content: Content | undefi
 
 /** Returns the new rows, and the reminders that were dropped. */
 export async function writeRecords(
-  app: RunsApp,
+  app: Pick<WorkspacesApp, 'clock' | 'events' | 'workspaces'>,
   tx: Transaction,
   workspaceId: string,
   added: NewRecord[],

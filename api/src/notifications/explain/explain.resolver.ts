@@ -3,6 +3,7 @@ import { and, eq } from 'drizzle-orm';
 import { type ClassType, Field, FieldResolver, ObjectType, Resolver, Root } from 'type-graphql';
 import { Job } from '../../jobs/job.type';
 import { Run } from '../../runs/run.type';
+import type { Runtime } from '../../runtime/runtime';
 import { type Access, ParentAccess } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import { NotificationStatusEnum, NotificationTypeEnum } from '../delivery/enums';
@@ -40,7 +41,7 @@ class ExpectedNotification {
 function explanationResolver<T>(type: ClassType<T & object>, ask: (root: T) => Asked): ClassType {
   @Resolver(() => type)
   class ExplanationResolver {
-    constructor(private readonly app: DeliveryApp) {}
+    constructor(private readonly app: Pick<Runtime, 'clock'>) {}
 
     private readonly batch = (tx: Transaction, asked: readonly Asked[], access: Access) =>
       explanationsOf(tx, asked, access, this.app.clock.now());
@@ -55,7 +56,7 @@ function explanationResolver<T>(type: ClassType<T & object>, ask: (root: T) => A
 
 @Resolver(() => Job)
 class WhoWouldBeToldResolver {
-  constructor(private readonly app: DeliveryApp) {}
+  constructor(private readonly app: Pick<DeliveryApp, 'clock' | 'delivery'>) {}
 
   private readonly batch = (tx: Transaction, ids: readonly string[], { workspace }: Access) =>
     whoWouldBeTold(this.app, tx, workspace.id, ids);
@@ -68,7 +69,7 @@ class WhoWouldBeToldResolver {
 
 @Resolver(() => NotificationRule)
 class ReachResolver {
-  constructor(private readonly app: DeliveryApp) {}
+  constructor(private readonly app: Pick<DeliveryApp, 'delivery'>) {}
 
   private readonly batch = (tx: Transaction, rules: readonly NotificationRule[], { workspace }: Access) =>
     whyUnreachable(this.app, tx, workspace.id, rules);
@@ -81,7 +82,7 @@ class ReachResolver {
 
 @Resolver(() => Workspace)
 class UnreachableRulesResolver {
-  constructor(private readonly app: DeliveryApp) {}
+  constructor(private readonly app: Pick<DeliveryApp, 'delivery'>) {}
 
   @FieldResolver(() => [NotificationRule], { description: 'The enabled rules none of whose messages can arrive.' })
   rulesThatReachNobody(@ParentAccess() access: Access) {

@@ -11,7 +11,7 @@ import { jobsWhere, loadSnapshot } from '../notifier/load';
 
 /** For each job, what the real decision makes of a failure at this moment. Nothing of it is kept. */
 export async function whoWouldBeTold(
-  app: DeliveryApp,
+  app: Pick<DeliveryApp, 'clock' | 'delivery'>,
   tx: Transaction,
   workspaceId: string,
   jobIds: readonly string[],
@@ -48,7 +48,12 @@ export async function whoWouldBeTold(
 }
 
 /** For each rule, why none of its messages can arrive, or null if one can. */
-export async function whyUnreachable(app: DeliveryApp, tx: Transaction, workspaceId: string, rules: readonly Rule[]) {
+export async function whyUnreachable(
+  app: Pick<DeliveryApp, 'delivery'>,
+  tx: Transaction,
+  workspaceId: string,
+  rules: readonly Rule[],
+) {
   const [destinations, named] = await Promise.all([
     app.delivery.destinations(tx, workspaceId),
     jobsWhere(

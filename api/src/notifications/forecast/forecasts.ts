@@ -107,7 +107,10 @@ export async function readForecastData(
 }
 
 /** The forecasts of the runs that are unfinished. It may need a connection of its own, for definitions. */
-export async function forecastsOf(app: JobsApp, read: Awaited<ReturnType<typeof readForecastData>>) {
+export async function forecastsOf(
+  app: Pick<JobsApp, 'clock' | 'jobs'>,
+  read: Awaited<ReturnType<typeof readForecastData>>,
+) {
   const { workspaceId, jobRows, history, unfinished, progress } = read;
   const definitionOf = async (id: string) => (await app.jobs.version(workspaceId, id)).definition;
 

@@ -11,7 +11,7 @@ class IncidentEvent {}
 
 @Resolver(() => IncidentEvent)
 export class IncidentEventResolver {
-  constructor(private readonly app: EventsApp) {}
+  constructor(private readonly app: Pick<EventsApp, 'events'>) {}
 
   @Permit('read')
   @Stream(() => IncidentEvent, {

@@ -35,7 +35,12 @@ class LinkedIncident {
 const gone = () => badLink('The incident of this link no longer exists.');
 
 /** A link that was sent to a person may do only what their role allows now. Null if they have left the workspace. */
-async function roleOfRecipient(app: DeliveryApp, tx: Transaction, workspaceId: string, userId: string) {
+async function roleOfRecipient(
+  app: Pick<DeliveryApp, 'delivery'>,
+  tx: Transaction,
+  workspaceId: string,
+  userId: string,
+) {
   const { administrators } = await app.delivery.destinations(tx, workspaceId);
   if (administrators.some((person) => person.userId === userId)) return 'ADMIN';
   const [member] = await tx

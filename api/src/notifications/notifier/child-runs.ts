@@ -2,8 +2,8 @@ import { jobs, runs, type Transaction, tasks } from '@belfry/db';
 import { and, eq, sql } from 'drizzle-orm';
 import { isHeldAt } from '../../engine/results';
 import type { LoggedEvent } from '../../events/types';
+import type { JobsApp } from '../../jobs/feature';
 import type { RunOccurrence } from '../decide/types';
-import type { DeliveryApp } from '../delivery/feature';
 
 type RunEvent = LoggedEvent<'run'>;
 type ChildRunFacts = Pick<RunOccurrence, 'failsParent' | 'origin'>;
@@ -12,13 +12,18 @@ type Origin = NonNullable<ChildRunFacts['origin']>;
 /** The task that `child` runs under. Its params may hold Unicode escapes that PostgreSQL's JSON functions refuse. */
 const parentTask = sql`(replace(child.input, ${'\\u'}, ${'\\n'})::json -> 'parent' ->> 'task')`;
 
-async function isTolerated(app: DeliveryApp, workspaceId: string, definitionId: string, task: string) {
+async function isTolerated(app: Pick<JobsApp, 'jobs'>, workspaceId: string, definitionId: string, task: string) {
   const { definition } = await app.jobs.version(workspaceId, definitionId);
   return definition.tasks.some(({ name, allowFailure }) => name === task && allowFailure);
 }
 
 /** Of these children, those whose parent was still waiting for them, and cannot go on without them. */
-async function failingTheirParents(app: DeliveryApp, tx: Transaction, workspaceId: string, children: RunEvent[]) {
+async function failingTheirParents(
+  app: Pick<JobsApp, 'jobs'>,
+  tx: Transaction,
+  workspaceId: string,
+  children: RunEvent[],
+) {
   if (children.length === 0) return new Set<string>();
   const failures = JSON.stringify(children.map(({ at, data }) => ({ id: data.run.id, at })));
   const rows = await tx.execute<{ id: string; definitionId: string; task: string }>(sql`
@@ -54,7 +59,12 @@ async function originsOf(tx: Transaction, workspaceId: string, failed: { runId: 
 }
 
 /** How the failures among these events bear on parents and children. Costs nothing where there are none. */
-export async function childRunFactsOf(app: DeliveryApp, tx: Transaction, workspaceId: string, events: RunEvent[]) {
+export async function childRunFactsOf(
+  app: Pick<JobsApp, 'jobs'>,
+  tx: Transaction,
+  workspaceId: string,
+  events: RunEvent[],
+) {
   const failures = events.flatMap((event) =>
     event.data.notices.flatMap((notice) => (notice.type === 'failed' ? { event, run: event.data.run, notice } : [])),
   );

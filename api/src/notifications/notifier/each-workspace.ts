@@ -16,7 +16,7 @@ export interface Findings<O extends JobOccurrence['occurrence'] = JobOccurrence[
  * earliest instant that any asked for, or a moment from now if one failed. `about` names the work to its admins.
  */
 export async function forEachWorkspace(
-  app: Runtime,
+  app: Pick<Runtime, 'database' | 'supervisor'>,
   about: string,
   workspaceIds: Iterable<string>,
   work: (tx: Transaction, workspaceId: string) => Promise<{ next?: number }>,
@@ -34,7 +34,7 @@ export async function forEachWorkspace(
 }
 
 /** What a tick returns. Work that failed is still due, and must not be tried again at once. */
-export function nextTick(app: Runtime, due: number | null | undefined, failed: boolean): number | null {
+export function nextTick(app: Pick<Runtime, 'clock'>, due: number | null | undefined, failed: boolean): number | null {
   if (failed) return app.clock.now() + RETRY_MS;
   return due === undefined || due === Infinity ? null : due;
 }

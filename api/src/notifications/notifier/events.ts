@@ -2,6 +2,7 @@ import { afterCommit, alertStates, amongIds, jobs, notificationRules, runs, type
 import { and, eq, isNotNull, sql } from 'drizzle-orm';
 import type { Notice } from '../../engine/types';
 import type { LoggedEvent } from '../../events/types';
+import type { JobsApp } from '../../jobs/feature';
 import { wasPassedOver } from '../../runs/admission/admission';
 import type { JobOccurrence, RunOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
@@ -45,7 +46,7 @@ function tidy(notice: Notice): Notice {
 }
 
 /** Turns run events into occurrences, adding who started each run and how it bears on a parent run. */
-async function occurrencesOf(app: DeliveryApp, tx: Transaction, workspaceId: string, events: RunEvent[]) {
+async function occurrencesOf(app: Pick<JobsApp, 'jobs'>, tx: Transaction, workspaceId: string, events: RunEvent[]) {
   if (events.length === 0) return new Map<LoggedEvent, RunOccurrence>();
   const [starters, childRunFacts] = await Promise.all([
     tx

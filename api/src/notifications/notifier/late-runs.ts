@@ -1,11 +1,11 @@
 import { amongIds, jobs, runs, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull, isNull, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
+import type { JobsApp } from '../../jobs/feature';
 import { isAtOrAfter } from '../../runs/health';
 import { expectedLate, overlong } from '../decide/deadline';
 import { ruleCovers } from '../decide/rule';
 import type { JobOccurrence, LateOccurrence, Rule } from '../decide/types';
-import type { DeliveryApp } from '../delivery/feature';
 import { forecastsOf, readForecastData } from '../forecast/forecasts';
 import type { Findings } from './each-workspace';
 import { jobsWhere, runFactColumns } from './load';
@@ -49,7 +49,7 @@ export async function findOverlong(tx: Transaction, workspaceId: string, all: Ru
 }
 
 export async function findExpectedLate(
-  app: DeliveryApp,
+  app: Pick<JobsApp, 'clock' | 'jobs'>,
   tx: Transaction,
   workspaceId: string,
   all: Rule[],

@@ -107,7 +107,7 @@ export const rulesCovering = (tx: Transaction, workspaceId: string, jobIds: Iter
  * dependencies, which only new messages need.
  */
 export async function loadSnapshot(
-  app: DeliveryApp,
+  app: Pick<DeliveryApp, 'clock' | 'delivery'>,
   tx: Transaction,
   workspaceId: string,
   jobIds: string[],

@@ -1,5 +1,6 @@
 import { afterCommit, alertStates } from '@belfry/db';
 import { and, eq, isNotNull, lte, type SQL, sql } from 'drizzle-orm';
+import type { Runtime } from '../../runtime/runtime';
 import type { DeliveryApp } from '../delivery/feature';
 import { forEachWorkspace, nextTick } from './each-workspace';
 import { lockNotifier } from './load';
@@ -47,7 +48,11 @@ export async function sendWhatIsDue(app: DeliveryApp, now: number): Promise<numb
  * Makes open incidents due now, after a change to a rule, silence or setting that may have been holding their messages
  * back.
  */
-export async function reconsider(app: DeliveryApp, { tx, workspaceId }: NotifierTransaction, ruleId?: string) {
+export async function reconsider(
+  app: Pick<Runtime, 'alarms' | 'clock'>,
+  { tx, workspaceId }: NotifierTransaction,
+  ruleId?: string,
+) {
   const now = app.clock.now();
   afterCommit(tx, () => app.alarms.wake(REMINDERS, now));
   await tx

@@ -1,14 +1,14 @@
 import { alertStates } from '@belfry/db';
 import { sql } from 'drizzle-orm';
+import type { EventsApp } from '../../events/feature';
 import { ACCESS_CHANGED } from '../../workspaces/access/memo';
 import { instanceAdministrator } from '../../workspaces/members/people';
-import type { DeliveryApp } from '../delivery/feature';
 import { REMINDERS } from './notify';
 
 const ALARM = 'set-up';
 
 /** Jobs can fail before anyone has an account. The first person to arrive hears of the incidents that are still open. */
-export function tellFirstAdministrator(app: DeliveryApp) {
+export function tellFirstAdministrator(app: EventsApp) {
   const { db } = app.database;
   let awaited: boolean | undefined;
   app.signals.on(ACCESS_CHANGED, () => awaited && app.alarms.wake(ALARM, app.clock.now()));

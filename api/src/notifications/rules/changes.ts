@@ -65,7 +65,12 @@ export function checkActionNames(rule: RuleRow, names: readonly string[], pathOf
 }
 
 /** The input as a rule, which keeps the id of the saved rule of that name. */
-export async function draftOf(app: DeliveryApp, tx: Transaction, workspaceId: string, input: NotificationRuleInput) {
+export async function draftOf(
+  app: Pick<DeliveryApp, 'delivery'>,
+  tx: Transaction,
+  workspaceId: string,
+  input: NotificationRuleInput,
+) {
   const [[saved], job, destinations] = await Promise.all([
     rulesNamed(tx, workspaceId, [input.name.trim()]),
     input.job ? findJob(tx, workspaceId, input.job) : undefined,

@@ -8,6 +8,7 @@ import { connectionOf, PageArgs, paged } from '../../graphql/paging';
 import { DateTime } from '../../graphql/scalars';
 import { liveJobsOf } from '../../jobs/queries';
 import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
+import type { Runtime } from '../../runtime/runtime';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import type { AuditNote } from '../../workspaces/changes/targets';
 import { label } from '../../workspaces/label';
@@ -83,7 +84,7 @@ async function checkJobs(tx: Transaction, workspaceId: string, wanted: string[])
 
 @Resolver(() => Workspace)
 export class SilenceListResolver {
-  constructor(private readonly app: DeliveryApp) {}
+  constructor(private readonly app: Pick<Runtime, 'clock'>) {}
 
   @FieldResolver(() => SilenceConnection)
   silences(

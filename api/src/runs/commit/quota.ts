@@ -1,7 +1,7 @@
 import { runKeys, runs } from '@belfry/db';
 import { and, eq, isNull } from 'drizzle-orm';
-import type { JobsApp } from '../../jobs/feature';
 import { limitExceeded } from '../../runtime/errors';
+import type { WorkspacesApp } from '../../workspaces/feature';
 import type { StartRequest } from '../types';
 
 interface Tally {
@@ -15,7 +15,7 @@ interface Tally {
 const RECOUNT_MS = 2000;
 
 /** Holds an untrusted workspace to its unfinished runs, counting only when the estimate is old or at the limit. */
-export function createRunQuota({ database, workspaces }: JobsApp) {
+export function createRunQuota({ database, workspaces }: Pick<WorkspacesApp, 'database' | 'workspaces'>) {
   const tallies = new Map<string, Tally>();
 
   async function count(workspaceId: string, tally: Tally) {

@@ -110,7 +110,12 @@ export async function startBackfill(
 }
 
 /** Cancels the newest first, so that no run that waits is given the turn of one that was just cancelled. */
-export async function cancelBackfill(app: RunsApp, access: Access, backfill: BackfillRow, reason?: string | null) {
+export async function cancelBackfill(
+  app: Pick<RunsApp, 'clock' | 'runs'>,
+  access: Access,
+  backfill: BackfillRow,
+  reason?: string | null,
+) {
   const { workspaceId, id } = backfill;
   const unfinished = await access.change({ action: 'cancelBackfill', target: `backfill:${id}`, reason }, async (tx) => {
     // Runs are admitted under this lock. So each is either listed below, or created later and cancelled by admission.

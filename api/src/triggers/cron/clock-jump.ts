@@ -56,7 +56,7 @@ export async function moveSchedules(tx: Transaction, jump: Jump) {
 }
 
 /** Once a leap forward has been taken back, skips the runs that it made too early and that have yet to begin. */
-export async function skipEarlyRuns(app: RunsApp) {
+export async function skipEarlyRuns(app: Pick<RunsApp, 'clock' | 'database' | 'runs'>) {
   const now = app.clock.now();
   const { repeatFrom, trustedAt } = app.clock.jumps;
   if (repeatFrom === null || trustedAt === null || repeatFrom < trustedAt) return;

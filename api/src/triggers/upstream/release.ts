@@ -7,12 +7,13 @@ import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
 import { waitForWindow } from '../../runs/admission/windows';
 import type { RunsApp } from '../../runs/feature';
 import { groupBy } from '../../runtime/by-key';
+import type { Runtime } from '../../runtime/runtime';
 import { unmetUpstream, waitForUpstream } from './waits';
 
 const ALARM = 'waiting runs';
 const SWEEP_MS = 10_000;
 
-function readWaiting({ database: { db } }: RunsApp, workspaceIds?: string[]) {
+function readWaiting({ database: { db } }: Pick<Runtime, 'database'>, workspaceIds?: string[]) {
   const { workspaceId, id, name, tags, after, schedule, timezone, missed } = jobs;
   return db
     .select({

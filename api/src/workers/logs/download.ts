@@ -22,7 +22,7 @@ const query = z.object({
 export const downloadPath = ({ workspaceId, runId, task, attempt }: AttemptRef) =>
   `/download/log?${new URLSearchParams({ workspace: workspaceId, run: runId, task, attempt: String(attempt) })}`;
 
-export function serveDownloads(app: WorkspacesApp) {
+export function serveDownloads(app: Pick<WorkspacesApp, 'identify' | 'routes'>) {
   app.routes.get('/download/log', async (request, response) => {
     try {
       const { workspace, run, task, attempt } = checked(query, request.query);

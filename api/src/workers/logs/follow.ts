@@ -1,8 +1,8 @@
+import type { EventsApp } from '../../events/feature';
 import { closable } from '../../graphql/closable';
 import { taskId, taskRowsById } from '../../runs/queries';
 import type { AttemptRef } from '../../runs/types';
 import type { Access } from '../../workspaces/access/access';
-import type { WorkspacesApp } from '../../workspaces/feature';
 import { DEFAULT_PAGE, logReader, pagesFrom } from './read';
 import { LOG_GREW } from './store';
 
@@ -18,7 +18,7 @@ async function isOver(access: Access, { runId, task, attempt }: AttemptRef) {
 }
 
 /** Returns the function that follows a log. Its first page comes at once, even if it is empty. */
-export function logFollower({ signals }: WorkspacesApp) {
+export function logFollower({ signals }: Pick<EventsApp, 'signals'>) {
   const followers = new Set<{ runId: string; wake(): void }>();
   signals.on(LOG_GREW, (runId) => {
     for (const follower of followers) if (follower.runId === runId) follower.wake();

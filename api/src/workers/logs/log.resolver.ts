@@ -2,12 +2,12 @@ import { Arg, Args, ArgsType, Field, FieldResolver, ID, Int, ObjectType, Resolve
 import { z } from 'zod';
 import { bounded, checked, isId } from '../../graphql/input';
 import { Stream } from '../../graphql/stream';
+import type { JobsApp } from '../../jobs/feature';
 import { runsById, taskId, taskRowsById } from '../../runs/queries';
 import { TaskRun } from '../../runs/run.type';
 import type { AttemptRef } from '../../runs/types';
 import { badInput, limitExceeded, notFound } from '../../runtime/errors';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
-import type { WorkersApp } from '../feature';
 import { downloadPath } from './download';
 import { logFollower } from './follow';
 import { DEFAULT_PAGE, LARGEST_PAGE, logReader, pagesFrom } from './read';
@@ -60,7 +60,7 @@ function attemptOf(
 export class LogResolver {
   private readonly follow: ReturnType<typeof logFollower>;
 
-  constructor(private readonly app: WorkersApp) {
+  constructor(private readonly app: Pick<JobsApp, 'jobs' | 'signals'>) {
     this.follow = logFollower(app);
   }
 

@@ -23,7 +23,7 @@ const queueInput = z.object({ name: queueName, limit: z.number().min(1, 'It is a
 
 @Resolver(() => Workspace)
 export class QueueResolver {
-  constructor(private readonly app: WorkersApp) {}
+  constructor(private readonly app: Pick<WorkersApp, 'followQueues' | 'settings'>) {}
 
   @FieldResolver(() => [Queue], { description: 'Every queue that is set up, has a worker or holds a task.' })
   queues(@ParentAccess() access: Access): Promise<Queue[]> {

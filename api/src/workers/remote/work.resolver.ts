@@ -10,7 +10,7 @@ const accessOf = (context: Context) => context.access(context.tokenWorkspaceId);
 
 @Resolver()
 export class WorkResolver {
-  constructor(private readonly app: WorkersApp) {}
+  constructor(private readonly app: Pick<WorkersApp, 'outsideWorkers'>) {}
 
   @Permit('work')
   @Stream(() => JsonScalar, { description: 'For `belfry worker`: joins, and gets attempts to start and to stop.' })

@@ -36,7 +36,7 @@ class Secret {
 
 @Resolver(() => Workspace)
 export class SecretResolver {
-  constructor(private readonly app: WorkspacesApp) {}
+  constructor(private readonly app: Pick<WorkspacesApp, 'clock' | 'database' | 'vault'>) {}
 
   @Permit('edit')
   @FieldResolver(() => [Secret])

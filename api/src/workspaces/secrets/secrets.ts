@@ -46,7 +46,10 @@ function open(version: number, values: Record<string, string>): Decrypted {
 }
 
 /** Decrypts a workspace's secrets only when their version has risen. */
-export function secretsCache({ database: { db }, signals }: EventsApp, vault: Vault): SecretsCache {
+export function secretsCache(
+  { database: { db }, signals }: Pick<EventsApp, 'database' | 'signals'>,
+  vault: Vault,
+): SecretsCache {
   const opened = new LRUCache<string, Decrypted>({ maxSize: CACHE_SIZE, sizeCalculation: ({ size }) => size });
 
   async function current(workspaceId: string): Promise<Decrypted> {

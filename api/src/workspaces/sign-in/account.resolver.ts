@@ -1,10 +1,10 @@
 import { users } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { Arg, Ctx, Field, ID, Mutation, ObjectType, Query, Resolver } from 'type-graphql';
+import type { EventsApp } from '../../events/feature';
 import { checked } from '../../graphql/input';
 import { type Context, Permit } from '../access/access';
 import { recordChange } from '../changes/changes';
-import type { WorkspacesApp } from '../feature';
 import { accountEmail } from '../label';
 import { instanceAdministrator } from '../members/people';
 import { handOutResetToken, resetLinkOf } from './reset-links';
@@ -27,7 +27,7 @@ class Instance {
 
 @Resolver()
 export class AccountResolver {
-  constructor(private readonly app: WorkspacesApp) {}
+  constructor(private readonly app: Pick<EventsApp, 'clock' | 'database' | 'settings' | 'signals'>) {}
 
   @Permit('anyone')
   @Query(() => Instance)

@@ -17,7 +17,7 @@ export const isSetupToken = (vault: Vault, token: unknown) =>
 
 /** Throws unless this address may create an account with a password. */
 export async function requireMaySignUp(
-  { database: { db }, clock, settings }: Runtime,
+  { database: { db }, clock, settings }: Pick<Runtime, 'clock' | 'database' | 'settings'>,
   vault: Vault,
   email: string,
   token?: string,
@@ -33,7 +33,10 @@ export async function requireMaySignUp(
 }
 
 /** Makes the new administrator a member of the workspace that Belfry made at its first start. */
-export async function joinFirstWorkspace({ database: { db }, clock }: Runtime, userId: string) {
+export async function joinFirstWorkspace(
+  { database: { db }, clock }: Pick<Runtime, 'clock' | 'database'>,
+  userId: string,
+) {
   const [first] = await db
     .select()
     .from(workspaces)

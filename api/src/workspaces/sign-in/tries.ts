@@ -16,7 +16,11 @@ export interface TryLimit {
 const keyOf = (limit: TryLimit, who: string) => hashOf(`${limit.of}\n${who}`);
 
 /** Counts one try by `who`, over all servers, and refuses it past the limit. */
-export async function countTry({ database, clock }: Runtime, limit: TryLimit, who: string): Promise<void> {
+export async function countTry(
+  { database, clock }: Pick<Runtime, 'clock' | 'database'>,
+  limit: TryLimit,
+  who: string,
+): Promise<void> {
   const now = clock.now();
   const lapsed = sql`${tries.expiresAt} <= ${new Date(now).toISOString()}`;
   const [row] = await database.db
@@ -36,13 +40,17 @@ export async function countTry({ database, clock }: Runtime, limit: TryLimit, wh
 }
 
 /** Gives back a try that succeeded. Tries are counted before their result is known, so parallel guesses gain nothing. */
-export async function refundTry({ database }: Runtime, limit: TryLimit, who: string): Promise<void> {
+export async function refundTry({ database }: Pick<Runtime, 'database'>, limit: TryLimit, who: string): Promise<void> {
   await database.db
     .update(tries)
     .set({ count: sql`greatest(${tries.count} - 1, 0)` })
     .where(eq(tries.key, keyOf(limit, who)));
 }
 
-export async function forgetTries({ database }: Runtime, limit: TryLimit, who: string): Promise<void> {
+export async function forgetTries(
+  { database }: Pick<Runtime, 'database'>,
+  limit: TryLimit,
+  who: string,
+): Promise<void> {
   await database.db.delete(tries).where(eq(tries.key, keyOf(limit, who)));
 }

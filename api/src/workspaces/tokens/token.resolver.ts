@@ -4,8 +4,8 @@ import { Arg, Field, FieldResolver, ID, Mutation, ObjectType, Resolver } from 't
 import { checked } from '../../graphql/input';
 import { DateTime, Duration } from '../../graphql/scalars';
 import { badInput } from '../../runtime/errors';
+import type { Runtime } from '../../runtime/runtime';
 import { type Access, InWorkspace, ParentAccess, Permit, type Role } from '../access/access';
-import type { WorkspacesApp } from '../feature';
 import { label } from '../label';
 import { RoleEnum, Workspace } from '../workspace.type';
 import { createToken, revokeToken, tokenById } from './tokens';
@@ -28,7 +28,7 @@ class Token {
 
 @Resolver(() => Workspace)
 export class TokenResolver {
-  constructor(private readonly app: WorkspacesApp) {}
+  constructor(private readonly app: Pick<Runtime, 'clock'>) {}
 
   @Permit('manage')
   @FieldResolver(() => [Token])
