@@ -53,6 +53,8 @@ test('an invitation makes an account and a member, once', async ({ page, ws }) =
 });
 
 test('a reset link sets a new password', async ({ page, belfry, ws }) => {
+  await page.goto('/reset-password');
+  await expect(page.getByText('run “belfry reset-password” on the server')).toBeVisible();
   const { email } = await addMember(belfry, ws, 'VIEWER');
   const { link } = await belfry.admin.gql(
     'mutation ($email: String!) { link: createPasswordResetLink(email: $email) }',
@@ -72,7 +74,7 @@ test('where they are set up: open sign-up, a reset link by mail, and single sign
   const smtp = await closedAtEnd(smtpServer());
   const belfry = await belfryProcess({ env: { BELFRY_SIGNUP: 'open', BELFRY_SMTP_URL: smtp.url } });
   const ws = await belfry.workspace();
-  const { settings, logIn } = await oidcProvider(belfry.url);
+  const { settings, claimsOf, logIn } = await oidcProvider(belfry.url);
   await belfry.restart('SIGKILL', {
     BELFRY_OIDC_ISSUER: settings.issuer,
     BELFRY_OIDC_CLIENT_ID: settings.clientId,
@@ -106,10 +108,16 @@ test('where they are set up: open sign-up, a reset link by mail, and single sign
 
   await test.step('single sign-on', async () => {
     const colleague = newAddress();
+    claimsOf.set(colleague, { userinfo: { email: colleague, email_verified: false } });
     // The provider's own forms load a font from the internet, so they are filled in outside the browser.
     await page.route(`${settings.issuer}/**`, async (route) =>
       route.fulfill({ status: 302, headers: { location: await logIn(route.request().url(), colleague) } }),
     );
+    await page.goto(`${belfry.url}/sign-in`);
+    await page.getByRole('button', { name: 'Continue with Company' }).click();
+    await expect(page.getByText('does not say that your address is verified')).toBeVisible();
+
+    claimsOf.clear();
     await page.goto(`${belfry.url}/invitation?token=${await invite(ws, colleague, 'VIEWER')}`);
     await page.getByRole('button', { name: 'Continue with Company' }).click();
     await expect(page.locator('form')).toHaveText('Join the workspace');
