@@ -1,4 +1,4 @@
-import { alertStates, jobs, notificationRules, workspaces } from '@belfry/db';
+import { alertStates, jobs, notificationRules } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { Arg, Mutation, Resolver } from 'type-graphql';
 import type { DeliveryApp } from '../notifications/delivery/feature';
@@ -6,7 +6,7 @@ import { change } from '../notifications/notifier/locked';
 import { badInput } from '../runtime/errors';
 import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
 import type { AuditNote } from '../workspaces/changes/targets';
-import { ERASURE } from './erasure';
+import { markDeleted } from './erasure';
 
 @Resolver()
 export class DeletionResolver {
@@ -23,7 +23,7 @@ export class DeletionResolver {
     const deletedAt = this.app.clock.now();
     const note: AuditNote = { action: 'deleteWorkspace', target: `workspace:${slug}` };
     await change(this.app, access, note, async ({ tx, notify }) => {
-      await tx.update(workspaces).set({ deletedAt }).where(eq(workspaces.id, id));
+      await markDeleted(this.app, tx, id, deletedAt);
       await tx
         .update(jobs)
         .set({ deletedAt, paused: true, nextFireAt: null, pingDueAt: null, revision: sql`${jobs.revision} + 1` })
@@ -42,7 +42,6 @@ export class DeletionResolver {
     });
     // Its audit log goes with it.
     this.app.log.info({ workspace: slug, by: access.actor.name }, 'A workspace was deleted');
-    this.app.alarms.wake(ERASURE, deletedAt);
     return true;
   }
 }

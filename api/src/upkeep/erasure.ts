@@ -1,19 +1,31 @@
-import { lanes, logChunks, records, runs, workspaces } from '@belfry/db';
+import { afterCommit, lanes, logChunks, records, runs, type Transaction, workspaces } from '@belfry/db';
 import { and, eq, gt, inArray, isNotNull, isNull, notInArray, or } from 'drizzle-orm';
 import { MINUTE } from '../definition/duration';
 import { typesThat } from '../notifications/channels/catalogue';
 import type { RunsApp } from '../runs/feature';
+import type { Runtime } from '../runtime/runtime';
 import { type Chore, doChores } from './chores';
 import { deleteAll } from './expiry';
 import { CHUNKS_A_STEP } from './old-runs';
 import { tenantTables } from './tables';
 
-export const ERASURE = 'erasure';
+const ERASURE = 'erasure';
 
 /** Cancelling a run takes a minute at most. */
 const LONGEST_CANCEL = 2 * MINUTE;
 /** A try at a delivery or a log that was on its way can still add a row, so erasing is repeated for this long. */
 const AFTERMATH = 10 * MINUTE;
+
+/** Locks everyone out of the workspace, and has it erased once `tx` has committed. */
+export async function markDeleted(
+  { alarms }: Pick<Runtime, 'alarms'>,
+  tx: Transaction,
+  workspaceId: string,
+  now: number,
+) {
+  await tx.update(workspaces).set({ deletedAt: now }).where(eq(workspaces.id, workspaceId));
+  afterCommit(tx, () => alarms.wake(ERASURE, now));
+}
 
 /** Returns whether there were any. Deleting their rows alone would leave their processes running. */
 async function* cancelRuns(

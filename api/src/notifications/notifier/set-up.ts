@@ -1,7 +1,7 @@
 import { alertStates } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import type { EventsApp } from '../../events/feature';
-import { ACCESS_CHANGED } from '../../workspaces/access/memo';
+import { ACCESS_CHANGED } from '../../workspaces/changes/topics';
 import { instanceAdministrator } from '../../workspaces/members/people';
 import { REMINDERS } from './notify';
 

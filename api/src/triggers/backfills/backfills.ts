@@ -9,6 +9,7 @@ import type { RunsApp } from '../../runs/feature';
 import type { Tick } from '../../runtime/alarms';
 import { badInput, isRefusal, limitExceeded, messageOf, notFound } from '../../runtime/errors';
 import type { Access } from '../../workspaces/access/access';
+import type { AuditNote } from '../../workspaces/changes/targets';
 import { startUnattended } from '../starts';
 
 export type BackfillRow = typeof backfills.$inferSelect;
@@ -68,7 +69,7 @@ export async function startBackfill(
     throw badInput({ path: 'parallelism', message: `It must be from 1 to ${MOST_PARALLEL}.` });
   }
   const { id: workspaceId, quotas } = access.workspace;
-  const audit = { action: 'startBackfill', target: `job:${name}`, part: `${from} to ${to}` };
+  const audit: AuditNote = { action: 'startBackfill', target: `job:${name}`, part: `${from} to ${to}` };
   const { backfill, slots } = await access.change(audit, async (tx) => {
     const [job] = await tx
       .select()

@@ -3,11 +3,12 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Actor } from '@belfry/db';
 import { isTransient, Refusal } from '../../runtime/errors';
 import { paced } from '../../runtime/pace';
+import { ACCESS_CHANGED } from '../changes/topics';
 import type { Context, Principal } from './access';
 import { clientAddressReader } from './client-address';
 import { contextFactory, type TenantsApp } from './context';
 import type { Credential } from './credentials';
-import { ACCESS_CHANGED, MAX_STALE_MS } from './memo';
+import { MAX_STALE_MS } from './memo';
 
 /** Whoever sent one request, or opened one socket. */
 export interface Caller {

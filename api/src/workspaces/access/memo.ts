@@ -18,5 +18,3 @@ export function memo<T>(signals: Signals, topic: string, load: (key: string) => 
     return answer;
   };
 }
-
-export { ACCESS_CHANGED } from '../changes/topics';

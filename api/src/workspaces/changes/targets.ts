@@ -31,8 +31,7 @@ const TARGETS = {
 export interface AuditNote {
   /** The mutation's name. */
   action: string;
-  /** As `kind:name`. */
-  target: string;
+  target: `${keyof typeof TARGETS}:${string}`;
   part?: string;
   reason?: string | null;
 }
