@@ -8,6 +8,7 @@ import { testBelfry } from '../../harness/belfry';
 import { addMember } from '../../harness/people';
 import { recordsOf, saveChannel, writeRecords } from '../../harness/records';
 import { mutation } from '../../harness/rules';
+import { until } from '../../harness/until';
 
 const belfry = await testBelfry({ frozenAt: '2027-03-01T02:00:00Z' });
 const clock = { now: belfry.clock.now };
@@ -71,6 +72,21 @@ describe('what waits for a broken channel goes within 15 seconds', () => {
     await belfry.advance('15s');
     expect(working.messages).toMatchObject([{ to: [email] }]);
   });
+});
+
+test('a message that is being retried is not sent to someone who has been removed', async () => {
+  const [ws, smtp] = await Promise.all([belfry.workspace(), closedAtEnd(smtpServer())]);
+  const { email } = await addMember(belfry, ws, 'VIEWER');
+  await saveChannel(ws, 'mail', smtp);
+  await mutation(belfry, ws, 'saveNotificationSettings', { input: { emailChannel: 'mail' } }, 'emailChannel');
+  smtp.refusals.set(email, 451);
+  await writeRecords(belfry, ws, [{ to: [email, 'EMAIL'] }]);
+  await until(async () => (await recordsOf(ws))[0].reason);
+  await mutation(belfry, ws, 'removeMember', { email });
+  smtp.refusals.clear();
+  await belfry.advance('2s');
+  expect(await recordsOf(ws)).toMatchObject([{ status: 'FAILED', reason: 'The recipient is no longer a member.' }]);
+  expect(smtp.messages).toEqual([]);
 });
 
 test.each([

@@ -1,7 +1,8 @@
-import { type ChannelType, workspaces } from '@belfry/db';
+import { type ChannelType, members, workspaces } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { v5 } from 'uuid';
 import type { WorkspacesApp } from '../../workspaces/feature';
+import { instanceAdministrator, membersWhere } from '../../workspaces/members/people';
 import { CHANNELS } from '../channels/catalogue';
 import type { OutgoingMessage } from '../channels/channel';
 import { digest } from '../messages/digest';
@@ -70,6 +71,13 @@ async function followUp(app: WorkspacesApp, type: ChannelType, record: Claimed):
   return failures.find(({ permanent }) => !permanent) ?? failures[0] ?? { sent: true };
 }
 
+/** A message can be retried for a day, and its recipient may be removed meanwhile. */
+async function hasLeft({ database: { db } }: WorkspacesApp, { workspaceId, userId }: Claimed) {
+  if (!userId) return false;
+  const [member] = await membersWhere(db, workspaceId, eq(members.userId, userId));
+  return !member && (await instanceAdministrator(db))?.id !== userId;
+}
+
 /** Tries one record, or several as a digest, by way of the first one's channel. */
 export async function send(app: WorkspacesApp, first: Claimed, all: Claimed[]): Promise<TryResult> {
   const { medium, channel, channelId } = first;
@@ -78,6 +86,8 @@ export async function send(app: WorkspacesApp, first: Claimed, all: Claimed[]): 
   const workspace = await app.workspaces.byId(first.workspaceId);
   if (!workspace) return impossible('The workspace was deleted.');
   if (channelId && channel?.type !== medium) return impossible('The channel was deleted, or is now of another type.');
+  const toOneMember = all.every(({ userId }) => userId === first.userId);
+  if (toOneMember && (await hasLeft(app, first))) return impossible('The recipient is no longer a member.');
   if (channel?.gone) return { sent: false, permanent: true, gone: true, note: GONE };
 
   const transport = { type: medium, config: channel ? JSON.parse(app.vault.open(channel.sealedConfig)) : undefined };

@@ -1,4 +1,4 @@
-import { notificationSettings, records, type Transaction } from '@belfry/db';
+import { type ChannelType, notificationSettings, records, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull } from 'drizzle-orm';
 import { Arg, Field, FieldResolver, InputType, Int, Mutation, ObjectType, Resolver } from 'type-graphql';
 import { Duration } from '../../graphql/scalars';
@@ -88,19 +88,21 @@ export class NotificationSettingsResolver {
         .insert(notificationSettings)
         .values(row)
         .onConflictDoUpdate({ target: notificationSettings.workspaceId, set: row });
-      for (const [, type] of CARRIERS) {
-        const channelId = row.carriers[type] ?? null;
-        const usable = channelId !== null || (type === 'EMAIL' && this.app.settings.smtpUrl);
-        if (!usable || channelId === (before[type] ?? null)) continue;
-        const toMembers = and(eq(records.medium, type), isNotNull(records.userId));
-        await retryNow(this.app, tx, id, toMembers);
-        await tx
-          .update(records)
-          .set({ channelId })
-          .where(and(eq(records.workspaceId, id), isNotNull(records.dueAt), toMembers));
-      }
+      for (const [, type] of CARRIERS)
+        if (row.carriers[type] !== before[type]) await this.moveWaiting(tx, id, type, row.carriers[type] ?? null);
       return this.read(tx, id);
     });
+  }
+
+  /** Sends the messages that are waiting for members by the new channel, or with none, by the instance's mail server. */
+  private async moveWaiting(tx: Transaction, workspaceId: string, type: ChannelType, channelId: string | null) {
+    if (channelId === null && !(type === 'EMAIL' && this.app.settings.smtpUrl)) return;
+    const toMembers = and(eq(records.medium, type), isNotNull(records.userId));
+    await retryNow(this.app, tx, workspaceId, toMembers);
+    await tx
+      .update(records)
+      .set({ channelId })
+      .where(and(eq(records.workspaceId, workspaceId), isNotNull(records.dueAt), toMembers));
   }
 
   private async read(tx: Transaction, workspaceId: string): Promise<NotificationSettings> {

@@ -11,10 +11,10 @@ import type { NotifierTransaction } from '../notifier/locked';
 const isFollowUp = sql`(${inArray(records.medium, typesThat('keepsAlertsOpen'))} and kind in ('ACKNOWLEDGEMENT', 'RECOVERY'))`;
 
 /**
- * An event without an incident is never sent anew, so its message stays if another rule's was GROUPED under it. With an
- * incident, that other rule sends its own.
+ * A message stays if another rule's was GROUPED under it, unless it reports an open incident. In that case the other rule
+ * finds that its message reached nobody, and sends its own.
  */
-const servesAnotherRule = (ruleIds: string[]) => sql`(incident_id is null and exists (
+const servesAnotherRule = (ruleIds: string[]) => sql`(outcome is distinct from 'FAILURE' and exists (
   select from records grouped join notification_rules other
     on other.workspace_id = grouped.workspace_id and other.id = grouped.rule_id
   where grouped.workspace_id = records.workspace_id and grouped.created_at = records.created_at
