@@ -2,7 +2,7 @@ import { expect, test, vi } from 'vitest';
 import type { LoggedEvent } from '../../../api/src/events/types';
 import { overlong } from '../../../api/src/notifications/decide/deadline';
 import { consumeEvents } from '../../../api/src/notifications/notifier/events';
-import { locked } from '../../../api/src/notifications/notifier/locked';
+import { lock } from '../../../api/src/notifications/notifier/locked';
 import { endpoint } from '../../doubles/sites';
 import { testBelfry } from '../../harness/belfry';
 import { rulesWorkspace } from '../../harness/rules';
@@ -65,19 +65,16 @@ test('a success that comes while its run is being called late still closes the i
     scheduledFor: null,
     backfillId: null,
     createdAt: now,
+    countsUntil: now,
   } as const;
-  await locked(
-    belfry.app,
-    ws.id,
-    (work) => db.transaction(work),
-    async ({ notify }) => {
-      service.release('/held/call');
-      await ws.waitForRun(id, 'SUCCESS');
-      const waiting = () =>
-        sql`select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
-      await until(async () => (await waiting()).length > 0);
-      await notify([{ jobId: job.id, occurrence: overlong(rule, run, now) }]);
-    },
-  );
+  await db.transaction(async (tx) => {
+    const { notify } = await lock(belfry.app, tx, ws.id);
+    service.release('/held/call');
+    await ws.waitForRun(id, 'SUCCESS');
+    const waiting = () =>
+      sql`select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
+    await until(async () => (await waiting()).length > 0);
+    await notify([{ jobId: job.id, occurrence: overlong(rule, run, now) }]);
+  });
   expect(await ws.incidents()).toMatchObject([{ type: 'UNCOMPLETED', closedAt: expect.any(String) }]);
 });
