@@ -26,6 +26,8 @@ export interface Database {
   db: PostgresJsDatabase;
   /** A small separate pool for hand-written statements and heartbeats, so that other queries cannot delay them. */
   sql: postgres.Sql;
+  /** One connection outside the pools, so that nothing queues ahead of its user, who must also end it. */
+  ownConnection(settings?: SessionSettings): postgres.Sql;
   /** A transaction in which row-level security hides every other workspace. */
   inWorkspace<T>(workspaceId: string, work: (tx: Transaction) => Promise<T>, mode?: 'read only'): Promise<T>;
   close(): Promise<void>;
@@ -33,7 +35,7 @@ export interface Database {
 
 export function connect(url: string): Database {
   const connector = createConnector(url);
-  const pool = (max: number, settings?: SessionSettings) =>
+  const pool = (max: number, settings?: SessionSettings, timeouts = { query_timeout: 20, cancel_timeout: 3 }) =>
     createPool(
       connector,
       { ...POOL_SETTINGS, ...settings },
@@ -41,8 +43,7 @@ export function connect(url: string): Database {
         max,
         backoff: () => 0.1 + Math.random() / 2,
         // In seconds. A slow query is cancelled, and its connection is closed if the cancel gets no answer.
-        query_timeout: 20,
-        cancel_timeout: 3,
+        ...timeouts,
         queue_timeout: 10,
       },
     );
@@ -58,6 +59,7 @@ export function connect(url: string): Database {
   return {
     db,
     sql: sqlPool,
+    ownConnection: (settings) => pool(1, settings, { query_timeout: 10, cancel_timeout: 1 }),
     inWorkspace: (workspaceId, work, mode) =>
       requestDb.transaction(async (tx) => {
         // Set in this statement, since drizzle's `accessMode` would cost a round trip of its own.

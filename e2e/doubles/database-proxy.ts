@@ -12,6 +12,8 @@ interface Link {
   doomed: boolean;
   /** The statements that it has prepared, by name. */
   prepared: Map<string, string>;
+  /** How many of its statements have been answered. */
+  statements: number;
 }
 
 /** With `the rest`, the request arrives, and then the connection stays open and carries nothing more. */
@@ -19,6 +21,7 @@ type Loss = 'request' | 'answer' | 'the rest';
 
 /** The message CommandComplete. */
 const SELECT_DONE = /C\0\0\0.SELECT \d+\0/gs;
+const DONE = /C\0\0\0.[A-Z][A-Z \d]+\0/gs;
 
 /** The messages Parse, of a statement with a name, and Bind. */
 const PARSE = /P\0\0..(\w+)\0([^\0]*)\0/gs;
@@ -57,6 +60,7 @@ export async function databaseProxy(databaseUrl: string) {
       silent: false,
       doomed: false,
       prepared: new Map(),
+      statements: 0,
     };
     links.add(link);
     client.on('data', (data) => {
@@ -75,6 +79,7 @@ export async function databaseProxy(databaseUrl: string) {
     });
     link.server.on('data', (data) => {
       selects += data.toString('latin1').match(SELECT_DONE)?.length ?? 0;
+      link.statements += data.toString('latin1').match(DONE)?.length ?? 0;
       if (link.doomed) cut(link);
       else if (!link.silent) client.write(data);
     });
@@ -94,6 +99,9 @@ export async function databaseProxy(databaseUrl: string) {
     url: url.href,
     /** How many SELECT statements have been answered. */
     selects: () => selects,
+    /** How many statements have been answered on the connection that has prepared one with `text`. */
+    statementsBeside: (text: string) =>
+      [...links].find(({ prepared }) => [...prepared.values()].some((sql) => sql.includes(text)))?.statements ?? 0,
     /** Closes connections. Returns how many. */
     cut: (which: 'all' | 'listening' = 'all') => chosen(which).map(cut).length,
     /** Has connections stay open and carry nothing more. Returns how many. */

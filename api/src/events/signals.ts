@@ -3,7 +3,6 @@ import { isOutage } from '../runtime/errors';
 import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
 import { PERSIST_MS } from '../runtime/supervisor';
-import { ownConnection } from './own-connection';
 
 /** Wakes servers. Signals can be lost, so they only ever prompt a read. */
 export interface Signals {
@@ -39,7 +38,7 @@ export function createSignals(app: Runtime): Signals {
   const self = randomUUID();
   const listeners = new Map<string, ((key: string | null) => void)[]>();
   const gathered = new Set<string>();
-  let sql = ownConnection(app.database);
+  let sql = app.database.ownConnection();
   let flushDue = false;
   let heardSelf = true;
   /** Every server speaks up as it starts and at each echo. One that hears no other for a while has nobody to tell. */
@@ -99,7 +98,7 @@ export function createSignals(app: Runtime): Signals {
   poll(app, 'signals', ECHO_MS, async () => {
     if (!heardSelf) {
       void sql.end({ timeout: 0 });
-      sql = ownConnection(app.database);
+      sql = app.database.ownConnection();
       listen().catch((error) => app.log.debug({ err: error }, 'Listening for signals failed'));
     }
     echoes = heardSelf ? echoes + 1 : 0;

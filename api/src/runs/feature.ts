@@ -1,19 +1,18 @@
 import type { ClassType } from 'type-graphql';
 import type { Run } from '../engine/run';
 import type { Command } from '../engine/types';
-import { ownConnection } from '../events/own-connection';
 import { isId } from '../graphql/input';
 import type { JobsApp } from '../jobs/feature';
 import { notFound } from '../runtime/errors';
 import { poll } from '../runtime/poll';
 import { jobsWithWaitingRuns } from './admission/turns';
-import { type Followers, RUN_TIMERS, WORK_WAITS } from './commit/after-commit';
+import { type Effects, RUN_TIMERS, WORK_WAITS } from './commit/after-commit';
 import { createRunCache } from './commit/cache';
 import { createLoop } from './commit/loop';
 import { createRunQuota } from './commit/quota';
 import { createDispatcher } from './dispatch/dispatcher';
 import { createQueueRules } from './dispatch/queue-rules';
-import { headOfEachLane, type QueueRef } from './dispatch/ready-tasks';
+import { headOfEachList, type QueueRef } from './dispatch/ready-tasks';
 import { LastRunResolver, RunListResolver } from './list.resolver';
 import { RunResolver } from './run.resolver';
 import { runIdAt } from './run-id';
@@ -33,7 +32,7 @@ export interface Runs {
   /** Calls `read` with the run as it is now. It may be called twice, and must not keep or change the run. */
   inspect<T>(workspaceId: string, runId: string, read: (run: Run) => T): Promise<T>;
   /** Called after the commit. Read the run before the first `await`. */
-  onTendChildren(hook: Followers['tendChildren']): void;
+  onTendChildren(hook: Effects['tendChildren']): void;
   /** Returns the function that detaches it. */
   attach(worker: AttachedWorker): () => void;
   /** Looks for work again, after a slot became free without a report. */
@@ -52,14 +51,13 @@ const STOP = 'stop';
 export function withRuns(app: JobsApp): RunsApp {
   const { database, signals, lifecycle } = app;
   const dispatcher = createDispatcher();
-  const connection = ownConnection(database);
   const withinQuota = createRunQuota(app);
   const queueRules = createQueueRules(app, () => void findWork().catch(() => {}));
-  let tendChildren: Followers['tendChildren'] = () => {};
+  let tendChildren: Effects['tendChildren'] = () => {};
   let explainWait: ExplainWait = async () => 'Waiting for a worker.';
 
   const loop = createLoop(
-    { app, connection, cache: createRunCache(app), dispatcher, queueRules },
+    { app, cache: createRunCache(app), dispatcher, queueRules },
     {
       tendChildren: (...args) => tendChildren(...args),
       stop: (workerId, attempt) => signals.send(STOP, JSON.stringify([workerId, attempt])),
@@ -67,14 +65,12 @@ export function withRuns(app: JobsApp): RunsApp {
   );
 
   async function findWork() {
-    const heads = await headOfEachLane(database.sql);
+    const heads = await headOfEachList(database.sql);
     for (const head of heads) dispatcher.discovered(head, head);
     if (heads.length > 0) loop.kick();
   }
 
-  const passTurns = async () => (await jobsWithWaitingRuns(database.db)).forEach(loop.passTurn);
-
-  /** An id that is not one would fail its whole batch. */
+  /** A malformed id is refused here, since it would fail its whole batch. */
   const about = (
     runId: string,
     submit: (resolve: (outcome: Outcome) => void, reject: (error: unknown) => void) => void,
@@ -132,17 +128,10 @@ export function withRuns(app: JobsApp): RunsApp {
     loop.kick();
   });
   poll(app, 'ready tasks', 1000, findWork);
-  poll(app, 'turns', 5000, passTurns);
-  app.alarms.registerLocal(
-    RUN_TIMERS,
-    5000,
-    runTimers(database.db, ({ workspaceId, runId }) => runs.command(workspaceId, runId, { type: 'wake' })),
-  );
+  poll(app, 'queued runs', 5000, async () => (await jobsWithWaitingRuns(database.db)).forEach(loop.admit));
+  app.alarms.registerLocal(RUN_TIMERS, 5000, runTimers(database.db, loop.submit));
   lifecycle.onSettle(() => findWork().then(loop.idle));
-  lifecycle.onStop(async () => {
-    await loop.stop();
-    await connection.end({ timeout: 1 });
-  });
+  lifecycle.onStop(loop.stop);
   return { ...app, runs };
 }
 

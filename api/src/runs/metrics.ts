@@ -1,5 +1,5 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
-import type { Round } from './commit/round';
+import type { Applied } from './commit/apply';
 
 /** Returns the function that counts a committed round. */
 export function runMetrics(registry: Registry) {
@@ -18,11 +18,11 @@ export function runMetrics(registry: Registry) {
     registers,
   });
 
-  return (round: Round, ms: number) => {
-    if (!round.sent) return;
+  return (round: Applied, ms: number) => {
+    if (round.staging.touched.size === 0) return;
     commits.observe(ms / 1000);
     started.inc(round.started.size);
-    for (const { stored, before } of round.batch.touched.values()) {
+    for (const { stored, before } of round.staging.touched.values()) {
       const { state, endedAt } = stored.run.head;
       if (endedAt !== null && before?.endedAt == null) ended.inc({ state });
     }

@@ -2,7 +2,7 @@ import { NewerShapeError } from '@belfry/db';
 import { GraphQLError, type GraphQLFormattedError } from 'graphql';
 import type { Logger } from 'pino';
 import { v7 } from 'uuid';
-import { badInput, isOutage, limitExceeded, Refusal } from '../runtime/errors';
+import { badInput, isTransient, limitExceeded, Refusal } from '../runtime/errors';
 import { MOST_TOKENS } from './limits';
 
 const MOST_ERRORS = 20;
@@ -46,7 +46,7 @@ function publicError(error: unknown, log: Logger): GraphQLFormattedError {
     return { ...formatRefusal(limitExceeded('A value is nested too deeply.')), path };
   }
   const id = v7();
-  const unavailable = isOutage(cause);
+  const unavailable = isTransient(cause);
   log[unavailable ? 'warn' : 'error']({ err: cause, id, path }, 'A request failed');
   if (cause instanceof NewerShapeError)
     return { message: cause.message, path, extensions: { code: 'INTERNAL_SERVER_ERROR' } };

@@ -3,7 +3,6 @@ import { and, eq, inArray, lt, sql } from 'drizzle-orm';
 import { Counter } from 'prom-client';
 import { NIL } from 'uuid';
 import { HOUR } from '../definition/duration';
-import { ownConnection } from '../events/own-connection';
 import type { RunsApp } from '../runs/feature';
 import type { AttachedWorker, AttemptRef } from '../runs/types';
 import { failure } from './orders';
@@ -47,7 +46,7 @@ export function createLeases(app: RunsApp) {
   /** This server's unbroken contact with the database. Silence from before it began is not a worker's fault. */
   const contact = { since: 0, last: 0 };
   // A busy API must not keep a server from renewing its own lease.
-  const connection = ownConnection(app.database);
+  const connection = app.database.ownConnection();
   app.lifecycle.onStop(() => connection.end({ timeout: 1 }));
 
   app.alarms.register('workers', FORGET_EVERY, async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { createDispatcher } from '../../../api/src/runs/dispatch/dispatcher';
-import { headOfEachLane } from '../../../api/src/runs/dispatch/ready-tasks';
+import { headOfEachList } from '../../../api/src/runs/dispatch/ready-tasks';
 import { holdingEndpoint } from '../../doubles/sites';
 import { testBelfry } from '../../harness/belfry';
 import { saveQueue, startTasks } from '../../harness/tasks';
@@ -25,20 +25,20 @@ async function dispatcherFor({ id }) {
   dispatcher.workers.set('worker', { id: 'worker', serves: null, reserve: () => true, unreserve() {} });
   const queueRules = { workspace: { id }, queues: new Map([['heap', { servedBy: 'BUILT_IN', limit: null }]]) };
   async function poll() {
-    for (const head of await headOfEachLane(sql)) if (head.workspaceId === id) dispatcher.discovered(head, head);
+    for (const head of await headOfEachList(sql)) if (head.workspaceId === id) dispatcher.discovered(head, head);
   }
   await poll();
-  const claim = () => dispatcher.claimBacklog(sql, new Map([[id, { queueRules }]]));
+  const claim = () => dispatcher.claimBacklog(sql, new Map([[id, { queueRules }]]), Infinity);
   const nextRun = async () => (await claim())[0].hint.runId;
-  return { poll, claim, nextRun, outrun: dispatcher.outrun };
+  return { poll, claim, nextRun, lostRace: dispatcher.lostRace };
 }
 
 test('a server that loses a race for the head works further back, until it next polls', async () => {
   const { ws, runs } = await backlog([0, 0, 0, 0, 0]);
-  const { poll, claim, nextRun, outrun } = await dispatcherFor(ws);
-  outrun((await claim()).slice(0, 3));
+  const { poll, claim, nextRun, lostRace } = await dispatcherFor(ws);
+  lostRace((await claim()).slice(0, 3));
   expect(await nextRun()).toBe(runs[0]);
-  outrun(await claim());
+  lostRace(await claim());
   expect(runs.slice(2)).toContain(await nextRun());
   await poll();
   expect(await nextRun()).toBe(runs[0]);
@@ -46,8 +46,8 @@ test('a server that loses a race for the head works further back, until it next 
 
 test('it never passes over a higher priority to do so', async () => {
   const { ws, runs } = await backlog([0, 0, 0, 0, 5]);
-  const { claim, nextRun, outrun } = await dispatcherFor(ws);
-  outrun(await claim());
+  const { claim, nextRun, lostRace } = await dispatcherFor(ws);
+  lostRace(await claim());
   expect(await nextRun()).toBe(runs[4]);
 });
 

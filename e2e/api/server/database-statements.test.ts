@@ -3,6 +3,8 @@ import { sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { expect, test } from 'vitest';
 import { databaseProxy } from '../../doubles/database-proxy';
+import { endpoint } from '../../doubles/sites';
+import { testBelfry } from '../../harness/belfry';
 import { atEnd } from '../../harness/cleanup';
 import { createDatabase } from '../../harness/database';
 
@@ -42,4 +44,39 @@ test('the proxy knows a statement that is only named', async () => {
     await tx.execute(statement);
   });
   await expect(lost).rejects.toThrow();
+});
+
+test('a round of the commit loop is one statement, unless it must read a key or take locks', async () => {
+  const [own, target] = await Promise.all([databaseProxy(await createDatabase()), endpoint()]);
+  const belfry = await testBelfry({ databaseUrl: own.url });
+  const ws = await belfry.workspace();
+  const call = { http: { url: target.url } };
+  const nap = { a: { wait: '1h' } };
+  await ws.saveJob({ name: 'plain', tasks: nap });
+  await ws.saveJob({ name: 'queued', overlap: 'queue', tasks: nap });
+  await ws.saveJob({ name: 'chain', tasks: { a: call, b: { ...call, needs: ['a'] }, c: { ...call, needs: ['b'] } } });
+  const napping = await ws.startRun('plain');
+
+  /** The least of three, since a poll may add a round of its own. */
+  async function statementsOf(action: () => Promise<unknown>) {
+    const counts = [];
+    for (let i = 0; i < 3; i++) {
+      await belfry.settle();
+      const before = own.statementsBeside('into last_commits');
+      await action();
+      counts.push(own.statementsBeside('into last_commits') - before);
+    }
+    return Math.min(...counts);
+  }
+  async function commandAfterAnotherServer() {
+    await belfry.app.database.sql`update runs set version = version + 1 where id = ${napping}`;
+    await belfry.app.runs.inspect(ws.id, napping, () => {});
+  }
+  expect({
+    start: await statementsOf(() => ws.startRun('plain')),
+    startWithKey: await statementsOf(() => ws.startRun('plain', { idempotencyKey: v7() })),
+    startAndThreeTasks: await statementsOf(async () => ws.waitForRun(await ws.startRun('chain'), 'SUCCESS')),
+    replay: await statementsOf(commandAfterAnotherServer),
+    admission: await statementsOf(() => ws.startRun('queued')),
+  }).toEqual({ start: 1, startWithKey: 2, startAndThreeTasks: 4, replay: 5, admission: 6 });
 });

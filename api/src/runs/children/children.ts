@@ -1,5 +1,5 @@
-import { reportRun } from '../commit/perform';
 import type { RunsApp } from '../feature';
+import { reportStuckRun } from '../report';
 import { type Errand, errandOf, errandRunner } from './errands';
 
 /** Does what `job` tasks owe their children, one errand at a time for each task. */
@@ -24,7 +24,7 @@ export function tendChildren(app: RunsApp) {
       }
     } catch (error) {
       // The task's timer asks again.
-      reportRun(app, { workspaceId, runId }, error);
+      reportStuckRun(app, { workspaceId, runId }, error);
     }
     askedMeanwhile.delete(key);
     underWay.delete(key);

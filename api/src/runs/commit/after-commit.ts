@@ -6,15 +6,16 @@ import { assignmentOf } from '../dispatch/assignment';
 import type { Claim } from '../dispatch/dispatcher';
 import { limitOf } from '../dispatch/queue-rules';
 import type { AttemptRef } from '../types';
-import type { Touched } from './batch';
+import type { Answer, Applied } from './apply';
+import type { Parts, Workspaces } from './load';
 import type { JobRef } from './requests';
-import type { Answer, Parts, Round } from './round';
 import { storable } from './rows';
+import type { Touched } from './staging';
 import { type StoredRun, snapshotOf } from './stored-run';
 
-/** What a commit sets off outside the commit loop. */
-export interface Followers {
-  passTurn(job: JobRef): void;
+/** What a commit can set off outside its round. */
+export interface Effects {
+  admit(job: JobRef): void;
   stop(workerId: string, attempt: AttemptRef): void;
   tendChildren(workspaceId: string, run: Run, task: string): void;
 }
@@ -22,15 +23,15 @@ export interface Followers {
 export const RUN_TIMERS = 'run timers';
 export const WORK_WAITS = 'work';
 
-/** Whether a run's change may let a run of its job begin. */
-function movesTheLine({ stored: { run }, before }: Touched, decided: boolean): boolean {
+/** Whether a run has made room for another of its job, or is itself queued and has yet to be considered. */
+function callsForAdmission({ stored: { run }, before }: Touched, considered: boolean): boolean {
   const { head } = run;
   if (head.endedAt !== null) return before?.endedAt == null && takesTurns(run.job.definition, head);
   if (stepsAside(head) && !(before && stepsAside(before))) return takesTurns(run.job.definition, head);
-  return head.startedAt === null && head.waitsFor === null && !decided;
+  return head.startedAt === null && head.waitsFor === null && !considered;
 }
 
-function give(answer: Answer, { workspaces }: Round) {
+function give(answer: Answer, workspaces: Workspaces) {
   const { request } = answer;
   if ('error' in answer) return request.reject(answer.error);
   const { workspaceId } = request;
@@ -40,9 +41,35 @@ function give(answer: Answer, { workspaces }: Round) {
   request.resolve({ run, changed: answer.changed });
 }
 
-/** Makes a committed round count: caches its runs, starts its effects and answers its requests. */
-export function afterCommit({ app, cache, dispatcher }: Parts, round: Round, followers: Followers) {
-  /** The round is durable, so what fails here must not keep the rest from happening. */
+/** Frees the slots of the claims whose task did not start, and notes those that another server started first. */
+function releaseUnused({ dispatcher }: Parts, { started, staging }: Applied, claims: Claim[]) {
+  function wentElsewhere({ hint }: Claim) {
+    const stored = staging.loaded.get(hint.runId);
+    const workerId = stored instanceof Error ? null : stored?.run.tasks.get(hint.task)?.attempt?.workerId;
+    return workerId != null && !dispatcher.workers.has(workerId);
+  }
+  const unused = claims.filter((claim) => started.get(claim.hint.runId + claim.hint.task) !== claim);
+  unused.forEach(dispatcher.release);
+  dispatcher.lostRace(unused.filter(wentElsewhere));
+}
+
+/** Tells other servers of the tasks that this one leaves waiting, and of room in queues with a limit. */
+function offerReadyTasks({ app, dispatcher }: Parts, { plan, staging }: Applied) {
+  dispatcher.dropDrained();
+  for (const queue of staging.changedQueues.values()) {
+    const rules = plan.workspaces.get(queue.workspaceId)?.queueRules;
+    const limited = rules != null && limitOf(rules, queue.queue) !== null;
+    if (limited) dispatcher.slotFreed(queue);
+    if (limited || dispatcher.hasBacklog(queue)) app.signals.sendToOthers(WORK_WAITS, JSON.stringify(queue));
+  }
+}
+
+/** Acts on a round that is durable: caches its runs, starts its effects and answers its requests. */
+export function afterCommit(parts: Parts, applied: Applied, claims: Claim[], effects: Effects) {
+  const { app, cache } = parts;
+  const { plan, staging, answers, admitted, started } = applied;
+
+  /** What fails here must not keep the rest from happening. */
   function guarded(step: () => void) {
     try {
       step();
@@ -55,25 +82,16 @@ export function afterCommit({ app, cache, dispatcher }: Parts, round: Round, fol
 
   function carryOut({ workspaceId, run }: StoredRun, effect: Effect) {
     const { task } = effect;
-    if (effect.type === 'tendChildren') return followers.tendChildren(workspaceId, run, task);
+    if (effect.type === 'tendChildren') return effects.tendChildren(workspaceId, run, task);
     const runId = run.head.id;
     const { attempt } = effect;
-    if (effect.type === 'stop') return followers.stop(effect.workerId, { workspaceId, runId, task, attempt });
-    round.started.get(runId + task)?.worker.execute(assignmentOf(workspaceId, run, task, attempt));
+    if (effect.type === 'stop') return effects.stop(effect.workerId, { workspaceId, runId, task, attempt });
+    started.get(runId + task)?.worker.execute(assignmentOf(workspaceId, run, task, attempt));
   }
 
-  function wentElsewhere({ hint }: Claim) {
-    const stored = round.loaded.get(hint.runId);
-    const workerId = stored instanceof Error ? null : stored?.run.tasks.get(hint.task)?.attempt?.workerId;
-    return workerId != null && !dispatcher.workers.has(workerId);
-  }
-
-  const unused = round.claims.filter((claim) => round.started.get(claim.hint.runId + claim.hint.task) !== claim);
-  unused.forEach(dispatcher.release);
-  dispatcher.outrun(unused.filter(wentElsewhere));
-
+  releaseUnused(parts, applied, claims);
   const urgency = new Map<string, boolean | 'routine'>();
-  for (const touched of round.batch.touched.values()) {
+  for (const touched of staging.touched.values()) {
     const { stored, before, notices } = touched;
     const { workspaceId, jobId } = stored;
     const { head } = stored.run;
@@ -81,29 +99,20 @@ export function afterCommit({ app, cache, dispatcher }: Parts, round: Round, fol
     for (const effect of touched.effects) guarded(() => carryOut(stored, effect));
     const { wakeAt } = head;
     if (wakeAt !== null && wakeAt !== before?.wakeAt) guarded(() => app.alarms.wake(RUN_TIMERS, wakeAt));
-    if (movesTheLine(touched, round.decided.has(head.id))) followers.passTurn({ workspaceId, jobId });
+    if (callsForAdmission(touched, admitted.has(head.id))) effects.admit({ workspaceId, jobId });
     const urgent = urgency.get(workspaceId) === true || notices.some((notice) => notice.type !== 'ended');
     const notable = isNotableRun(head, notices);
     urgency.set(workspaceId, urgent || (notable ? 'routine' : (urgency.get(workspaceId) ?? false)));
   }
-  for (const stored of round.loaded.values()) if (!(stored instanceof Error)) cache.keep(stored);
+  for (const stored of staging.loaded.values()) if (!(stored instanceof Error)) cache.keep(stored);
 
-  function tell() {
-    for (const answer of round.answers) guarded(() => give(answer, round));
+  function answerAndAnnounce() {
+    for (const answer of answers) guarded(() => give(answer, plan.workspaces));
     for (const [workspaceId, notable] of urgency) guarded(() => app.events.announce(workspaceId, notable));
   }
   // A task's request goes out in the next turn of the event loop, and should not wait behind the answers.
   // That is still before the next round can change a run.
-  if (round.started.size > 0) setImmediate(tell);
-  else tell();
-
-  dispatcher.tidy(
-    (workspaceId) => round.absent.has(workspaceId) || round.workspaces.get(workspaceId)?.queueRules === null,
-  );
-  for (const queue of round.batch.stirred.values()) {
-    const rules = round.workspaces.get(queue.workspaceId)?.queueRules;
-    const limited = rules != null && limitOf(rules, queue.queue) !== null;
-    if (limited) dispatcher.slotFreed(queue);
-    if (limited || dispatcher.hasBacklog(queue)) app.signals.sendToOthers(WORK_WAITS, JSON.stringify(queue));
-  }
+  if (started.size > 0) setImmediate(answerAndAnnounce);
+  else answerAndAnnounce();
+  offerReadyTasks(parts, applied);
 }

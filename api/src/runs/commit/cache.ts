@@ -44,7 +44,7 @@ export const byKey =
     return left < right ? -1 : Number(left > right);
   };
 
-/** The runs that a batch works on, by id. One that could not be read has its error instead, and one that does not exist has nothing. */
+/** The runs that a round works on, by id. One that could not be read has its error instead, and one that does not exist has nothing. */
 export type Loaded = Map<string, StoredRun | Error>;
 
 /** Keeps recently used runs in memory. A copy may be stale: the write finds that out. */
@@ -101,14 +101,16 @@ export function createRunCache({ jobs, vault }: JobsApp) {
   }
 
   return {
-    /** Adds these runs to `loaded`, and their ancestors, whom a child's step may change. */
-    async load(sql: postgres.ISql, refs: RunRef[], loaded: Loaded) {
+    /** These runs and their ancestors, whom a child's step may change. */
+    async load(sql: postgres.ISql, refs: RunRef[]): Promise<Loaded> {
+      const loaded: Loaded = new Map();
       for (let level = refs; level.length > 0; ) {
         const missing = new Map<string, RunRef>();
         for (const ref of level) {
           const stored = loaded.get(ref.runId) ?? cache.get(ref.runId);
-          if (stored) loaded.set(ref.runId, stored);
-          else missing.set(ref.workspaceId + ref.runId, ref);
+          if (!stored) missing.set(ref.workspaceId + ref.runId, ref);
+          // A request may name another workspace's run, which the other loop may be changing.
+          else if (stored instanceof Error || stored.workspaceId === ref.workspaceId) loaded.set(ref.runId, stored);
         }
         if (missing.size > 0) await refresh(sql, [...missing.values()], loaded);
         level = level.flatMap(({ runId }) => {
@@ -117,6 +119,7 @@ export function createRunCache({ jobs, vault }: JobsApp) {
           return parent && !loaded.has(parent) ? [{ workspaceId: stored.workspaceId, runId: parent }] : [];
         });
       }
+      return loaded;
     },
 
     /** Locks every loaded run for the rest of the transaction, and then brings it up to date. */
@@ -132,7 +135,7 @@ export function createRunCache({ jobs, vault }: JobsApp) {
       ]);
     },
 
-    /** For the runs that a batch read and does not write, whose versions the write therefore does not check. */
+    /** For the runs that a round read and does not write, whose versions the write therefore does not check. */
     async areCurrent(sql: postgres.ISql, unwritten: StoredRun[]): Promise<boolean> {
       const refs = unwritten.map(({ workspaceId, run, version }) => ({ workspaceId, runId: run.head.id, version }));
       const [row] = await sql.unsafe<{ current: number }[]>(

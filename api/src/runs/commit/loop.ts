@@ -1,155 +1,141 @@
-import { randomUUID } from 'node:crypto';
-import { setImmediate, setTimeout } from 'node:timers/promises';
-import { PostgresError } from 'postgres';
-import { isTransient, messageOf } from '../../runtime/errors';
+import { setImmediate } from 'node:timers/promises';
+import { paced } from '../../runtime/pace';
 import { runMetrics } from '../metrics';
-import { afterCommit, type Followers } from './after-commit';
-import { reportRun } from './perform';
-import { playRound, Stale } from './play';
-import { createInbox, type JobRef, type Request } from './requests';
-import { newRound, type Parts, type Round, type Work } from './round';
-import { CONFLICT, settleCommit } from './statement';
+import { afterCommit, type Effects } from './after-commit';
+import { type Committer, createCommitter } from './committer';
+import type { Parts } from './load';
+import { type Batch, createPending, emptyShare, type JobRef, type Request, rejectAll } from './requests';
 
 const LARGEST_BATCH = 500;
-const MOST_TRIES = 6;
+/** How long one workspace's lock may hold up the others. Servers that merely take turns wait less. */
+const MAIN_LOCK_TIMEOUT_MS = 100;
+const SIDE_LOCK_TIMEOUT_MS = 1000;
+/** After this many waits in vain, a workspace's requests are rejected. */
+const MOST_WAITS = 10;
 const RETRY_MS = 1000;
-const DEADLOCK = '40P01';
 
-function causeOf(error: unknown): 'conflict' | 'data' | 'outage' {
-  if (error instanceof Stale) return 'conflict';
-  if (error instanceof PostgresError) {
-    if (error.code === CONFLICT || error.code === DEADLOCK) return 'conflict';
-    // Only an ERROR is sure to have undone its statement. After a FATAL or a PANIC, the commit may have been made.
-    return error.severity === 'ERROR' && !isTransient(error) ? 'data' : 'outage';
-  }
-  // Every error of the driver or the network has a code.
-  return error instanceof Error && ('code' in error || error.cause) ? 'outage' : 'data';
-}
-
-/** The group commit. See README.md in this folder. */
-export function createLoop(parts: Parts, followers: Omit<Followers, 'passTurn'>) {
-  const { app, connection, dispatcher } = parts;
-  const serverId = randomUUID();
+/**
+ * The group commit: see README.md in this folder. The main loop serves all workspaces together. One that cannot get a
+ * lock is put off to the side loop, which waits for it on another connection. Each belongs to one loop at a time.
+ */
+export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
+  const { app, dispatcher } = parts;
   const count = runMetrics(app.metrics);
-  const watch = app.supervisor.watch('the commit loop');
-  const inbox = createInbox();
-  const turns = new Map<string, JobRef>();
-  let batch = 0;
-  let wanted = false;
-  let stopped = false;
-  let running: Promise<void> | null = null;
+  const pending = createPending();
+  /** The workspaces that are put off, in the order of their next tries, and how often each has waited in vain. */
+  const putOff = new Map<string, number>();
+  const isOnMain = (workspaceId: string) => !putOff.has(workspaceId);
+  let stopping = false;
 
-  function kick() {
-    wanted = true;
-    running ??= drain();
-  }
+  const main = startLoop('the commit loop', MAIN_LOCK_TIMEOUT_MS, commitMain);
+  const side = startLoop('commits that wait for a lock', SIDE_LOCK_TIMEOUT_MS, commitPutOff);
 
-  function passTurn(job: JobRef) {
-    turns.set(job.jobId, job);
-    kick();
-  }
-
-  function submit(request: Request) {
-    if (stopped) return request.reject(new Error('Belfry is shutting down.'));
-    inbox.add(request);
-    kick();
-  }
-
-  /** Nothing else may be committed until it is known what became of a write whose answer was lost. */
-  async function wasCommitted(round: Round, work: Work): Promise<boolean> {
-    while (true) {
-      try {
-        return await settleCommit(connection, round.id);
-      } catch (error) {
-        for (const request of [...work.requests.splice(0), ...inbox.take(Number.POSITIVE_INFINITY)])
-          request.reject(error);
-        if (stopped) return false;
-        await setTimeout(250);
-      }
-    }
-  }
-
-  function refuse(request: Request, error: unknown) {
-    if (request.kind !== 'command' || request.command.type !== 'report' || request.command.result.output == null) {
-      reportRun(app, request, error);
-      return request.reject(error);
-    }
-    app.log.warn({ err: error, runId: request.runId }, "A task's output could not be stored");
-    const result = { ok: false, reason: `Its output could not be stored: ${messageOf(error)}` } as const;
-    submit({ ...request, command: { ...request.command, result } });
-  }
-
-  /** Halves the work until the one request that cannot be stored fails alone. */
-  async function isolate({ requests, turns }: Work, error: unknown) {
-    const [only] = requests;
-    if (requests.length + turns.length > 1) {
-      const half = Math.ceil(requests.length / 2);
-      const turnsHalf = Math.floor(turns.length / 2);
-      await commit({ requests: requests.slice(0, half), turns: turns.slice(0, turnsHalf), dispatch: false });
-      await commit({ requests: requests.slice(half), turns: turns.slice(turnsHalf), dispatch: false });
-    } else if (only) refuse(only, error);
-    else app.log.error({ err: error }, 'A commit failed');
-  }
-
-  async function commit(work: Work): Promise<void> {
-    const began = performance.now();
-    for (let tries = 1; ; tries++) {
-      batch += 2;
-      const round = newRound(parts, { serverId, batch });
-      try {
-        await playRound(parts, round, work, tries > 1);
-      } catch (error) {
-        const cause = causeOf(error);
-        if (!(cause === 'outage' && round.sent && (await wasCommitted(round, work)))) {
-          round.batch.rollBack();
-          dispatcher.putBack(round.claims);
-          if (cause === 'data') return isolate(work, error);
-          if (tries < MOST_TRIES && !stopped && (cause === 'conflict' || round.sent)) {
-            for (const job of round.batch.ended.values()) app.jobs.forget(job.workspaceId, job.id);
-            continue;
-          }
-          app.log.warn({ err: error }, 'A commit failed');
-          for (const request of work.requests) request.reject(error);
-          return;
-        }
-      }
-      afterCommit(parts, round, { ...followers, passTurn });
-      inbox.putBack(round.postponed.requests);
-      round.postponed.turns.forEach(passTurn);
-      count(round, performance.now() - began);
-      // Starting or freeing anything may leave more to start.
-      if (round.claims.length > 0 || round.batch.stirred.size > 0) wanted ||= dispatcher.hasLanes();
-      return;
-    }
-  }
-
-  /** No timer gathers a batch: it is whatever arrived during the last commit, so an idle system adds no delay. */
-  async function drain() {
-    do {
+  /** Calls `pass` whenever kicked. No timer gathers a batch: it is whatever arrived during the last commit. */
+  function startLoop(name: string, lockTimeoutMs: number, pass: (committer: Committer) => Promise<void>) {
+    const watch = app.supervisor.watch(name);
+    const committer = createCommitter(parts, lockTimeoutMs, {
+      isStopping: () => stopping,
+      unavailable: (error) => rejectAll(pending.take(pending.workspaceIds(), Infinity), error),
+      passOver(claim) {
+        dispatcher.passOver(claim);
+        main.kick();
+      },
+      committed(applied, claims, ms) {
+        afterCommit(parts, applied, claims, { ...effects, admit });
+        count(applied, ms);
+        // Starting or freeing anything may leave more to start.
+        if (claims.length + applied.staging.changedQueues.size > 0 && dispatcher.hasReadyTasks()) main.kick();
+      },
+    });
+    let kicked = false;
+    const passes = paced(0, async () => {
       await setImmediate();
-      wanted = false;
-      const due = [...turns.values()].slice(0, LARGEST_BATCH);
-      for (const { jobId } of due) turns.delete(jobId);
-      const requests = inbox.take(LARGEST_BATCH);
-      await watch.run(() =>
-        commit({ requests, turns: due, dispatch: !stopped }).catch((error) => {
-          for (const request of requests) request.reject(error);
-          void setTimeout(RETRY_MS, null, { ref: false }).then(() => stopped || kick());
-          throw error;
-        }),
-      );
-    } while (!inbox.isEmpty || (!stopped && (wanted || turns.size > 0)));
-    running = null;
+      if (!kicked) return;
+      kicked = false;
+      const ended = await watch.run(() => pass(committer).then(() => true));
+      if (!ended) setTimeout(() => stopping || kick(), RETRY_MS).unref();
+    });
+    function kick() {
+      kicked = true;
+      passes.poke(true);
+    }
+    return { kick, idle: passes.quiet, close: committer.close };
+  }
+
+  /** Returns the workspaces that could not get a lock. Whatever happens, no request is left unanswered. */
+  async function commit(committer: Committer, batch: Batch) {
+    const remainder = await committer.commit(batch).catch((error) => {
+      rejectAll(batch.shares, error);
+      throw error;
+    });
+    pending.putBack(remainder.shares);
+    return remainder.locked;
+  }
+
+  async function commitMain(committer: Committer) {
+    const shares = pending.take(pending.workspaceIds().filter(isOnMain), LARGEST_BATCH);
+    const inBatch = new Set(shares.map(({ workspaceId }) => workspaceId));
+    for (const id of dispatcher.workspacesWithReadyTasks())
+      if (isOnMain(id) && !inBatch.has(id)) shares.push(emptyShare(id));
+    const locked = await commit(committer, { shares, mostClaims: stopping ? 0 : Infinity });
+    for (const workspaceId of locked.keys()) {
+      putOff.set(workspaceId, 0);
+      for (const request of pending.requestsOf(workspaceId)) request.onPutOff?.();
+      side.kick();
+    }
+    if (pending.workspaceIds().some(isOnMain)) main.kick();
+  }
+
+  /** Tries the first workspace that is put off. A claim holds a worker's slot while it waits, so there is one at most. */
+  async function commitPutOff(committer: Committer) {
+    const [[workspaceId, waits] = []] = putOff;
+    if (workspaceId === undefined || waits === undefined) return;
+    const shares = pending.take([workspaceId], LARGEST_BATCH);
+    const error = (await commit(committer, { shares, mostClaims: stopping ? 0 : 1 })).get(workspaceId);
+    putOff.delete(workspaceId);
+    if (!error) main.kick();
+    else if (waits + 1 < MOST_WAITS && !stopping) putOff.set(workspaceId, waits + 1);
+    else giveUpWaiting(workspaceId, error);
+    if (putOff.size > 0) side.kick();
+  }
+
+  function giveUpWaiting(workspaceId: string, error: unknown) {
+    rejectAll(pending.take([workspaceId], Infinity), error);
+    const message = `Changes to the runs of workspace ${workspaceId} were refused, as something holds a lock that they need. See pg_stat_activity.`;
+    if (!stopping) app.supervisor.tellAdmins({ about: 'a lock in its database', message, error });
+  }
+
+  /** Has the job's queued runs considered for admission in the next round. */
+  function admit(job: JobRef) {
+    if (stopping) return;
+    pending.addJob(job);
+    main.kick();
+  }
+
+  async function idle() {
+    do {
+      await main.idle();
+      if (putOff.size > 0) side.kick();
+      await side.idle();
+      await main.idle();
+    } while (putOff.size > 0);
   }
 
   return {
-    submit,
-    passTurn,
-    kick: () => void (stopped || kick()),
-    idle: async () => void (await running),
+    submit(request: Request) {
+      if (stopping) return request.reject(new Error('Belfry is shutting down.'));
+      pending.addRequest(request);
+      if (isOnMain(request.workspaceId)) main.kick();
+      else request.onPutOff?.();
+    },
+    admit,
+    /** Has ready tasks started, if there is room. */
+    kick: () => void (stopping || main.kick()),
+    idle,
     async stop() {
-      stopped = true;
-      await running;
+      stopping = true;
+      await idle();
+      await Promise.all([main.close(), side.close()]);
     },
   };
 }

@@ -11,11 +11,13 @@ export type EndedRuns = Map<StoredRun, CurrentJob>;
 
 export const jobWasDeleted = () => conflict('The job of this run has been deleted, so the run can only be read.');
 
-export async function noteEndedRuns(jobs: Jobs, loaded: Loaded, ended: EndedRuns) {
+export async function jobsOfEndedRuns(jobs: Jobs, loaded: Loaded): Promise<EndedRuns> {
+  const ended: EndedRuns = new Map();
   const reads: Promise<unknown>[] = [];
   for (const stored of loaded.values()) {
     if (stored instanceof Error || stored.run.head.endedAt === null) continue;
     reads.push(jobs.byId(stored.workspaceId, stored.jobId).then((job) => job && ended.set(stored, job)));
   }
   await Promise.all(reads);
+  return ended;
 }

@@ -1,81 +1,47 @@
 import type postgres from 'postgres';
-import { createTally } from '../../definition/expressions/cost';
-import type { JobsApp } from '../../jobs/feature';
-import type { Secrets } from '../../workspaces/feature';
-import type { Claim, Dispatcher } from '../dispatch/dispatcher';
-import type { QueueRules } from '../dispatch/queue-rules';
-import { type Batch, createBatch } from './batch';
-import type { Loaded, RunCache } from './cache';
-import type { JobRef, Request } from './requests';
-import type { CommitId, Writes } from './statement';
-import type { StoredRun } from './stored-run';
+import type { Claim } from '../dispatch/dispatcher';
+import { type Applied, apply } from './apply';
+import { load, loadRuns, type Parts, runsNamedBy } from './load';
+import { lock, needsLocks } from './lock';
+import type { Batch } from './requests';
+import type { CommitId } from './statement';
+import { checkReads, write } from './write';
 
-export interface Parts {
-  app: JobsApp;
-  connection: postgres.Sql;
-  cache: RunCache;
-  dispatcher: Dispatcher;
-  queueRules(workspaceId: string): Promise<QueueRules | null>;
-}
+/** How a round ended. It has `applied` once it has changed runs in memory, and its `claims` hold workers' slots. */
+export type Round = { claims: Claim[] } & (
+  | { failed: false; applied: Applied }
+  | { failed: true; applied?: Applied; error: unknown }
+);
 
-export interface Work {
-  requests: Request[];
-  /** Jobs whose waiting runs may now have their turn. */
-  turns: JobRef[];
-  /** Whether to start ready tasks too. */
-  dispatch: boolean;
-}
-
-export interface WorkspaceTerms {
-  /** Null while the workspace is being deleted: its runs can then be ended, but nothing starts. */
-  queueRules: QueueRules | null;
-  secrets: Secrets;
-}
-
-export type Answer = { request: Request } & ({ stored: StoredRun; changed: boolean } | { error: unknown });
-
-/** One try at committing a batch. It is filled in as it goes, so that whatever stops it, it can be undone. */
-export interface Round {
-  id: CommitId;
-  workspaces: Map<string, WorkspaceTerms>;
-  /** Workspaces that could not be read, each with its error. */
-  absent: Map<string, unknown>;
-  loaded: Loaded;
-  batch: Batch;
-  /** Every slot that is set aside; and of those, by run and task, the ones whose task did start. */
-  claims: Claim[];
-  started: Map<string, Claim>;
-  /** The runs whose turn was decided in this round. */
-  decided: Set<string>;
-  answers: Answer[];
-  writes: Writes;
-  tally: ReturnType<typeof createTally>;
-  /** Left for the next round: their workspace has had its share of this one or is unready, or a turn's job was stale. */
-  postponed: Pick<Work, 'requests' | 'turns'>;
-  /** Whether the write may have reached the database. */
-  sent: boolean;
-}
-
-/** The mask for its secrets is still being built, which no other workspace should wait for. */
-export const isUnready = ({ workspaces, absent }: Round, workspaceId: string) =>
-  !workspaces.has(workspaceId) && !absent.has(workspaceId);
-
-export function newRound({ app, dispatcher }: Parts, id: CommitId): Round {
-  const loaded: Loaded = new Map();
-  const batch = createBatch(loaded, app.clock, dispatcher.ready);
-  return {
-    id,
-    workspaces: new Map(),
-    absent: new Map(),
-    loaded,
-    batch,
-    claims: [],
-    started: new Map(),
-    decided: new Set(),
-    answers: [],
-    writes: { jobs: [], keys: [], runs: [], tasks: [], pruned: [], attempts: [], audit: [], events: [] },
-    tally: createTally(),
-    postponed: { requests: [], turns: [] },
-    sent: false,
-  };
+/**
+ * One try at committing a batch: load, lock, apply, write. Most rounds need no lock, and are then one statement that
+ * versions guard. A `replay` follows a conflict, and locks all that it touches.
+ */
+export async function playRound(
+  parts: Parts,
+  connection: postgres.Sql,
+  id: CommitId,
+  batch: Batch,
+  replay: boolean,
+): Promise<Round> {
+  const claims: Claim[] = [];
+  let applied: Applied | undefined;
+  try {
+    const plan = await load(parts, connection, batch, claims);
+    if (replay || needsLocks(plan)) {
+      applied = await connection.begin(async (tx) => {
+        applied = apply(parts, await lock(parts, tx, plan, claims, replay), claims);
+        await write(parts, tx, id, applied);
+        return applied;
+      });
+    } else {
+      const runs = await loadRuns(parts, connection, runsNamedBy(plan, claims));
+      applied = apply(parts, { plan, runs }, claims);
+      await checkReads(parts, connection, applied);
+      await write(parts, connection, id, applied);
+    }
+    return { failed: false, applied, claims };
+  } catch (error) {
+    return { failed: true, applied, claims, error };
+  }
 }

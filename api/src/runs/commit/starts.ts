@@ -3,24 +3,32 @@ import type { CurrentJob, Jobs } from '../../jobs/cache';
 import { notFound } from '../../runtime/errors';
 import { takesTurns } from '../admission/admission';
 import type { StartRequest } from '../types';
-import { byKey } from './cache';
 import { newRun } from './new-run';
-import type { JobRef, Start } from './requests';
+import type { Start } from './requests';
 import type { StoredRun } from './stored-run';
 
-/** What a request to start a run comes to. */
-export type StartPlan =
+/** What a request to start a run will do: make one, answer with the run that has its key, or be refused. */
+type StartPlan =
   | {
       kind: 'new';
       job: CurrentJob;
       stored: StoredRun;
-      /** Left out for a run that takes turns. */
+      /** The run's first commands. Left out if admission has to decide them. */
       first?: StartRequest['first'];
     }
   | { kind: 'existing'; runId: string }
   | { kind: 'refused'; error: unknown };
 
-async function usedKeys(sql: postgres.ISql, starts: Start[]): Promise<Map<string, string>> {
+export interface StartPlans {
+  plans: Map<Start, StartPlan>;
+  /** The stored runs that have these requests' keys, by job and key. */
+  usedKeys: ReadonlyMap<string, string>;
+}
+
+export const awaitingAdmission = ({ plans }: StartPlans) =>
+  [...plans].flatMap(([request, plan]) => (plan.kind === 'new' && !plan.first ? { request, job: plan.job } : []));
+
+async function readUsedKeys(sql: postgres.ISql, starts: Start[]): Promise<Map<string, string>> {
   const keyed = starts.flatMap(({ start: { workspaceId, jobId, key } }) => (key ? [{ workspaceId, jobId, key }] : []));
   if (keyed.length === 0) return new Map();
   const rows = await sql<{ key: string; runId: string }[]>`
@@ -30,22 +38,19 @@ async function usedKeys(sql: postgres.ISql, starts: Start[]): Promise<Map<string
   return new Map(rows.map(({ key, runId }) => [key, runId]));
 }
 
-/** Keeps these jobs from being saved until the transaction ends, and has them read afresh. */
-export async function holdJobs(sql: postgres.ISql, jobs: Jobs, held: JobRef[]) {
-  if (held.length === 0) return;
-  const refs = held.map(({ workspaceId, jobId }) => ({ workspaceId, jobId })).sort(byKey((ref) => ref.jobId));
-  await sql`
-    select count((select 1 from jobs where workspace_id = w."workspaceId" and id = w."jobId" for key share))
-    from json_to_recordset(${JSON.stringify(refs)}::text::json) as w ("workspaceId" uuid, "jobId" uuid)`;
-  for (const { workspaceId, jobId } of refs) jobs.forget(workspaceId, jobId);
-}
-
-export async function planStarts(sql: postgres.ISql, jobs: Jobs, starts: Start[]): Promise<Map<Start, StartPlan>> {
+/** To plan the same requests again, pass the first plan's `usedKeys`. */
+export async function planStarts(
+  sql: postgres.ISql,
+  jobs: Jobs,
+  starts: Start[],
+  known?: StartPlans['usedKeys'],
+): Promise<StartPlans> {
   const plans = new Map<Start, StartPlan>();
-  if (starts.length === 0) return plans;
+  if (starts.length === 0) return { plans, usedKeys: new Map() };
   const jobsOf = (requests: Start[]) =>
     Promise.allSettled(requests.map(({ start }) => jobs.byId(start.workspaceId, start.jobId)));
-  const [keys, cached] = await Promise.all([usedKeys(sql, starts), jobsOf(starts)]);
+  const [usedKeys, cached] = await Promise.all([known ?? readUsedKeys(sql, starts), jobsOf(starts)]);
+  const keys = new Map(usedKeys);
 
   function plan(request: Start, job: CurrentJob | null): StartPlan {
     const { start } = request;
@@ -55,8 +60,8 @@ export async function planStarts(sql: postgres.ISql, jobs: Jobs, starts: Start[]
     if (!job || (job.deleted && !start.draft)) throw notFound('job', job?.name ?? start.jobId);
     const stored = newRun(request, job);
     if (key) keys.set(key, request.runId);
-    const waitsItsTurn = takesTurns(job.latest.definition, stored.run.head);
-    return { kind: 'new', job, stored, first: start.first ?? (waitsItsTurn ? undefined : { type: 'begin' }) };
+    const needsAdmission = takesTurns(job.latest.definition, stored.run.head);
+    return { kind: 'new', job, stored, first: start.first ?? (needsAdmission ? undefined : { type: 'begin' }) };
   }
 
   function planAll(requests: Start[], found: PromiseSettledResult<CurrentJob | null>[]) {
@@ -76,5 +81,5 @@ export async function planStarts(sql: postgres.ISql, jobs: Jobs, starts: Start[]
   const refused = starts.filter((request) => plans.get(request)?.kind === 'refused');
   for (const { start } of refused) jobs.forget(start.workspaceId, start.jobId);
   if (refused.length > 0) planAll(refused, await jobsOf(refused));
-  return plans;
+  return { plans, usedKeys };
 }

@@ -14,17 +14,18 @@ export interface Writes {
   keys: (typeof runKeys.$inferSelect)[];
   runs: EncodedRun[];
   tasks: EncodedTasks[];
-  /** Tasks that are as new again. Removing a row takes a third of the time of rewriting it. */
+  /** Tasks that a repair has reset, and so need no row. Removing a row takes a third of the time of rewriting it. */
   pruned: EncodedTasks[];
   attempts: (typeof attempts.$inferSelect)[];
   audit: (Omit<typeof auditEntries.$inferInsert, 'actor'> & { actor: unknown })[];
   events: WorkspaceEvent[];
 }
 
-/** Names a commit, so that its fate can be learned if its answer is lost. Numbers are even, and rise. */
+/** Identifies a commit, so that its committer can find out whether it took effect if the answer is lost. */
 export interface CommitId {
-  serverId: string;
-  batch: number;
+  committerId: string;
+  /** Rises by two for each commit. `fenceCommit` uses the odd number after it to shut that commit out. */
+  number: number;
 }
 
 type Part = Exclude<keyof Writes, 'events'>;
@@ -99,7 +100,7 @@ const STATEMENTS: Record<Part, SQL> = {
 function compile(parts: Part[]): Query {
   const definitions = [
     sql`claimed as (
-      insert into last_commits as old values (${sql.placeholder('serverId')}, ${sql.placeholder('batch')}, now())
+      insert into last_commits as old values (${sql.placeholder('committerId')}, ${sql.placeholder('number')}, now())
       on conflict (server_id) do update
         set batch = excluded.batch, at = excluded.at where ${sql.raw(orConflict('old.batch < excluded.batch'))}
       returning true as ok)`,
@@ -124,7 +125,7 @@ function templateOf({ sql: text, params }: Query) {
 
 const compiled = new Map<string, ReturnType<typeof templateOf>>();
 
-/** One statement, all or nothing, which fails unless every run and job is at the version that the batch saw. */
+/** One statement, all or nothing, which fails unless every run and job is at the version that the round saw. */
 export async function writeIfUnchanged(connection: postgres.ISql, id: CommitId, writes: Writes): Promise<void> {
   const parts = PARTS.filter((part) => writes[part].length > 0);
   const shape = parts.join();
@@ -135,11 +136,11 @@ export async function writeIfUnchanged(connection: postgres.ISql, id: CommitId, 
   await connection(query.template, ...(fillPlaceholders(query.params, values) as string[]));
 }
 
-/** Whether a commit took effect. If it has not, it now never can, even if it is still on its way. */
-export async function settleCommit(connection: postgres.ISql, { serverId, batch }: CommitId): Promise<boolean> {
+/** Makes sure that a commit which has not taken effect never will, even if it is still on its way. Returns whether it had. */
+export async function fenceCommit(connection: postgres.ISql, { committerId, number }: CommitId): Promise<boolean> {
   const [row] = await connection<{ committed: boolean }[]>`
-    insert into last_commits as old values (${serverId}, ${batch + 1}, now())
-    on conflict (server_id) do update set batch = case old.batch when ${batch} then old.batch else excluded.batch end
-    returning batch = ${batch} as committed`;
+    insert into last_commits as old values (${committerId}, ${number + 1}, now())
+    on conflict (server_id) do update set batch = case old.batch when ${number} then old.batch else excluded.batch end
+    returning batch = ${number} as committed`;
   return row?.committed ?? false;
 }

@@ -2,95 +2,104 @@ import { randomInt } from 'node:crypto';
 import type postgres from 'postgres';
 import { groupBy } from '../../runtime/by-key';
 import type { AttachedWorker } from '../types';
+import { limitOf, mayServe, type QueueRules } from './queue-rules';
 import {
   addHint,
-  forget,
   type Hint,
+  invalidate,
   isAhead,
   isDrained,
-  type Lane,
-  type LaneKey,
   MOST_HINTS,
   mayHaveGap,
-  type Place,
-} from './lane';
-import { limitOf, mayServe, type QueueRules } from './queue-rules';
+  type QueuePosition,
+  type ReadyList,
+  type ReadyListKey,
+} from './ready-list';
 import { lockQueues, type QueueRef, readHeads } from './ready-tasks';
 
 /** A slot that is set aside for a task. */
 export interface Claim {
-  lane: Lane;
+  list: ReadyList;
   hint: Hint;
   worker: AttachedWorker;
 }
 
-/** By workspace. */
-export type Rules = ReadonlyMap<string, { queueRules: QueueRules | null }>;
+export type RulesByWorkspace = ReadonlyMap<string, { queueRules: QueueRules | null }>;
 
-const MOST_CLAIMS = 1000;
-/** A backlog is taken in smaller helpings, since another workspace's task has to wait for the round to end. */
+const MOST_SUCCESSORS = 1000;
+/** Fewer are taken from a backlog, since another workspace's task has to wait for the round to end. */
 const MOST_FROM_BACKLOG = 200;
 /** A server that loses this many claims in one round is racing another through a backlog. */
-const A_RACE = 50;
+const LOST_IN_A_RACE = 50;
 const FEWEST_READ = 50;
 
-/** Pairs ready tasks with free slots. Workspaces take turns; within one, the best rank and then the oldest run goes first. */
+/** Pairs ready tasks with free slots. Workspaces are served in rotation; within one, the best rank and then the oldest run goes first. */
 export function createDispatcher() {
   const workers = new Map<string, AttachedWorker>();
-  /** In the order of their turns. */
-  const lanesOf = new Map<string, Lane[]>();
-  /** Lanes of limited queues that were full when last counted. */
-  const full = new Set<Lane>();
+  /** By workspace, in the order of the rotation. */
+  const listsOf = new Map<string, ReadyList[]>();
+  /** Lists of limited queues that were full when last counted. */
+  const full = new Set<ReadyList>();
 
-  function laneFor({ workspaceId, queue, process }: LaneKey): Lane {
-    const lanes = lanesOf.get(workspaceId) ?? [];
-    let lane = lanes.find((other) => other.queue === queue && other.process === process);
-    if (!lane) {
-      lane = { workspaceId, queue, process, hints: [], complete: true, leave: 0 };
-      lanesOf.set(workspaceId, [...lanes, lane]);
+  function listFor({ workspaceId, queue, process }: ReadyListKey): ReadyList {
+    const lists = listsOf.get(workspaceId) ?? [];
+    let list = lists.find((other) => other.queue === queue && other.process === process);
+    if (!list) {
+      list = { workspaceId, queue, process, hints: [], complete: true, skip: 0 };
+      listsOf.set(workspaceId, [...lists, list]);
     }
-    return lane;
+    return list;
+  }
+
+  function keepOnly(workspaceId: string, wanted: (list: ReadyList) => boolean) {
+    const lists = listsOf.get(workspaceId) ?? [];
+    for (const list of lists) if (!wanted(list)) full.delete(list);
+    if (lists.some(wanted)) listsOf.set(workspaceId, lists.filter(wanted));
+    else listsOf.delete(workspaceId);
   }
 
   /** Goes round the workers, so that they share the load. */
-  function reserve(lane: Lane, rules: QueueRules): AttachedWorker | undefined {
+  function reserve(list: ReadyList, rules: QueueRules): AttachedWorker | undefined {
     for (const worker of workers.values()) {
-      if (!mayServe(worker, lane, rules) || !worker.reserve(rules.workspace, lane.process)) continue;
+      if (!mayServe(worker, list, rules) || !worker.reserve(rules.workspace, list.process)) continue;
       if (worker.serves && workers.delete(worker.id)) workers.set(worker.id, worker);
       return worker;
     }
     return undefined;
   }
 
-  function lanesWithSlots(rules: Rules, wanted: (lane: Lane, limited: boolean) => boolean): Lane[] {
-    return [...lanesOf.values()].flat().filter((lane) => {
-      const queueRules = rules.get(lane.workspaceId)?.queueRules;
-      const worker = queueRules && wanted(lane, limitOf(queueRules, lane.queue) !== null) && reserve(lane, queueRules);
-      if (worker) worker.unreserve(lane.workspaceId, lane.process);
+  function listsWithFreeSlots(
+    rules: RulesByWorkspace,
+    wanted: (list: ReadyList, limited: boolean) => boolean,
+  ): ReadyList[] {
+    return [...listsOf.values()].flat().filter((list) => {
+      const queueRules = rules.get(list.workspaceId)?.queueRules;
+      const worker = queueRules && wanted(list, limitOf(queueRules, list.queue) !== null) && reserve(list, queueRules);
+      if (worker) worker.unreserve(list.workspaceId, list.process);
       return Boolean(worker);
     });
   }
 
-  /** Claims from the lanes that are `open`, one task for each workspace in turn. `taken` is told of each. */
+  /** Claims from the lists that are `open`, going round the workspaces a task at a time. `taken` is called for each claim. */
   function claim(
-    rules: Rules,
+    rules: RulesByWorkspace,
     most: number,
-    open: (lane: Lane, head: Hint, limited: boolean) => boolean,
-    taken?: (lane: Lane) => void,
+    open: (list: ReadyList, head: Hint, limited: boolean) => boolean,
+    taken?: (list: ReadyList) => void,
   ): Claim[] {
     function claimOne(workspaceId: string): Claim | undefined {
       const queueRules = rules.get(workspaceId)?.queueRules;
       if (!queueRules) return undefined;
-      const heads = (lanesOf.get(workspaceId) ?? []).flatMap((lane) => {
-        const hint = lane.hints[0];
-        return hint && open(lane, hint, limitOf(queueRules, lane.queue) !== null) ? [{ lane, hint }] : [];
+      const heads = (listsOf.get(workspaceId) ?? []).flatMap((list) => {
+        const hint = list.hints[0];
+        return hint && open(list, hint, limitOf(queueRules, list.queue) !== null) ? [{ list, hint }] : [];
       });
-      for (const { lane, hint } of heads.sort((a, b) => (isAhead(b.hint, a.hint) ? 1 : -1))) {
-        const worker = reserve(lane, queueRules);
+      for (const { list, hint } of heads.sort((a, b) => (isAhead(b.hint, a.hint) ? 1 : -1))) {
+        const worker = reserve(list, queueRules);
         if (!worker) continue;
-        lane.hints.shift();
-        taken?.(lane);
-        return { lane, hint, worker };
+        list.hints.shift();
+        taken?.(list);
+        return { list, hint, worker };
       }
       return undefined;
     }
@@ -98,7 +107,7 @@ export function createDispatcher() {
     const claims: Claim[] = [];
     const served = new Set<string>();
     // A workspace that was served rejoins the line, which this loop is still walking.
-    const line = [...lanesOf.keys()];
+    const line = [...listsOf.keys()];
     for (const workspaceId of line) {
       const next = claims.length < most && claimOne(workspaceId);
       if (!next) continue;
@@ -108,112 +117,122 @@ export function createDispatcher() {
       served.add(workspaceId);
     }
     for (const workspaceId of served) {
-      const lanes = lanesOf.get(workspaceId);
-      if (lanes && lanesOf.delete(workspaceId)) lanesOf.set(workspaceId, lanes);
+      const lists = listsOf.get(workspaceId);
+      if (lists && listsOf.delete(workspaceId)) listsOf.set(workspaceId, lists);
     }
     return claims;
   }
 
   return {
     workers,
-    workspacesWaiting: () => lanesOf.keys(),
-    hasLanes: () => lanesOf.size > 0,
+    workspacesWithReadyTasks: () => listsOf.keys(),
+    hasReadyTasks: () => listsOf.size > 0,
 
-    ready(key: LaneKey, hint: Hint) {
-      addHint(laneFor(key), hint);
+    ready(key: ReadyListKey, hint: Hint) {
+      addHint(listFor(key), hint);
     },
 
-    /** The database has ready tasks in this lane, perhaps from another server, and perhaps ahead of those known here. */
-    discovered(key: LaneKey, head?: Place) {
-      const lane = laneFor(key);
-      lane.complete = false;
-      full.delete(lane);
+    /** The database has ready tasks in this list, perhaps from another server, and perhaps ahead of those known here. */
+    discovered(key: ReadyListKey, head?: QueuePosition) {
+      const list = listFor(key);
+      list.complete = false;
+      full.delete(list);
       if (!head) return;
-      lane.leave = 0;
-      if (mayHaveGap(lane, head)) forget(lane);
+      list.skip = 0;
+      if (mayHaveGap(list, head)) invalidate(list);
     },
 
-    /** Another server started these tasks first. Several that lose a race each draw their own place further back. */
-    outrun(claims: Claim[]) {
-      for (const [lane, lost] of groupBy(claims, (claim) => claim.lane)) {
-        forget(lane);
-        if (lost.length >= A_RACE) lane.leave = MOST_HINTS * randomInt(1, 4);
+    /** Another server started these tasks first. After losing many, read further back, at a random distance so that losers spread out. */
+    lostRace(claims: Claim[]) {
+      for (const [list, lost] of groupBy(claims, (claim) => claim.list)) {
+        invalidate(list);
+        if (lost.length >= LOST_IN_A_RACE) list.skip = MOST_HINTS * randomInt(1, 4);
       }
     },
 
     hasBacklog: ({ workspaceId, queue }: QueueRef) =>
-      lanesOf.get(workspaceId)?.some((lane) => lane.queue === queue) ?? false,
+      listsOf.get(workspaceId)?.some((list) => list.queue === queue) ?? false,
 
     slotFreed({ workspaceId, queue }: QueueRef) {
-      for (const lane of lanesOf.get(workspaceId) ?? []) if (lane.queue === queue) full.delete(lane);
+      for (const list of listsOf.get(workspaceId) ?? []) if (list.queue === queue) full.delete(list);
     },
 
     /** Claims in unlimited queues, which takes no lock. */
-    async claimBacklog(sql: postgres.ISql, rules: Rules): Promise<Claim[]> {
-      if (lanesOf.size === 0) return [];
-      const unread = lanesWithSlots(rules, (lane, limited) => !limited && lane.hints.length === 0 && !lane.complete);
-      const most = Math.max(FEWEST_READ, Math.floor(MOST_HINTS / 2 / unread.length));
+    async claimBacklog(sql: postgres.ISql, rules: RulesByWorkspace, most: number): Promise<Claim[]> {
+      if (listsOf.size === 0 || most === 0) return [];
+      const unread = listsWithFreeSlots(
+        rules,
+        (list, limited) => !limited && list.hints.length === 0 && !list.complete,
+      );
+      const toRead = Math.max(FEWEST_READ, Math.floor(MOST_HINTS / 2 / unread.length));
       if (unread.length > 0)
         await readHeads(
           sql,
-          unread.map((lane) => ({ lane, most })),
+          unread.map((list) => ({ list, most: toRead })),
         );
-      return claim(rules, MOST_FROM_BACKLOG, (_lane, _head, limited) => !limited);
+      return claim(rules, Math.min(most, MOST_FROM_BACKLOG), (_lane, _head, limited) => !limited);
     },
 
     /** Claims tasks that have just become ready, if nothing is ahead of them, so that they start in the same commit. */
-    claimWithin: (rules: Rules, inBatch: (runId: string) => boolean) =>
-      claim(rules, MOST_CLAIMS, (_lane, head, limited) => !limited && inBatch(head.runId)),
+    claimSuccessors: (rules: RulesByWorkspace, most: number, inBatch: (runId: string) => boolean) =>
+      claim(rules, Math.min(most, MOST_SUCCESSORS), (_lane, head, limited) => !limited && inBatch(head.runId)),
 
-    limitedLanes: (rules: Rules) =>
-      lanesOf.size === 0
+    limitedLists: (rules: RulesByWorkspace) =>
+      listsOf.size === 0
         ? []
-        : lanesWithSlots(rules, (lane, limited) => limited && !full.has(lane) && !isDrained(lane)),
+        : listsWithFreeSlots(rules, (list, limited) => limited && !full.has(list) && !isDrained(list)),
 
     /** Claims in limited queues, under their locks and from what the database holds then, so that limits and priorities are exact. */
-    async claimLimited(sql: postgres.ISql, rules: Rules, lanes: Lane[]): Promise<Claim[]> {
-      const queues = new Map<string, QueueRef>(lanes.map((lane) => [lane.workspaceId + lane.queue, lane]));
+    async claimLimited(
+      sql: postgres.ISql,
+      rules: RulesByWorkspace,
+      lists: ReadyList[],
+      most: number,
+    ): Promise<Claim[]> {
+      if (lists.length === 0) return [];
+      const queues = new Map<string, QueueRef>(lists.map((list) => [list.workspaceId + list.queue, list]));
       const rooms = await lockQueues(sql, [...queues.values()]);
-      const queueOf = (lane: Lane) => queues.get(lane.workspaceId + lane.queue) ?? lane;
-      const room = (lane: Lane) => rooms.get(queueOf(lane)) ?? 0;
-      const roomy = new Set(lanes.filter((lane) => room(lane) > 0));
-      for (const lane of roomy) lane.leave = 0;
+      const queueOf = (list: ReadyList) => queues.get(list.workspaceId + list.queue) ?? list;
+      const room = (list: ReadyList) => rooms.get(queueOf(list)) ?? 0;
+      const roomy = new Set(lists.filter((list) => room(list) > 0));
+      for (const list of roomy) list.skip = 0;
       await readHeads(
         sql,
-        [...roomy].map((lane) => ({ lane, most: Math.min(room(lane) + 1, MOST_HINTS) })),
+        [...roomy].map((list) => ({ list, most: Math.min(room(list) + 1, MOST_HINTS) })),
       );
       const claims = claim(
         rules,
-        MOST_FROM_BACKLOG,
-        (lane) => roomy.has(lane) && room(lane) > 0,
-        (lane) => rooms.set(queueOf(lane), room(lane) - 1),
+        Math.min(most, MOST_FROM_BACKLOG),
+        (list) => roomy.has(list) && room(list) > 0,
+        (list) => rooms.set(queueOf(list), room(list) - 1),
       );
-      for (const lane of lanes) if (room(lane) <= 0) full.add(lane);
+      for (const list of lists) if (room(list) <= 0) full.add(list);
       return claims;
     },
 
-    release({ lane, worker }: Claim) {
-      worker.unreserve(lane.workspaceId, lane.process);
+    release({ list, worker }: Claim) {
+      worker.unreserve(list.workspaceId, list.process);
     },
 
     /** Undoes claims whose commit failed. */
     putBack(claims: Claim[]) {
       for (const claim of claims.toReversed()) {
         this.release(claim);
-        claim.lane.hints.unshift(claim.hint);
-        full.delete(claim.lane);
+        claim.list.hints.unshift(claim.hint);
+        full.delete(claim.list);
       }
     },
 
-    /** Forgets drained lanes, and those of workspaces that are `gone`. */
-    tidy(gone: (workspaceId: string) => boolean) {
-      for (const [workspaceId, lanes] of lanesOf) {
-        const kept = gone(workspaceId) ? [] : lanes.filter((lane) => !isDrained(lane));
-        for (const lane of lanes) if (!kept.includes(lane)) full.delete(lane);
-        if (kept.length > 0) lanesOf.set(workspaceId, kept);
-        else lanesOf.delete(workspaceId);
-      }
+    /** Leaves a task that was put back until the next poll, as its start cannot be stored. */
+    passOver({ list, hint }: Claim) {
+      list.hints = list.hints.filter((other) => other !== hint);
+      full.add(list);
     },
+
+    dropDrained() {
+      for (const workspaceId of listsOf.keys()) keepOnly(workspaceId, (list) => !isDrained(list));
+    },
+    dropWorkspace: (workspaceId: string) => keepOnly(workspaceId, () => false),
   };
 }
 

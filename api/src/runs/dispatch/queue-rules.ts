@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { JobsApp } from '../../jobs/feature';
 import type { WorkspaceFacts } from '../../workspaces/access/access';
 import type { AttachedWorker } from '../types';
-import type { LaneKey } from './lane';
+import type { ReadyListKey } from './ready-list';
 
 /** Who may take a workspace's tasks, and how many at once. */
 export interface QueueRules {
@@ -18,7 +18,7 @@ export const usualServer = (queue: string) => (queue === 'default' ? 'BUILT_IN' 
 
 export function mayServe(
   { serves }: AttachedWorker,
-  { workspaceId, queue, process }: LaneKey,
+  { workspaceId, queue, process }: ReadyListKey,
   rules: QueueRules,
 ): boolean {
   const servedBy = rules.queues.get(queue)?.servedBy ?? usualServer(queue);

@@ -1,42 +1,42 @@
 import type postgres from 'postgres';
 import { byKey } from '../commit/cache';
-import type { Hint, Lane, LaneKey, Place } from './lane';
+import type { Hint, QueuePosition, ReadyList, ReadyListKey } from './ready-list';
 
-/** Skips along the index from one lane to the next, so it costs the number of lanes and not the size of the backlog. */
-export const headOfEachLane = (sql: postgres.ISql) => sql<(LaneKey & Place)[]>`
-  with recursive lanes as (
+/** Skips along the index from one list to the next, so it costs the number of lists and not the size of the backlog. */
+export const headOfEachList = (sql: postgres.ISql) => sql<(ReadyListKey & QueuePosition)[]>`
+  with recursive lists as (
     (select workspace_id, queue, process, rank, run_id from tasks where rank is not null order by 1, 2, 3, 4, 5 limit 1)
     union all
-    select next.* from lanes, lateral (
+    select next.* from lists, lateral (
       select workspace_id, queue, process, rank, run_id from tasks t
-      where rank is not null and (t.workspace_id, t.queue, t.process) > (lanes.workspace_id, lanes.queue, lanes.process)
+      where rank is not null and (t.workspace_id, t.queue, t.process) > (lists.workspace_id, lists.queue, lists.process)
       order by 1, 2, 3, 4, 5 limit 1) next
   )
-  select workspace_id as "workspaceId", queue, process, rank, run_id as "runId" from lanes`;
+  select workspace_id as "workspaceId", queue, process, rank, run_id as "runId" from lists`;
 
-const readyIn = (sql: postgres.ISql, { workspaceId, queue, process }: Lane) =>
+const readyIn = (sql: postgres.ISql, { workspaceId, queue, process }: ReadyList) =>
   sql`tasks where workspace_id = ${workspaceId} and queue = ${queue} and process = ${process} and rank is not null`;
 
-/** Tasks of the best rank only, from the first run that has none among those which the lane leaves to others. */
-const readFurtherBack = (sql: postgres.ISql, lane: Lane, most: number) => sql<Hint[]>`
-  with best as (select min(rank) from ${readyIn(sql, lane)})
-  select run_id as "runId", name as task, rank from ${readyIn(sql, lane)} and rank = (table best) and run_id > (
-    select run_id from ${readyIn(sql, lane)} and rank = (table best) order by run_id offset ${lane.leave} limit 1)
+/** Tasks of the best rank only, from the first run that has none among those which the list leaves to others. */
+const readFurtherBack = (sql: postgres.ISql, list: ReadyList, most: number) => sql<Hint[]>`
+  with best as (select min(rank) from ${readyIn(sql, list)})
+  select run_id as "runId", name as task, rank from ${readyIn(sql, list)} and rank = (table best) and run_id > (
+    select run_id from ${readyIn(sql, list)} and rank = (table best) order by run_id offset ${list.skip} limit 1)
   order by run_id limit ${most}`;
 
-/** Replaces each lane's hints with the first `most` ready tasks in the database. */
-export async function readHeads(sql: postgres.ISql, lanes: { lane: Lane; most: number }[]) {
+/** Replaces each list's hints with the first `most` ready tasks in the database. */
+export async function readHeads(sql: postgres.ISql, lists: { list: ReadyList; most: number }[]) {
   await Promise.all(
-    lanes.map(async ({ lane, most }) => {
-      if (lane.leave > 0) {
-        lane.hints = [...(await readFurtherBack(sql, lane, most))];
-        if (lane.hints.length > 0) return;
-        lane.leave = 0;
+    lists.map(async ({ list, most }) => {
+      if (list.skip > 0) {
+        list.hints = [...(await readFurtherBack(sql, list, most))];
+        if (list.hints.length > 0) return;
+        list.skip = 0;
       }
       const hints = await sql<Hint[]>`
-        select run_id as "runId", name as task, rank from ${readyIn(sql, lane)} order by rank, run_id limit ${most}`;
-      lane.hints = [...hints];
-      lane.complete = hints.length < most;
+        select run_id as "runId", name as task, rank from ${readyIn(sql, list)} order by rank, run_id limit ${most}`;
+      list.hints = [...hints];
+      list.complete = hints.length < most;
     }),
   );
 }

@@ -4,14 +4,14 @@ import { step } from '../../engine/step';
 import type { Changes, Command, Effect, Notice, RunHead, Step, Task } from '../../engine/types';
 import { notFound } from '../../runtime/errors';
 import type { ServerClock } from '../../runtime/server-clock';
-import type { Hint, LaneKey } from '../dispatch/lane';
+import type { Hint, ReadyListKey } from '../dispatch/ready-list';
 import type { QueueRef } from '../dispatch/ready-tasks';
-import type { Loaded } from './cache';
-import { type EndedRuns, jobWasDeleted } from './reopening';
+import type { RunsInRound } from './load';
+import { jobWasDeleted } from './reopening';
 import { isProcess, rankOf } from './rows';
 import type { StoredRun } from './stored-run';
 
-/** All that a batch has done to one run. */
+/** All that a round has done to one run. */
 export interface Touched {
   stored: StoredRun;
   /** Null for a new run. */
@@ -25,15 +25,18 @@ export interface Touched {
 const holdsSlot = ({ attempt }: Task) => attempt?.state === 'RUNNING' && attempt.workerId !== null;
 
 /** Applies commands to runs in memory, ahead of their commit, and can take them all back. */
-export function createBatch(loaded: Loaded, clock: ServerClock, onReady: (lane: LaneKey, hint: Hint) => void) {
+export function createStaging(
+  { loaded, ended }: RunsInRound,
+  clock: ServerClock,
+  onReady: (list: ReadyListKey, hint: Hint) => void,
+) {
   const [now, { skew }] = [clock.now(), clock.jumps];
   const touched = new Map<string, Touched>();
   /** Every run whose state an answer or a step depends on. */
   const consulted = new Set<StoredRun>();
-  const ended: EndedRuns = new Map();
   const undo: [Run, Changes][] = [];
-  /** Where a task became ready or gave up a slot. */
-  const stirred = new Map<string, QueueRef>();
+  /** The queues in which a task became ready or gave up a slot. */
+  const changedQueues = new Map<string, QueueRef>();
 
   function touch(stored: StoredRun, before: RunHead | null): Touched {
     const entry = { stored, before, tasks: new Map(), earlierAttempts: [], effects: [], notices: [] };
@@ -61,7 +64,7 @@ export function createBatch(loaded: Loaded, clock: ServerClock, onReady: (lane: 
       if (!becameReady && !(was && holdsSlot(was) && !holdsSlot(task))) continue;
       const definition = definitionOf(run, task.name);
       const { queue } = definition;
-      stirred.set(workspaceId + queue, { workspaceId, queue });
+      changedQueues.set(workspaceId + queue, { workspaceId, queue });
       if (becameReady) {
         onReady(
           { workspaceId, queue, process: isProcess(definition) },
@@ -92,10 +95,11 @@ export function createBatch(loaded: Loaded, clock: ServerClock, onReady: (lane: 
 
   return {
     now,
+    loaded,
     touched,
     consulted,
     ended,
-    stirred,
+    changedQueues,
     storedRun,
     command,
     create(stored: StoredRun, first: Command | Command[] = []) {
@@ -109,4 +113,4 @@ export function createBatch(loaded: Loaded, clock: ServerClock, onReady: (lane: 
   };
 }
 
-export type Batch = ReturnType<typeof createBatch>;
+export type Staging = ReturnType<typeof createStaging>;
