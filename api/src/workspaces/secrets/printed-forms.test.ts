@@ -66,6 +66,7 @@ test.each([
   ['Node', inspect({ password: AWKWARD })],
   ['Python, as text', `{'password': 'Alpha\\'Bravo"Charlie\\\\Delta $Echo&<Foxtrot>ü,Golf'}`],
   ['Python, as bytes', `b'Alpha\\'Bravo"Charlie\\\\Delta $Echo&<Foxtrot>\\xc3\\xbc,Golf'`],
+  ['Python, within JSON', String.raw`'"Alpha\'Bravo\\"Charlie\\\\Delta $Echo&<Foxtrot>\\u00fc,Golf"'`],
   ['SQL', `'Alpha''Bravo"Charlie\\Delta $Echo&<Foxtrot>ü,Golf'`],
   ['CSV', `"Alpha'Bravo""Charlie\\Delta $Echo&<Foxtrot>ü,Golf"`],
   ['HTML', 'Alpha&#x27;Bravo&quot;Charlie\\Delta $Echo&amp;&lt;Foxtrot&gt;ü,Golf'],

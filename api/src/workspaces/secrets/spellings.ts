@@ -33,13 +33,14 @@ function inUrls(text: string): string[] {
   return upper.flatMap((url) => [url, url.replace(/%../g, (code) => code.toLowerCase())]);
 }
 
-/** Within more JSON, and as PHP, Python, Go and Gson write it. */
+/** As PHP, Python, Go and Gson write it, and within more JSON or a quoted string, as when a request's body is logged. */
 function inOtherJson(text: string): string[] {
   const json = inJson(text);
   const escaping = (characters: RegExp) => json.replace(characters, (character) => `\\u${codeOf(character, 4)}`);
   const ascii = escaping(/[\u007f-\uffff]/g);
   return [
     inJson(json),
+    ...[json, ascii].flatMap(inLiterals),
     json.replaceAll('/', '\\/'),
     ascii,
     ascii.replaceAll('/', '\\/'),
