@@ -4,7 +4,7 @@ import { closedAtEnd } from '../../doubles/double';
 import { webhookDouble } from '../../doubles/webhook';
 import { testBelfry } from '../../harness/belfry';
 import { addMember, setUpAdministrator, troubleToldTo } from '../../harness/people';
-import { saveChannel, saveRuleFor } from '../../harness/records';
+import { recordsOf, saveChannel, saveRuleFor, writeRecords } from '../../harness/records';
 import { until } from '../../harness/until';
 
 const belfry = await testBelfry({ frozenAt: '2027-03-01T02:00:00Z', settings: { leaseMs: 1000 } });
@@ -80,6 +80,27 @@ test('a fault that affects every event loses none, and the admins hear that aler
   await mend();
   await belfry.settle();
   expect(alerted().sort()).toEqual(['job-a', 'job-b']);
+});
+
+test.each([
+  ['claimed', `new.status = 'PENDING'`, 'sending by WEBHOOK'],
+  ['marked as sent', `new.status = 'SENT'`, 'storing the results of messages'],
+])('a message that cannot be %s holds up no other, and its admins are told', async (step, change, about) => {
+  const [{ ws, admin }, neighbour] = await Promise.all([tenantWithRule(), tenantWithRule()]);
+  await saveChannel(ws, 'other', await closedAtEnd(webhookDouble()));
+  await breakWrites(
+    'update on records',
+    `row when (new.workspace_id = '${ws.id}' and new.destination = 'hook' and ${change})`,
+  );
+  await Promise.all([writeRecords(belfry, ws, [{ to: 'hook' }]), writeRecords(belfry, neighbour.ws, [{ to: 'hook' }])]);
+  for (let i = 0; i < 3; i++) await halfAMinuteLater();
+  expect((await troubleToldTo(admin)).join()).toContain(about);
+  await writeRecords(belfry, ws, [{ to: 'other' }]);
+  await belfry.settle();
+  const statuses = [...(await recordsOf(ws)), ...(await recordsOf(neighbour.ws))].map(
+    (r) => `${r.destination} ${r.status}`,
+  );
+  expect(statuses, step).toEqual(expect.arrayContaining(['hook PENDING', 'other SENT', 'hook SENT']));
 });
 
 test('a log that cannot be stored holds up no other, and is given up so that its task can end', async () => {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Counter, Histogram } from 'prom-client';
+import { isTransient } from '../../runtime/errors';
 import { type Paced, paced } from '../../runtime/pace';
 import { CHANNELS, can } from '../channels/catalogue';
 import type { TryResult } from './attempt';
@@ -28,7 +29,7 @@ function limitsOf({ medium }: OutboxLane) {
  * each workspace stores how they ended. Neither loop ever waits for a service.
  */
 export function createOutbox(app: DeliveryApp) {
-  const { clock, log, alarms } = app;
+  const { clock, log, alarms, supervisor } = app;
   const wanted = new Map<string, OutboxLane>();
   /** By lane, how many of its slots this server is using. */
   const used = new Map<string, number>();
@@ -76,15 +77,23 @@ export function createOutbox(app: DeliveryApp) {
     });
     wanted.clear();
     if (stopped || requests.length === 0) return;
+    await claimAndStart(requests);
+  });
+
+  /** If the lanes cannot be claimed together, each is tried alone, so that one bad record holds up only its own. */
+  async function claimAndStart(requests: Parameters<typeof claim>[1]) {
+    const watches = requests.map(({ workspaceId, medium }) => supervisor.watch(`sending by ${medium}`, workspaceId));
     try {
       const { messages, unfinished, next } = await claim(app.database.db, requests, [...busy], clock.now());
       for (const all of messages) if (all[0]) start(all[0], all, unfinished.has(keyOf(all[0])));
       nextLook = Math.min(nextLook, next);
       alarms.wake(ALARM, next);
+      for (const watch of watches) watch.succeeded();
     } catch (error) {
-      log.error({ err: error }, 'Claiming records failed, and will be tried again');
+      if (requests.length > 1 && !isTransient(error)) for (const request of requests) await claimAndStart([request]);
+      else for (const watch of watches) watch.failed(error);
     }
-  });
+  }
 
   /** After a Retry-After, the lane counts as full on this server until the hold has been stored. */
   const slotsKept = ({ result }: FinishedTry) => (result.holdMs ? 1000 : 0);
@@ -116,28 +125,39 @@ export function createOutbox(app: DeliveryApp) {
     underWay.add(waited);
   }
 
+  /** Returns the tries that could not be stored. If they fail together, each is tried alone. */
+  async function store(workspaceId: string, batch: FinishedTry[]): Promise<{ tried: FinishedTry; error: unknown }[]> {
+    try {
+      await settle(app, workspaceId, batch);
+    } catch (error) {
+      if (batch.length === 1 || isTransient(error)) return batch.map((tried) => ({ tried, error }));
+      const failures = [];
+      for (const tried of batch) failures.push(...(await store(workspaceId, [tried])));
+      return failures;
+    }
+    for (const tried of batch) {
+      use(keyOf(tried.first), -slotsKept(tried));
+      for (const { id } of tried.all) busy.delete(id);
+    }
+    kick(
+      batch.map(({ first }) => first),
+      false,
+    );
+    return [];
+  }
+
   function settlerOf(workspaceId: string) {
     const existing = settlers.get(workspaceId);
     if (existing) return existing;
     const waiting: FinishedTry[] = [];
+    const watch = supervisor.watch('storing the results of messages', workspaceId);
     const loop = paced(REST_MS, async () => {
-      const batch = waiting.splice(0);
-      if (batch.length === 0) return;
-      try {
-        await settle(app, workspaceId, batch);
-        for (const tried of batch) {
-          use(keyOf(tried.first), -slotsKept(tried));
-          for (const { id } of tried.all) busy.delete(id);
-        }
-        kick(
-          batch.map(({ first }) => first),
-          false,
-        );
-      } catch (error) {
-        log.error({ err: error, workspaceId }, 'Storing deliveries failed, and will be tried again');
-        waiting.unshift(...batch);
-        if (!stopped) setTimeout(loop.poke, RETRY_MS).unref();
-      }
+      if (waiting.length === 0) return;
+      const failures = await store(workspaceId, waiting.splice(0));
+      if (!failures[0]) return watch.succeeded();
+      watch.failed(failures[0].error);
+      waiting.unshift(...failures.map(({ tried }) => tried));
+      if (!stopped) setTimeout(loop.poke, RETRY_MS).unref();
     });
     const settler = { tries: waiting, loop };
     settlers.set(workspaceId, settler);

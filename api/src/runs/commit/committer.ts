@@ -59,6 +59,7 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, owner: Owne
   const { app, dispatcher } = parts;
   const connection = app.database.ownConnection({ lock_timeout: String(lockTimeoutMs) });
   const id: CommitId = { committerId: randomUUID(), number: 0 };
+  const watchOf = (workspaceId: string) => app.supervisor.watch('storing changes to runs', workspaceId);
 
   /** Nothing else may be committed until it is known what became of a write whose answer was lost. */
   async function wasCommitted(batch: Batch): Promise<boolean> {
@@ -118,6 +119,7 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, owner: Owne
       const [share] = batch.shares;
       const result = !share || remainder.locked.has(share.workspaceId) ? batch.shares : await commitWhole(batch);
       if (Array.isArray(result)) {
+        for (const { workspaceId } of batch.shares) watchOf(workspaceId).succeeded();
         remainder.shares.push(...result);
       } else if (share && result.cause === 'locked' && batch.shares.length === 1) {
         remainder.locked.set(share.workspaceId, result.error);
@@ -127,7 +129,7 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, owner: Owne
         batches.unshift(...smaller);
         if (smaller.length === 0) remainder.shares.push(...giveUp(share, result));
       } else {
-        app.log.warn({ err: result.error }, 'A commit failed');
+        for (const { workspaceId } of batch.shares) watchOf(workspaceId).failed(result.error);
         rejectAll(batch.shares, result.error);
       }
     }
