@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { approversOf, isAmong, MUTATION } from '../engine/fit';
-import { taskAt } from '../engine/ledger';
 import type { Run as LiveRun } from '../engine/run';
 import { step } from '../engine/step';
+import { taskAt } from '../engine/task-table';
 import type { Control, Latest } from '../engine/types';
 import { checked, isId } from '../graphql/input';
 import { jobWasDeleted } from '../runs/commit/reopening';

@@ -1,5 +1,5 @@
 import type { ClassType } from 'type-graphql';
-import { tendChildren } from '../runs/children/children';
+import { tendChildren } from '../runs/children/manager';
 import type { RunsApp } from '../runs/feature';
 import { ControlResolver } from './control.resolver';
 import { RunControlFields, TaskControlFields } from './fields.resolver';

@@ -5,55 +5,55 @@ import type { ExecutedKind } from '../definition/kinds/table';
 import { messageOf } from '../runtime/errors';
 import { markStart, openAttempt } from './attempts';
 import { launchChildren } from './children';
-import { type Draft, isSuspended } from './draft';
+import { isSuspended, type StepDraft } from './draft';
 import { isCleanup, isConditionalGate, type Node } from './graph';
-import { isClear } from './ledger';
 import { allNeedsSkipped, failedNeed } from './needs';
 import { renewIfOutdated } from './repair';
 import { end, failOrHold, hold } from './results';
 import { scopeOf } from './scope';
 import { isStopDue, stopIfDue } from './stop';
+import { isClear } from './task-table';
 
-/** Decides and starts all that can be. Every command ends here, so there is one way for a graph to advance. */
-export function advance(draft: Draft) {
+/** Decides every task whose needs have ended, and starts those that should run. Every command ends here. */
+export function advance(draft: StepDraft) {
   if (draft.head.startedAt === null || draft.head.endedAt !== null || draft.head.memory.aborted) return;
-  const { agenda, queued } = draft;
+  const { toDecide, toLaunch } = draft;
   do {
     // Every decision comes before any start, so that a hold or a stop in this step is in time to prevent it.
     stopIfDue(draft);
-    for (const node of agenda) {
+    for (const node of toDecide) {
       consider(draft, node);
       stopIfDue(draft);
     }
-    agenda.length = 0;
+    toDecide.length = 0;
     if (draft.suspended !== isSuspended(draft)) requeue(draft);
-    for (const node of queued) launch(draft, node);
-    queued.length = 0;
-  } while (agenda.length > 0 || draft.suspended !== isSuspended(draft) || isStopDue(draft));
+    for (const node of toLaunch) launch(draft, node);
+    toLaunch.length = 0;
+  } while (toDecide.length > 0 || draft.suspended !== isSuspended(draft) || isStopDue(draft));
 }
 
-/** The run has just been paused or held, or goes on again. */
-function requeue(draft: Draft) {
+/** The run has just been suspended or released, so every active task must be launched or withheld again. */
+function requeue(draft: StepDraft) {
   draft.suspended = isSuspended(draft);
   for (const node of draft.active()) {
-    draft.queued.push(node);
+    draft.toLaunch.push(node);
     if (draft.task(node).memory.children) draft.touch(node);
   }
 }
 
-function consider(draft: Draft, node: Node) {
+function consider(draft: StepDraft, node: Node) {
   if (!isClear(draft, node)) return;
   if (draft.task(node).state === 'PENDING') decide(draft, node);
   else if (!draft.head.memory.cancelled || isCleanup(node)) renewIfOutdated(draft, node);
 }
 
-function upstreamFailed(draft: Draft, node: Node, need: Node) {
+function upstreamFailed(draft: StepDraft, node: Node, need: Node) {
   const { state, reason } = draft.task(need);
   const own = `It comes after "${need.name}", which ${state === 'CANCELLED' ? 'was cancelled' : 'failed'}.`;
   end(draft, node, 'UPSTREAM_FAILED', state === 'UPSTREAM_FAILED' ? reason : own);
 }
 
-function decide(draft: Draft, node: Node) {
+function decide(draft: StepDraft, node: Node) {
   const { definition } = node;
   const { cancelled } = draft.head.memory;
   if (cancelled && !isCleanup(node)) return end(draft, node, 'CANCELLED', cancelled);
@@ -65,7 +65,7 @@ function decide(draft: Draft, node: Node) {
   }
   try {
     if (definition.if !== undefined && !holds(definition.if, scopeOf(draft, node.name))) {
-      return passOver(draft, node, failed);
+      return skipForCondition(draft, node, failed);
     }
     if (definition.kind !== 'gate') return enqueue(draft, node);
     const message = render(definition.message ?? 'It waits for approval.', scopeOf(draft, node.name));
@@ -77,21 +77,21 @@ function decide(draft: Draft, node: Node) {
 }
 
 /** A false `if` skips a task, but a gate then lets the result of its needs through. */
-function passOver(draft: Draft, node: Node, failed: Node | undefined) {
+function skipForCondition(draft: StepDraft, node: Node, failed: Node | undefined) {
   const reason = `Its condition is false: ${node.definition.if}`;
   if (node.definition.kind !== 'gate') end(draft, node, 'SKIPPED', reason);
   else if (failed) upstreamFailed(draft, node, failed);
   else end(draft, node, 'SKIPPED', reason, allNeedsSkipped(draft, node) ? undefined : { passes: 'success' });
 }
 
-export function enqueue(draft: Draft, node: Node) {
+export function enqueue(draft: StepDraft, node: Node) {
   const retried = draft.task(node).state === 'RETRY_WAIT';
   draft.update(node, { state: 'QUEUED' }, retried ? { retryAt: undefined } : undefined);
-  draft.queued.push(node);
+  draft.toLaunch.push(node);
 }
 
-/** Starts a QUEUED task or offers it to the workers. While the run is paused or held, it takes the offer back. */
-function launch(draft: Draft, node: Node) {
+/** Starts a QUEUED task or makes it ready for workers. While the run is paused or held, the task is not ready. */
+function launch(draft: StepDraft, node: Node) {
   const { definition } = node;
   const task = draft.task(node);
   if (task.state !== 'QUEUED') return;
@@ -116,6 +116,6 @@ function launch(draft: Draft, node: Node) {
 
 const WITHHELD = 'The run is paused or held, so nothing starts.';
 
-function withhold(draft: Draft, node: Node) {
+function withhold(draft: StepDraft, node: Node) {
   if (draft.task(node).reason !== WITHHELD) draft.update(node, { readyAt: null, reason: WITHHELD });
 }

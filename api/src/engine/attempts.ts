@@ -1,22 +1,22 @@
 import { holds } from '../definition/expressions/evaluate';
 import type { Json } from '../definition/types';
 import { messageOf } from '../runtime/errors';
-import type { Draft } from './draft';
+import type { StepDraft } from './draft';
 import type { Node } from './graph';
 import type { TaskMemory } from './memory';
 import { end, outputProblem, reset, retryOrFail, succeed } from './results';
 import { scopeOf } from './scope';
 import type { AttemptResult, AttemptState } from './types';
 
-/** Notes when, and in which round, a task started, unless this is only a retry. */
-export function markStart(draft: Draft, node: Node) {
+/** Records when a task first started, and after how many repairs. A retry changes neither. */
+export function markStart(draft: StepDraft, node: Node) {
   if (draft.task(node).startedAt !== null) return;
-  const { round } = draft.head.memory;
-  draft.update(node, { startedAt: draft.now }, round ? { round } : undefined);
+  const { repairs } = draft.head.memory;
+  draft.update(node, { startedAt: draft.now }, repairs ? { repairsAtStart: repairs } : undefined);
 }
 
 /** Returns the attempt's number. */
-export function openAttempt(draft: Draft, node: Node, workerId: string | null): number {
+export function openAttempt(draft: StepDraft, node: Node, workerId: string | null): number {
   const earlier = draft.task(node).attempt;
   if (earlier) draft.earlierAttempts.push({ ...earlier, task: node.name });
   const number = (earlier?.number ?? 0) + 1;
@@ -31,13 +31,17 @@ export function openAttempt(draft: Draft, node: Node, workerId: string | null): 
   return number;
 }
 
-function closeAttempt(draft: Draft, node: Node, state: AttemptState, reason: string | null, output: Json) {
+function closeAttempt(draft: StepDraft, node: Node, state: AttemptState, reason: string | null, output: Json) {
   const { attempt } = draft.task(node);
   draft.update(node, { output, attempt: attempt && { ...attempt, state, reason, endedAt: draft.now } });
 }
 
 /** Why `expect` refuses an output, if it does. */
-export function unmetExpectation(draft: Draft, { name, definition: { expect } }: Node, output: Json): string | null {
+export function unmetExpectation(
+  draft: StepDraft,
+  { name, definition: { expect } }: Node,
+  output: Json,
+): string | null {
   if (expect === undefined) return null;
   try {
     return holds(expect, { ...scopeOf(draft, name), output }) ? null : `It was expected that ${expect}`;
@@ -46,7 +50,7 @@ export function unmetExpectation(draft: Draft, { name, definition: { expect } }:
   }
 }
 
-function checked(draft: Draft, node: Node, result: AttemptResult): AttemptResult {
+function checked(draft: StepDraft, node: Node, result: AttemptResult): AttemptResult {
   const unfit = outputProblem(result.output ?? null);
   if (!result.ok) return unfit ? { ...result, output: null } : result;
   if (unfit) return { ok: false, reason: unfit };
@@ -54,10 +58,10 @@ function checked(draft: Draft, node: Node, result: AttemptResult): AttemptResult
   return unmet ? { ok: false, reason: unmet, output: result.output } : result;
 }
 
-export function finishAttempt(draft: Draft, node: Node, reported: AttemptResult) {
+export function finishAttempt(draft: StepDraft, node: Node, reported: AttemptResult) {
   const result = checked(draft, node, reported);
   if (draft.task(node).memory.stopping) {
-    // Work that was done before the request to stop reached it is not done twice.
+    // If the work succeeded before the request to stop reached it, keep the success so that it is not done twice.
     if (!result.ok || node.definition.block === 'on-success') return finishStopping(draft, node);
   }
   if (result.ok) {
@@ -69,34 +73,35 @@ export function finishAttempt(draft: Draft, node: Node, reported: AttemptResult)
   }
 }
 
-export function tellWorkerToStop(draft: Draft, node: Node) {
+export function tellWorkerToStop(draft: StepDraft, node: Node) {
   const { attempt } = draft.task(node);
   if (!attempt?.workerId) return;
   draft.effects.push({ type: 'stop', task: node.name, attempt: attempt.number, workerId: attempt.workerId });
 }
 
-/** Has a task's children paused, resumed or cancelled, whichever the state of the task and its run calls for. */
-export function orderChildren(draft: Draft, node: Node) {
+/** Requests a control for a task's children. `pendingChildAction` picks which, from the state of the task and its run. */
+export function controlChildren(draft: StepDraft, node: Node) {
   const { children } = draft.task(node).memory;
-  if (children) draft.update(node, {}, { children: { ...children, orders: children.orders + 1 } });
+  if (children)
+    draft.update(node, {}, { children: { ...children, controlsRequested: children.controlsRequested + 1 } });
 }
 
 type Outcome = NonNullable<TaskMemory['stopping']>['outcome'];
 
 /** Asks a RUNNING task's worker or children to stop. It stays RUNNING until they have. */
-export function stopAttempt(draft: Draft, node: Node, reason: string, outcome: Outcome) {
+export function stopAttempt(draft: StepDraft, node: Node, reason: string, outcome: Outcome) {
   const { attempt, memory } = draft.task(node);
   if (!attempt) return;
   const stopping = { since: memory.stopping?.since ?? draft.now, outcome };
   draft.update(node, { reason: `Stopping. ${reason}`, attempt: { ...attempt, reason } }, { stopping });
   if (memory.stopping) return;
   if (attempt.workerId) tellWorkerToStop(draft, node);
-  else if (memory.children) orderChildren(draft, node);
+  else if (memory.children) controlChildren(draft, node);
   else finishStopping(draft, node);
 }
 
-/** The work of an attempt that was asked to stop is gone. */
-export function finishStopping(draft: Draft, node: Node) {
+/** Ends an attempt that was asked to stop, now that its work has stopped. */
+export function finishStopping(draft: StepDraft, node: Node) {
   const { attempt, memory } = draft.task(node);
   const outcome = memory.stopping?.outcome;
   const reason = attempt?.reason ?? 'It was stopped.';
@@ -108,7 +113,7 @@ export function finishStopping(draft: Draft, node: Node) {
 }
 
 /** Cancels a task that has not ended. */
-export function cancelTask(draft: Draft, node: Node, reason: string, stoppedBy?: string) {
+export function cancelTask(draft: StepDraft, node: Node, reason: string, stoppedBy?: string) {
   if (stoppedBy !== undefined) draft.update(node, {}, { stoppedBy });
   if (draft.task(node).state === 'RUNNING') stopAttempt(draft, node, reason, 'cancel');
   else end(draft, node, 'CANCELLED', reason);

@@ -1,32 +1,32 @@
-import { newsForParent, superviseChildren } from './children';
-import { type Draft, isHeld } from './draft';
-import { countOf, taskAt } from './ledger';
+import { commandForParent, updateJobTask } from './children';
+import { isHeld, type StepDraft } from './draft';
 import { nodeOf } from './run';
 import { failureCounts } from './states';
 import { timeoutReason } from './stop';
 import { switched } from './stopwatch';
-import { isOnTheClock, runDueAt, taskDueAt } from './timers';
+import { countOf, taskAt } from './task-table';
+import { isTimeoutRunning, runDueAt, taskDueAt } from './timers';
 import type { RunHead, Step, Task } from './types';
 
-type Shown = Pick<RunHead, 'state' | 'reason'>;
+type RunStatus = Pick<RunHead, 'state' | 'reason'>;
 
-const RUNNING: Shown = { state: 'RUNNING', reason: null };
-const SUCCESS: Shown = { state: 'SUCCESS', reason: null };
+const RUNNING: RunStatus = { state: 'RUNNING', reason: null };
+const SUCCESS: RunStatus = { state: 'SUCCESS', reason: null };
 
 const hasHeldChild = ({ state, memory }: Task) => state === 'RUNNING' && (memory.children?.held ?? 0) > 0;
 
-const hasWorkLeft = (draft: Draft) =>
+const hasWorkLeft = (draft: StepDraft) =>
   countOf(draft, 'PENDING') + countOf(draft, 'QUEUED') + countOf(draft, 'RUNNING') + countOf(draft, 'RETRY_WAIT') > 0 ||
   isHeld(draft);
 
-/** Derives the run's head from its tasks, and hands over the step. Null if nothing has changed. */
-export function conclude(draft: Draft): Step | null {
+/** Derives the run's state, reason and next timer from its tasks, and returns the step. Null if nothing has changed. */
+export function conclude(draft: StepDraft): Step | null {
   if (draft.tasks.size === 0 && draft.head === draft.base.head) return null;
   let dueAt = Infinity;
   let holdsChanged = false;
   for (const name of draft.tasks.keys()) {
     const node = nodeOf(draft, name);
-    if (node.definition.kind === 'job') superviseChildren(draft, node);
+    if (node.definition.kind === 'job') updateJobTask(draft, node);
     const before = taskAt(draft.base, node);
     const after = draft.task(node);
     if (before.state === 'BLOCKED' && before.memory.hold !== after.memory.hold) release(draft, name);
@@ -34,32 +34,32 @@ export function conclude(draft: Draft): Step | null {
     dueAt = Math.min(dueAt, taskDueAt(after, node.definition));
   }
   if (draft.head.endedAt === null) {
-    if (hasWorkLeft(draft)) goOn(draft, dueAt, holdsChanged);
+    if (hasWorkLeft(draft)) updateUnfinished(draft, dueAt, holdsChanged);
     else finish(draft);
   }
   const { head, earlierAttempts, effects, notices } = draft;
   const changes = { head, tasks: [...draft.tasks.values()], job: undefined };
-  return { changes, earlierAttempts, effects, notices, toParent: newsForParent(draft) };
+  return { changes, earlierAttempts, effects, notices, toParent: commandForParent(draft) };
 }
 
-/** It comes first, since the task may be held anew in the same step. */
-const release = (draft: Draft, task: string) => draft.notices.unshift({ type: 'released', task });
+/** The notice goes first, since the same step may hold the task again. */
+const release = (draft: StepDraft, task: string) => draft.notices.unshift({ type: 'released', task });
 
-function goOn(draft: Draft, tasksDueAt: number, holdsChanged: boolean) {
+function updateUnfinished(draft: StepDraft, tasksDueAt: number, holdsChanged: boolean) {
   if (holdsChanged) draft.remember({ heldBelow: draft.active(hasHeldChild)[0]?.name });
   const { startedAt, memory } = draft.head;
   if (draft.job.timeout !== undefined && startedAt !== null) {
     const before = memory.stopwatch ?? { from: startedAt };
-    const stopwatch = switched(before, isOnTheClock(draft), draft.now);
+    const stopwatch = switched(before, isTimeoutRunning(draft), draft.now);
     if (stopwatch !== before) draft.remember({ stopwatch });
   }
   const wakeAt = Math.min(tasksDueAt, runDueAt(draft));
   if (wakeAt < (draft.head.wakeAt ?? Infinity)) draft.updateHead({ wakeAt });
-  const shown = shownWhileUnfinished(draft, holdsChanged);
-  if (shown.state !== draft.head.state || shown.reason !== draft.head.reason) draft.updateHead(shown);
+  const status = statusWhileUnfinished(draft, holdsChanged);
+  if (status.state !== draft.head.state || status.reason !== draft.head.reason) draft.updateHead(status);
 }
 
-function shownWhileUnfinished(draft: Draft, holdsChanged: boolean): Shown {
+function statusWhileUnfinished(draft: StepDraft, holdsChanged: boolean): RunStatus {
   const { startedAt, reason, memory } = draft.head;
   if (memory.cancelled) return { state: 'CANCELLING', reason: memory.cancelled };
   if (isHeld(draft)) return { state: 'BLOCKED', reason: holdsChanged ? whyHeld(draft) : reason };
@@ -71,13 +71,13 @@ function shownWhileUnfinished(draft: Draft, holdsChanged: boolean): Shown {
   return memory.timedOut ? { state: 'RUNNING', reason: timeoutReason(draft) } : RUNNING;
 }
 
-function whyHeld(draft: Draft): string {
+function whyHeld(draft: StepDraft): string {
   const [first, ...others] = draft.active(({ state }) => state === 'BLOCKED').map((node) => draft.task(node));
   const more = others.length > 0 ? ` and ${others.length} more` : '';
   return `Held at "${first?.name}"${more}: ${first?.reason}`;
 }
 
-function whyFailed(draft: Draft): string | null {
+function whyFailed(draft: StepDraft): string | null {
   if (draft.head.memory.timedOut) return timeoutReason(draft);
   if (countOf(draft, 'FAILED') + countOf(draft, 'UPSTREAM_FAILED') + countOf(draft, 'CANCELLED') === 0) return null;
   const failed = draft.where((task, node) => failureCounts(task, node.definition)).map((node) => draft.task(node));
@@ -88,30 +88,30 @@ function whyFailed(draft: Draft): string | null {
   return task ? `"${task.name}" did not finish: ${task.reason}` : null;
 }
 
-function outcomeOf(draft: Draft): Shown {
+function outcomeOf(draft: StepDraft): RunStatus {
   const { cancelled } = draft.head.memory;
   if (cancelled) return { state: 'CANCELLED', reason: cancelled };
   const reason = whyFailed(draft);
   return reason === null ? SUCCESS : { state: 'FAILED', reason };
 }
 
-function finish(draft: Draft) {
+function finish(draft: StepDraft) {
   const outcome = outcomeOf(draft);
   const before = draft.base.head;
-  const turned = (outcome.state === 'SUCCESS') !== (before.state === 'SUCCESS');
-  if (before.endedAt === null || turned || draft.notices.length > 0) return endRun(draft, outcome);
-  // A repair that started nothing, and did not turn the result, leaves the run ended as it was.
+  const resultChanged = (outcome.state === 'SUCCESS') !== (before.state === 'SUCCESS');
+  if (before.endedAt === null || resultChanged || draft.notices.length > 0) return endRun(draft, outcome);
+  // A repair that started nothing, and did not change the result, leaves the run ended as it was.
   const reason = before.state === outcome.state ? outcome.reason : before.reason;
   draft.updateHead({ startedAt: before.startedAt, endedAt: before.endedAt, reason });
   draft.remember({ cancelled: before.memory.cancelled });
 }
 
-export function endRun(draft: Draft, { state, reason }: Shown) {
-  const { cancelled, round, failure, turn } = draft.head.memory;
-  const memory = { cancelled, round, turn, failure: state === 'SUCCESS' ? undefined : failure };
+export function endRun(draft: StepDraft, { state, reason }: RunStatus) {
+  const { cancelled, repairs, failure, parentAttempt } = draft.head.memory;
+  const memory = { cancelled, repairs, parentAttempt, failure: state === 'SUCCESS' ? undefined : failure };
   draft.updateHead({ state, reason, endedAt: draft.now, wakeAt: null, waitsFor: null, memory });
   draft.notices.push({
     type: 'ended',
-    repaired: failure === 'repaired' || (failure !== undefined && round !== undefined),
+    repaired: failure === 'repaired' || (failure !== undefined && repairs !== undefined),
   });
 }

@@ -1,47 +1,47 @@
 import { conflict, limitExceeded } from '../runtime/errors';
 import { advance } from './advance';
-import { orderChildren, unmetExpectation } from './attempts';
-import { Draft } from './draft';
-import { checkFit, needsAnotherGo, type RunControl, type TaskControl } from './fit';
+import { controlChildren, unmetExpectation } from './attempts';
+import { StepDraft } from './draft';
+import { checkFit, isRetryable, type RunControl, type TaskControl } from './fit';
 import { isHandler, type Node, withDescendants } from './graph';
 import { onLatest } from './latest';
-import { isClear } from './ledger';
-import { whyFutile } from './needs';
+import { whyBlockedByNeed } from './needs';
 import { reopen, repair } from './repair';
-import { acceptForced, end, failForGood, outputProblem, reset } from './results';
+import { acceptForced, end, failFinally, outputProblem, reset } from './results';
 import { nodeOf, type Run } from './run';
 import { hasEnded } from './states';
 import { abortRun, cancelRun } from './stop';
+import { isClear } from './task-table';
 import type { Control } from './types';
 
 /** As in "Approved by ana@example.com: the figures match". */
-function account(verb: string, { by, reason }: Control): string {
+function describeControl(verb: string, { by, reason }: Control): string {
   if (!by) return reason ?? `${verb}.`;
   return `${verb} by ${by.name}${reason ? `: ${reason}` : '.'}`;
 }
 
-export function control(run: Run, command: Control, now: number): Draft {
+export function control(run: Run, command: Control, now: number): StepDraft {
   checkFit(run, command);
   if (command.type === 'forceSuccess' && run.head.endedAt !== null && !command.resume) {
     return forceWithoutResuming(run, command, now);
   }
   const latest = 'latest' in command ? command.latest : undefined;
-  const draft = latest ? onLatest(run, latest, now) : new Draft(run, now);
+  const draft = latest ? onLatest(run, latest, now) : new StepDraft(run, now);
   if ('task' in command) controlTask(draft, nodeOf(run, command.task), command);
   else controlRun(draft, command);
   return draft;
 }
 
-function controlRun(draft: Draft, command: RunControl) {
+function controlRun(draft: StepDraft, command: RunControl) {
   switch (command.type) {
     case 'pause':
-      return setPaused(draft, account('Paused', command));
+      return setPaused(draft, describeControl('Paused', command));
     case 'resume':
       return setPaused(draft, undefined);
     case 'cancel':
-      if (draft.head.memory.cancelled) return abortRun(draft, account('Cancelled', command));
+      if (draft.head.memory.cancelled) return abortRun(draft, describeControl('Cancelled', command));
       if (command.by) draft.notices.push({ type: 'cancelled', by: command.by });
-      return cancelRun(draft, account('Cancelled', command));
+      return cancelRun(draft, describeControl('Cancelled', command));
     case 'resumeFromForcedSuccess':
       return repair(draft, []);
     case 'retryFailed':
@@ -51,31 +51,31 @@ function controlRun(draft: Draft, command: RunControl) {
   }
 }
 
-function setPaused(draft: Draft, paused: string | undefined) {
+function setPaused(draft: StepDraft, paused: string | undefined) {
   const { startedAt, reason, memory } = draft.head;
   draft.remember({ paused, waitReason: (paused && startedAt === null && reason) || undefined });
   if (!paused && startedAt === null) draft.updateHead({ reason: memory.waitReason ?? null });
-  for (const node of draft.active(({ state }) => state === 'RUNNING')) orderChildren(draft, node);
+  for (const node of draft.active(({ state }) => state === 'RUNNING')) controlChildren(draft, node);
 }
 
-export function retryFailed(draft: Draft) {
-  const failed = draft.where(needsAnotherGo);
+export function retryFailed(draft: StepDraft) {
+  const failed = draft.where(isRetryable);
   for (const node of failed) reopen(draft, node);
   repair(draft, failed);
 }
 
-function rerun(draft: Draft, fromTask: string | undefined) {
+function rerun(draft: StepDraft, fromTask: string | undefined) {
   const from = fromTask === undefined ? draft.graph.roots : [nodeOf(draft, fromTask)];
   for (const node of withDescendants(from)) reset(draft, node, { keepChildren: false });
   repair(draft, from);
-  const futile = from[0] && whyFutile(draft, from[0]);
-  if (futile) throw conflict(futile);
+  const blockedByNeed = from[0] && whyBlockedByNeed(draft, from[0]);
+  if (blockedByNeed) throw conflict(blockedByNeed);
 }
 
-/** A repair of an ancestor leaves such a result alone. */
-const overruled = (draft: Draft) => ({ overruledAfter: draft.head.memory.round ?? 0, stop: undefined });
+/** Marks a result that a person gave, which a later repair of an ancestor must keep. */
+const overridden = (draft: StepDraft) => ({ repairsAtOverride: draft.head.memory.repairs ?? 0, stop: undefined });
 
-function controlTask(draft: Draft, node: Node, command: TaskControl) {
+function controlTask(draft: StepDraft, node: Node, command: TaskControl) {
   switch (command.type) {
     case 'approveTask':
       return approve(draft, node, command);
@@ -86,7 +86,7 @@ function controlTask(draft: Draft, node: Node, command: TaskControl) {
       return repair(draft, [node]);
     case 'skipTask': {
       const passes = !isHandler(node) && !isClear(draft, node) ? 'failure' : undefined;
-      end(draft, node, 'SKIPPED', account('Skipped', command), { ...overruled(draft), passes });
+      end(draft, node, 'SKIPPED', describeControl('Skipped', command), { ...overridden(draft), passes });
       return repair(draft, [node]);
     }
     case 'forceSuccess':
@@ -95,49 +95,50 @@ function controlTask(draft: Draft, node: Node, command: TaskControl) {
   }
 }
 
-const verdict = ({ by, reason }: Control) => ({ by: by?.name ?? null, reason: reason ?? null });
+const decisionOutput = ({ by, reason }: Control) => ({ by: by?.name ?? null, reason: reason ?? null });
 
-function approve(draft: Draft, node: Node, command: Control) {
+function approve(draft: StepDraft, node: Node, command: Control) {
   const { hold } = draft.task(node).memory;
   if (hold === 'gate') {
-    const output = verdict(command);
+    const output = decisionOutput(command);
     draft.update(node, { output });
     const unmet = unmetExpectation(draft, node, output);
-    if (unmet) return failForGood(draft, node, unmet);
+    if (unmet) return failFinally(draft, node, unmet);
   }
-  end(draft, node, hold === 'forced' ? 'FORCED_SUCCESS' : 'SUCCESS', account('Approved', command));
+  end(draft, node, hold === 'forced' ? 'FORCED_SUCCESS' : 'SUCCESS', describeControl('Approved', command));
 }
 
-function reject(draft: Draft, node: Node, command: Control) {
+function reject(draft: StepDraft, node: Node, command: Control) {
   const { reason, memory } = draft.task(node);
-  const rejected = account('Rejected', command);
-  if (memory.hold === 'gate') draft.update(node, { output: verdict(command) });
-  failForGood(draft, node, memory.hold === 'failure' ? `${reason} (${rejected})` : rejected);
+  const rejected = describeControl('Rejected', command);
+  if (memory.hold === 'gate') draft.update(node, { output: decisionOutput(command) });
+  failFinally(draft, node, memory.hold === 'failure' ? `${reason} (${rejected})` : rejected);
 }
 
 type Force = Extract<Control, { type: 'forceSuccess' }>;
 
-/** Gives the task its output, by default that of the failed attempt. Returns the account of what was done. */
-function force(draft: Draft, node: Node, command: Force): string {
-  const output = command.output ?? (node.definition.kind === 'gate' ? verdict(command) : draft.task(node).output);
+/** Gives the task its output, by default that of the failed attempt. Returns the reason to show. */
+function force(draft: StepDraft, node: Node, command: Force): string {
+  const output =
+    command.output ?? (node.definition.kind === 'gate' ? decisionOutput(command) : draft.task(node).output);
   const problem = outputProblem(output);
   if (problem) throw limitExceeded(problem);
-  draft.update(node, { output }, overruled(draft));
-  return account('Forced', command);
+  draft.update(node, { output }, overridden(draft));
+  return describeControl('Forced', command);
 }
 
-/** In a finished run, forcing goes further than its own task only if that starts nothing and fails nothing. */
-function forceWithoutResuming(run: Run, command: Force, now: number): Draft {
+/** In a finished run, the run goes on from a forced task only if that starts and fails nothing. Else it awaits a resume. */
+function forceWithoutResuming(run: Run, command: Force, now: number): StepDraft {
   const node = nodeOf(run, command.task);
-  const resumed = new Draft(run, now);
+  const resumed = new StepDraft(run, now);
   controlTask(resumed, node, command);
   advance(resumed);
   const isQuiet = [...resumed.tasks.values()].every((task) => hasEnded(task) && task.state !== 'FAILED');
   if (isQuiet) return resumed;
 
-  const draft = new Draft(run, now);
+  const draft = new StepDraft(run, now);
   end(draft, node, 'FORCED_SUCCESS', force(draft, node, command));
-  draft.remember({ unresumed: [...(run.head.memory.unresumed ?? []), node.name] });
+  draft.remember({ awaitingResume: [...(run.head.memory.awaitingResume ?? []), node.name] });
   draft.updateHead({ reason: `"${node.name}" was forced to succeed. Resume the run to go on from it.` });
   return draft;
 }

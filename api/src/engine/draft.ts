@@ -1,23 +1,23 @@
 import type { Graph, Node } from './graph';
-import { countOf, enter, type Ledger, taskAt } from './ledger';
 import type { RunMemory, TaskMemory } from './memory';
 import { nodeOf, type Run } from './run';
 import { isActive } from './states';
+import { countOf, type TaskTable, taskAt, writeTask } from './task-table';
 import type { Effect, Notice, RunHead, Step, Task } from './types';
 
-/** A step in the making: its changes, laid over a run that it leaves as it is. */
-export class Draft implements Ledger {
+/** The changes of a step that is being worked out. Reads fall through to `base`, the run, which is never changed. */
+export class StepDraft implements TaskTable {
   readonly graph: Graph;
   readonly tasks = new Map<string, Task>();
   readonly counts: number[];
   readonly settledNeeds = new Map<Node, number>();
   head: RunHead;
-  /** Whether the QUEUED tasks were last told that the run is paused or held. */
+  /** Whether the run was paused or held when its QUEUED tasks were last launched. */
   suspended: boolean;
   /** Tasks that may be ready for a decision. */
-  readonly agenda: Node[] = [];
+  readonly toDecide: Node[] = [];
   /** Tasks that start in this step, unless it leaves the run paused or held. */
-  readonly queued: Node[] = [];
+  readonly toLaunch: Node[] = [];
   readonly earlierAttempts: Step['earlierAttempts'] = [];
   readonly effects: Effect[] = [];
   readonly notices: Notice[] = [];
@@ -40,7 +40,7 @@ export class Draft implements Ledger {
     return taskAt(this, node);
   }
 
-  /** Lays `change` over the task, and `memory` over its memory. Written out, since two spreads cost several times more. */
+  /** Merges `change` into the task, and `memory` into its memory. The fields are listed because spreading is several times slower. */
   update(node: Node, change: Partial<Task>, memory?: TaskMemory) {
     const before = this.task(node);
     const {
@@ -54,10 +54,10 @@ export class Draft implements Ledger {
     } = change;
     const remembered = memory ? { ...before.memory, ...memory } : (change.memory ?? before.memory);
     const task = { name: node.name, state, reason, startedAt, endedAt, output, attempt, readyAt, memory: remembered };
-    enter(this, node, task, this.agenda);
+    writeTask(this, node, task, this.toDecide);
   }
 
-  /** Has the task looked at when the step concludes, and stored again, though nothing in it has changed. */
+  /** Marks an unchanged task as changed, so that `conclude` updates its timers and it is stored again. */
   touch(node: Node) {
     this.update(node, {});
   }
@@ -82,13 +82,13 @@ export class Draft implements Ledger {
       .sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
-  /** Costs the size of the graph. */
+  /** Visits every task, so its cost grows with the job. */
   where(test: (task: Task, node: Node) => boolean): Node[] {
     return [...this.graph.nodes.values()].filter((node) => test(this.task(node), node));
   }
 }
 
-export const isHeld = (run: Ledger) => countOf(run, 'BLOCKED') > 0;
+export const isHeld = (run: TaskTable) => countOf(run, 'BLOCKED') > 0;
 
 /** Nothing new may start. */
-export const isSuspended = (run: Run | Draft) => isHeld(run) || run.head.memory.paused !== undefined;
+export const isSuspended = (run: Run | StepDraft) => isHeld(run) || run.head.memory.paused !== undefined;

@@ -2,10 +2,10 @@ import type { Actor } from '@belfry/db';
 import type { TaskDefinition } from '../definition/types';
 import { conflict, forbidden } from '../runtime/errors';
 import type { Node } from './graph';
-import { countOf, taskAt } from './ledger';
-import { whyFutile } from './needs';
+import { whyBlockedByNeed } from './needs';
 import { nodeOf, type Run } from './run';
 import { hasFailed, hasSucceeded, lastAttemptFailed } from './states';
+import { countOf, taskAt } from './task-table';
 import type { Control, Task } from './types';
 
 export type TaskControl = Extract<Control, { task: string }>;
@@ -26,13 +26,13 @@ export const MUTATION = {
   rejectTask: 'rejectTask',
 } as const satisfies Record<Control['type'], string>;
 
-/** `retryFailed` gives these another go. */
-export const needsAnotherGo = (task: Task) =>
+/** The tasks that `retryFailed` reopens. */
+export const isRetryable = (task: Task) =>
   hasFailed(task) || lastAttemptFailed(task) || task.memory.stopping?.outcome === 'cancel';
 
 const hasFailures = (run: Run) =>
   countOf(run, 'FAILED') + countOf(run, 'UPSTREAM_FAILED') + countOf(run, 'CANCELLED') > 0 ||
-  [...run.active].some((node) => needsAnotherGo(taskAt(run, node)));
+  [...run.active].some((node) => isRetryable(taskAt(run, node)));
 
 const RUN_RULES: Record<RunControl['type'], (run: Run) => boolean> = {
   pause: ({ head }) => head.endedAt === null && !head.memory.paused,
@@ -40,12 +40,12 @@ const RUN_RULES: Record<RunControl['type'], (run: Run) => boolean> = {
   cancel: ({ head }) => head.endedAt === null,
   retryFailed: hasFailures,
   rerun: ({ head }) => head.endedAt !== null,
-  resumeFromForcedSuccess: ({ head }) => head.memory.unresumed !== undefined,
+  resumeFromForcedSuccess: ({ head }) => head.memory.awaitingResume !== undefined,
 };
 
 const awaitsApproval = ({ memory: { hold } }: Task) => hold !== undefined && hold !== 'failure';
 
-/** Its delay is over, but a pause, a hold or a full queue can keep it waiting for much longer. */
+/** Its retry delay is over, but a pause, a hold or a full queue may keep it waiting, so it can still be forced. */
 const isQueuedForRetry = ({ state, memory }: Task) => state === 'QUEUED' && memory.failures !== undefined;
 
 const TASK_RULES: Record<TaskControl['type'], (task: Task, node: Node, run: Run) => boolean> = {
@@ -53,7 +53,8 @@ const TASK_RULES: Record<TaskControl['type'], (task: Task, node: Node, run: Run)
   rejectTask: ({ state }) => state === 'BLOCKED',
   forceSuccess: (task) =>
     lastAttemptFailed(task) || isQueuedForRetry(task) || (task.state === 'CANCELLED' && task.startedAt !== null),
-  retryTask: (task, node, run) => (lastAttemptFailed(task) || task.state === 'CANCELLED') && !whyFutile(run, node),
+  retryTask: (task, node, run) =>
+    (lastAttemptFailed(task) || task.state === 'CANCELLED') && !whyBlockedByNeed(run, node),
   skipTask: (task, { definition: { kind } }) =>
     kind !== 'gate' && !['RUNNING', 'SKIPPED'].includes(task.state) && !hasSucceeded(task) && !awaitsApproval(task),
 };
@@ -103,8 +104,8 @@ function checkTaskControl(run: Run, { type, task: name, expectedState, by }: Tas
   const fitting = taskControls(run, node);
   const changed = expectedState !== undefined && expectedState !== state;
   if (fitting.includes(type) && !changed) return;
-  const futile = type === 'retryTask' && !changed && whyFutile(run, node);
-  if (futile) throw conflict(futile);
+  const blockedByNeed = type === 'retryTask' && !changed && whyBlockedByNeed(run, node);
+  if (blockedByNeed) throw conflict(blockedByNeed);
   const what = node.definition.kind === 'gate' ? 'gate' : 'task';
   const problem = changed
     ? `The ${what} "${name}" is ${state} by now, not ${expectedState}.`

@@ -1,52 +1,54 @@
-import type { Json } from '../definition/types';
-import type { Origin } from './types';
+// What the engine stores about a run and its tasks, beyond what the API shows. Both stay empty while all goes well.
+// To rename a field, add an upgrade in runs/shapes.ts.
 
-/** Time that counts towards a timeout. Going on after a stop moves `from` forward by the length of the stop. */
+/** Time that counts towards a timeout. When it is started again, `from` moves forward by the length of the stop. */
 export interface Stopwatch {
   from: number;
   stoppedAt?: number;
 }
 
-/** What the engine keeps about a run, beyond what is shown. It stays empty for as long as all goes well. */
 export interface RunMemory {
-  /** Why, in words. */
+  /** Set while it is paused, to the reason. */
   paused?: string;
+  /** Set from a cancel until the next repair, to the reason. */
   cancelled?: string;
   /** The cancel stops the cleanup tasks too. */
   aborted?: true;
   timedOut?: true;
-  /** What a run that has not begun waited for when it was paused. */
+  /** For a run that was paused before it began: the reason that it showed until then. */
   waitReason?: string;
-  /** Left out: it has been going since the run began. */
+  /** Left out if it has not been stopped since the run began. */
   stopwatch?: Stopwatch;
   /** By how much the clock had jumped, in all, when the run's instants were written. */
   skew?: number;
-  /** How many repairs there have been. It orders starts more surely than time can. */
-  round?: number;
-  /** `told` or `toldOfTimeout` from the failure's notice to the next repair, then `repaired` until the run succeeds. */
-  failure?: 'told' | 'toldOfTimeout' | 'repaired';
-  /** `onFailure: stop` has yet to act, perhaps because it waits for a gate with an `if`. */
+  /** How many repairs there have been. It orders starts, which time cannot do within one millisecond. */
+  repairs?: number;
+  /** `reported` or `reportedTimeout` from the `failed` notice to the next repair, then `repaired` until the run succeeds. */
+  failure?: 'reported' | 'reportedTimeout' | 'repaired';
+  /** `onFailure: stop` has yet to act. `gate` names a gate with an `if` that must be decided first. */
   stopDue?: { gate?: string };
   /** Tasks that were forced after the run had ended, and whose dependents wait for a resume. */
-  unresumed?: string[];
-  /** A task whose child is held for a person. */
+  awaitingResume?: string[];
+  /** The name of a task whose child run is held for a person. */
   heldBelow?: string;
-  /** For a child: the attempt of its parent's task that last gave it a turn, if not the one that made it. */
-  turn?: number;
+  /** For a child: the attempt of its parent's task that last started it, if that is not the one that created it. */
+  parentAttempt?: number;
 }
 
-/** What the engine keeps about a task. It too stays empty for as long as all goes well. */
 export interface TaskMemory {
-  /** The run's round when the task started. */
-  round?: number;
-  /** The last round before a person gave the task its result. */
-  overruledAfter?: number;
-  /** Failed attempts since it was last given fresh retries. */
+  /** The run's count of repairs when the task started. */
+  repairsAtStart?: number;
+  /** The run's count of repairs just before a person forced or skipped the task. */
+  repairsAtOverride?: number;
+  /** Failed attempts since its retries were last reset. */
   failures?: number;
   retryAt?: number;
-  /** What a BLOCKED task is held after. */
+  /** Why a BLOCKED task is held. */
   hold?: 'gate' | 'success' | 'forced' | 'failure';
-  /** Its dependents look through this SKIPPED task: at its needs' success (a gate's false `if`), or at their failure. */
+  /**
+   * What this SKIPPED task passes on from its needs to its dependents: their success, for a gate whose `if` was false,
+   * or their failure, for a task that was skipped before they ended.
+   */
   passes?: 'success' | 'failure';
   /** Whether `onFailure: stop` has acted on this task's failure. */
   stop?: 'due' | 'done';
@@ -59,65 +61,25 @@ export interface TaskMemory {
 
 export type ChildPhase = 'going' | 'held' | 'succeeded' | 'failed';
 
-/** A `job` task's count of its children in each phase, and what it still owes them. */
+/** How many of a `job` task's children are in each phase, and how far the task has got with starting and controlling them. */
 export interface Children extends Record<ChildPhase, number> {
-  /** The number of the attempt that made them. Later attempts resume the same ones. */
+  /** The number of the attempt that created them. Later attempts resume the same ones. */
   generation: number;
   total: number;
-  /** Every child before this index has had its turn in the current attempt. */
+  /** Every child before this index has been started in the current attempt. */
   next: number;
-  /** How often they have had to be paused, resumed or cancelled, and which of those orders was last carried out. */
-  orders: number;
-  obeyed: number;
+  /** Counts the times that they had to be paused, resumed or cancelled. While the two differ, a control must be sent. */
+  controlsRequested: number;
+  controlsSent: number;
   /** How many of those that succeeded have a task that was forced. */
   forced?: number;
   /** The id of the first to begin. */
   first?: string;
-  /** When to ask again for what is owed. */
+  /** When to ask again for the pending child action. */
   remindAt?: number;
-  /** Of the current attempt: whether all that ended badly timed out, and whether the run has told of a child's failure. */
+  /** Whether every child that failed in the current attempt did so by a timeout. */
   timedOut?: boolean;
-  told?: boolean;
+  /** Whether the run's `failed` notice was about a child of the current attempt. */
+  failureReported?: boolean;
   stopwatch: Stopwatch;
 }
-
-/** Whose children a command is about. */
-export interface Brood {
-  task: string;
-  generation: number;
-}
-
-/** What has been done for a task's children. */
-export type Tended =
-  | { chore: 'order'; order: number }
-  | { chore: 'start'; attempt: number; next: number }
-  | { chore: 'gather'; attempt: number; output: Json }
-  | { chore: 'giveUp'; attempt: number; reason: string };
-
-/** A child has entered another phase, or has failed or been repaired within one. */
-export interface ChildMove extends Brood {
-  id: string;
-  index: number;
-  /** Null for a new child. */
-  from: ChildPhase | null;
-  to: ChildPhase;
-  reason: string | null;
-  /** Set once it has succeeded. */
-  output?: Json;
-  /** It has failed in no other way than by a timeout. */
-  timedOut?: boolean;
-  /** A failure that will end it, though the rest of it may go on for long. */
-  failure?: { reason: string; timedOut: boolean; origin: Origin };
-  repaired?: boolean;
-  /** 1 if it has become a success that rests on a forced task, and -1 if it has ceased to be one. */
-  forced: number;
-}
-
-export type ChildCommand =
-  /** To a child: begins it, or retries what failed in it, at most once for each attempt of its parent's task. */
-  | { type: 'turn'; attempt: number }
-  /** Cancels a run with its cleanup tasks, whether or not it is being cancelled already. */
-  | { type: 'abort'; reason?: string }
-  /** These two go to a parent. */
-  | ({ type: 'childMoved' } & ChildMove)
-  | ({ type: 'tended' } & Brood & Tended);

@@ -1,21 +1,21 @@
-import type { Draft } from './draft';
+import type { StepDraft } from './draft';
 import { isHandler, type Node, walk } from './graph';
 import { acceptForced, reset } from './results';
 import { nodeOf } from './run';
 import { hasEnded } from './states';
 import { stoppedTasks } from './stop';
 
-/** Gives a task another go. One that is still being stopped gets it once it has. */
-export function reopen(draft: Draft, node: Node) {
+/** Makes a task PENDING again. If it is still being stopped, that happens once it has stopped. */
+export function reopen(draft: StepDraft, node: Node) {
   const { stopping } = draft.task(node).memory;
   if (stopping) draft.update(node, {}, { stopping: { ...stopping, outcome: 'reopen' }, stoppedBy: undefined });
   else reset(draft, node, { keepChildren: true });
 }
 
-/** Starts a round in which whatever the `mended` tasks held up, or had cancelled, is decided afresh. */
-function reconsider(draft: Draft, mended: Node[]) {
-  const { round = 0, stopDue } = draft.head.memory;
-  draft.remember({ round: round + 1, stopDue: stopDue && {} });
+/** Counts a repair, and reopens the tasks that never started, or were cancelled, because of the `repaired` ones. */
+function reconsider(draft: StepDraft, repaired: Node[]) {
+  const { repairs = 0, stopDue } = draft.head.memory;
+  draft.remember({ repairs: repairs + 1, stopDue: stopDue && {} });
   const stopped = stoppedTasks(draft);
   const freed = new Set<Node>();
   const below = (node: Node) => {
@@ -24,17 +24,17 @@ function reconsider(draft: Draft, mended: Node[]) {
     for (const other of cancelled) freed.add(other);
     return [...node.dependents, ...cancelled];
   };
-  for (const node of walk(mended, below)) {
+  for (const node of walk(repaired, below)) {
     const { startedAt, memory } = draft.task(node);
-    if (startedAt === null && memory.overruledAfter === undefined) reopen(draft, node);
+    if (startedAt === null && memory.repairsAtOverride === undefined) reopen(draft, node);
   }
   for (const node of freed) reopen(draft, node);
 }
 
-/** Lets the run go on from tasks that have been forced, skipped or reopened, and from any forced while it was over. */
-export function repair(draft: Draft, mended: Node[]) {
+/** Lets the run go on from tasks that have been forced, skipped or reopened, and from any that were forced after it had ended. */
+export function repair(draft: StepDraft, repaired: Node[]) {
   const { startedAt, memory } = draft.head;
-  const forced = (memory.unresumed ?? [])
+  const forced = (memory.awaitingResume ?? [])
     .filter((name) => draft.graph.nodes.has(name))
     .map((name) => nodeOf(draft, name))
     .filter((node) => draft.task(node).state === 'FORCED_SUCCESS');
@@ -42,36 +42,38 @@ export function repair(draft: Draft, mended: Node[]) {
 
   if (draft.head.endedAt !== null) draft.updateHead({ startedAt: startedAt ?? draft.now, endedAt: null });
   draft.remember({
-    unresumed: undefined,
+    awaitingResume: undefined,
     cancelled: undefined,
     aborted: undefined,
     timedOut: undefined,
     failure: memory.failure && 'repaired',
     stopwatch: draft.job.timeout === undefined ? undefined : { from: draft.now },
   });
-  reconsider(draft, [...mended, ...forced]);
+  reconsider(draft, [...repaired, ...forced]);
 }
 
-/** Whether this is a handler whose result dates from before the given round. */
-function predates(draft: Draft, node: Node, round: number): boolean {
+/** Whether this is a handler that got its result before the run had had this many repairs. */
+function predates(draft: StepDraft, node: Node, repairs: number): boolean {
   const task = draft.task(node);
-  const { overruledAfter, round: startedIn = 0 } = task.memory;
-  return isHandler(node) && hasEnded(task) && task.startedAt !== null && (overruledAfter ?? startedIn) < round;
+  const { repairsAtOverride, repairsAtStart = 0 } = task.memory;
+  return (
+    isHandler(node) && hasEnded(task) && task.startedAt !== null && (repairsAtOverride ?? repairsAtStart) < repairs
+  );
 }
 
 /** Reopens a handler that has ended if one of its ancestors has run since. */
-export function renewIfOutdated(draft: Draft, node: Node) {
-  if (!predates(draft, node, draft.head.memory.round ?? 0)) return;
+export function renewIfOutdated(draft: StepDraft, node: Node) {
+  if (!predates(draft, node, draft.head.memory.repairs ?? 0)) return;
   for (const ancestor of walk(node.needs, ({ needs }) => needs)) {
-    const { round = 0 } = draft.task(ancestor).memory;
-    if (predates(draft, node, round)) return renew(draft, node, round);
+    const { repairsAtStart = 0 } = draft.task(ancestor).memory;
+    if (predates(draft, node, repairsAtStart)) return renew(draft, node, repairsAtStart);
   }
 }
 
-/** The outdated handlers below go too, so that a long chain of them is walked once and not once for each. */
-function renew(draft: Draft, handler: Node, round: number) {
+/** Resets the outdated handlers below it too, so that a long chain of them is walked only once. */
+function renew(draft: StepDraft, handler: Node, repairs: number) {
   const ended = (node: Node) => node.dependents.filter((dependent) => hasEnded(draft.task(dependent)));
-  const outdated = [...walk([handler], ended)].filter((node) => predates(draft, node, round));
+  const outdated = [...walk([handler], ended)].filter((node) => predates(draft, node, repairs));
   const causesOfStop = outdated.filter((node) => draft.task(node).memory.stop === 'done');
   for (const node of outdated) reset(draft, node, { keepChildren: false });
   if (causesOfStop.length > 0) reconsider(draft, causesOfStop);

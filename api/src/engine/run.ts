@@ -1,12 +1,12 @@
 import type { TaskDefinition } from '../definition/types';
 import { notFound } from '../runtime/errors';
 import { graphOf, type Node, untouchedTask } from './graph';
-import { enter, type Ledger, taskAt } from './ledger';
 import { isActive, TASK_STATES } from './states';
+import { type TaskTable, taskAt, writeTask } from './task-table';
 import type { Changes, JobVersion, RunHead, Task } from './types';
 
 /** A run in memory. Only `apply` changes it. */
-export interface Run extends Ledger {
+export interface Run extends TaskTable {
   job: JobVersion;
   head: RunHead;
   /** The tasks that are queued, running, waiting to retry or blocked. */
@@ -15,7 +15,7 @@ export interface Run extends Ledger {
   retired: Map<string, Task> | null;
 }
 
-type Origin =
+type StartFields =
   | 'id'
   | 'trigger'
   | 'scheduledFor'
@@ -26,7 +26,7 @@ type Origin =
   | 'startedBy'
   | 'input';
 
-export const newHead = (fields: Pick<RunHead, Origin>): RunHead => ({
+export const newHead = (fields: Pick<RunHead, StartFields>): RunHead => ({
   id: fields.id,
   trigger: fields.trigger,
   state: 'QUEUED',
@@ -75,7 +75,7 @@ function replace(run: Run, task: Task): Task {
     return before;
   }
   const before = taskAt(run, node);
-  enter(run, node, task);
+  writeTask(run, node, task);
   if (task === node.untouched) run.tasks.delete(task.name);
   if (isActive(task)) run.active.add(node);
   else run.active.delete(node);
@@ -92,12 +92,12 @@ export function apply(run: Run, { head, tasks, job }: Changes): Changes {
 }
 
 /** Throws NOT_FOUND, as do the two below. */
-export function nodeOf({ graph }: Ledger, name: string): Node {
+export function nodeOf({ graph }: TaskTable, name: string): Node {
   const node = graph.nodes.get(name);
   if (!node) throw notFound('task', name);
   return node;
 }
 
-export const taskOf = (run: Ledger, name: string): Task => taskAt(run, nodeOf(run, name));
+export const taskOf = (run: TaskTable, name: string): Task => taskAt(run, nodeOf(run, name));
 
-export const definitionOf = (run: Ledger, name: string): TaskDefinition => nodeOf(run, name).definition;
+export const definitionOf = (run: TaskTable, name: string): TaskDefinition => nodeOf(run, name).definition;

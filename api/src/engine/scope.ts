@@ -1,8 +1,8 @@
 import { referencedTasks } from '../definition/references';
 import type { Scope, TaskFacts } from '../definition/types';
-import type { Ledger } from './ledger';
 import { definitionOf, taskOf } from './run';
 import { hasFailed, hasSucceeded } from './states';
+import type { TaskTable } from './task-table';
 import type { RunHead, Task } from './types';
 
 const factsOf = (task: Task): TaskFacts => ({
@@ -12,8 +12,8 @@ const factsOf = (task: Task): TaskFacts => ({
   output: task.output,
 });
 
-/** What one task's expressions see, but for `output`, `item` and `secrets`. */
-export function scopeOf(run: Ledger & { head: RunHead }, name: string): Scope {
+/** What one task's expressions see, except for `output`, `item` and `secrets`. */
+export function scopeOf(run: TaskTable & { head: RunHead }, name: string): Scope {
   const { id, trigger, scheduledFor, input } = run.head;
   const named = referencedTasks(definitionOf(run, name));
   return {

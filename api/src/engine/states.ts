@@ -2,7 +2,7 @@ import type { taskState } from '@belfry/db';
 import type { TaskDefinition } from '../definition/types';
 import type { Task, TaskState } from './types';
 
-/** In the order of a run's counts. The type holds it to the database's. */
+/** In the order of a run's counts. Its type keeps it equal to the database's enum. */
 export const TASK_STATES: typeof taskState.enumValues = [
   'PENDING',
   'QUEUED',
@@ -17,9 +17,9 @@ export const TASK_STATES: typeof taskState.enumValues = [
   'CANCELLED',
 ];
 
-export const PLACE = Object.fromEntries(TASK_STATES.map((state, i) => [state, i])) as Record<TaskState, number>;
+export const STATE_INDEX = Object.fromEntries(TASK_STATES.map((state, i) => [state, i])) as Record<TaskState, number>;
 
-export const hasEnded = ({ state }: Task) => PLACE[state] >= PLACE.SUCCESS;
+export const hasEnded = ({ state }: Task) => STATE_INDEX[state] >= STATE_INDEX.SUCCESS;
 
 /** It has been decided to run, and has not ended. */
 export const isActive = (task: Task) => task.state !== 'PENDING' && !hasEnded(task);
@@ -29,7 +29,7 @@ export const hasSucceeded = ({ state }: Task) => state === 'SUCCESS' || state ==
 export const hasFailed = ({ state }: Task) =>
   state === 'FAILED' || state === 'UPSTREAM_FAILED' || state === 'CANCELLED';
 
-/** It has failed in a way that its dependents and its run must heed. */
+/** It has failed, and `allowFailure` does not cover that. */
 export const failureCounts = (task: Task, definition: TaskDefinition) =>
   hasFailed(task) && !(task.state === 'FAILED' && definition.allowFailure);
 

@@ -1,19 +1,19 @@
 import { withSharedBudget } from '../definition/expressions/cost';
 import { advance } from './advance';
 import { finishAttempt, openAttempt } from './attempts';
-import { countChild, finishIfDone, noteTended, shareFailure } from './children';
+import { countChild, finishIfDone, onChildActionDone, reportChildFailure } from './children';
 import { conclude, endRun } from './conclude';
 import { control, retryFailed } from './controls';
-import { Draft } from './draft';
+import { StepDraft } from './draft';
 import { MUTATION } from './fit';
 import { dropIfMissed, missedAt } from './missed';
-import { end, tellOfFailure } from './results';
+import { end, reportFailure } from './results';
 import type { Run } from './run';
 import { abortRun } from './stop';
 import { wake } from './timers';
 import type { Command, Control, Step } from './types';
 
-type Report = Exclude<Command, Control>;
+type SystemCommand = Exclude<Command, Control>;
 type Named<Type> = Extract<Command, { type: Type }>;
 
 const isControl = (command: Command): command is Control => command.type in MUTATION;
@@ -25,14 +25,14 @@ const isControl = (command: Command): command is Control => command.type in MUTA
 export const step = (run: Run, command: Command, now: number) => withSharedBudget(() => stepOf(run, command, now));
 
 function stepOf(run: Run, command: Command, now: number): Step | null {
-  const draft = isControl(command) ? control(run, command, now) : obey(new Draft(run, now), command);
+  const draft = isControl(command) ? control(run, command, now) : applyCommand(new StepDraft(run, now), command);
   advance(draft);
   const result = conclude(draft);
   if (result && draft.base !== run) result.changes.job = draft.base.job;
   return result;
 }
 
-function obey(draft: Draft, command: Report): Draft {
+function applyCommand(draft: StepDraft, command: SystemCommand): StepDraft {
   switch (command.type) {
     case 'start':
       start(draft, command);
@@ -56,74 +56,74 @@ function obey(draft: Draft, command: Report): Draft {
     case 'abort':
       abortRun(draft, command.reason ?? 'Cancelled.');
       break;
-    case 'turn':
-      takeTurn(draft, command);
+    case 'startChild':
+      startChild(draft, command);
       break;
     case 'childMoved':
-      hearFromChild(draft, command);
+      onChildMoved(draft, command);
       break;
-    case 'tended':
-      noteTended(draft, command);
+    case 'childActionDone':
+      onChildActionDone(draft, command);
   }
   return draft;
 }
 
-function start(draft: Draft, { task, workerId }: Named<'start'>) {
+function start(draft: StepDraft, { task, workerId }: Named<'start'>) {
   const node = draft.graph.nodes.get(task);
   if (!node || draft.task(node).readyAt === null) return;
   draft.effects.push({ type: 'execute', task, attempt: openAttempt(draft, node, workerId), workerId });
 }
 
-function report(draft: Draft, { task, attempt, result }: Named<'report'>) {
+function report(draft: StepDraft, { task, attempt, result }: Named<'report'>) {
   const node = draft.graph.nodes.get(task);
   const current = node && draft.task(node).attempt;
   if (!node || current?.number !== attempt || current.state !== 'RUNNING') return;
   if (current.workerId !== null || node.definition.kind === 'ping') finishAttempt(draft, node, result);
 }
 
-const awaitsTurn = ({ head }: Draft) => head.startedAt === null && head.endedAt === null;
+const hasNotBegun = ({ head }: StepDraft) => head.startedAt === null && head.endedAt === null;
 
-function begin(draft: Draft) {
+function begin(draft: StepDraft) {
   if (draft.head.state !== 'QUEUED') return;
   draft.updateHead({ startedAt: draft.now, waitsFor: null });
   const wakeAt = missedAt(draft);
   if (wakeAt !== null) draft.updateHead({ wakeAt });
   const { roots, nodes } = draft.graph;
-  const wasRepaired = draft.head.memory.round !== undefined;
+  const wasRepaired = draft.head.memory.repairs !== undefined;
   if (wasRepaired) draft.remember({ stopwatch: undefined });
-  for (const node of wasRepaired ? nodes.values() : roots) draft.agenda.push(node);
+  for (const node of wasRepaired ? nodes.values() : roots) draft.toDecide.push(node);
 }
 
-function wait(draft: Draft, { waitsFor, reason }: Named<'wait'>) {
+function wait(draft: StepDraft, { waitsFor, reason }: Named<'wait'>) {
   const { head } = draft;
   const known = head.memory.paused ? (head.memory.waitReason ?? null) : head.reason;
-  if (!awaitsTurn(draft) || (head.waitsFor === waitsFor && known === reason)) return;
+  if (!hasNotBegun(draft) || (head.waitsFor === waitsFor && known === reason)) return;
   draft.updateHead({ waitsFor, reason });
   if (head.memory.paused) draft.remember({ waitReason: reason ?? undefined });
 }
 
-function drop(draft: Draft, { state, reason }: Named<'drop'>) {
-  if (!awaitsTurn(draft)) return;
+function drop(draft: StepDraft, { state, reason }: Named<'drop'>) {
+  if (!hasNotBegun(draft)) return;
   for (const node of draft.where((task) => task.state === 'PENDING')) {
     end(draft, node, state === 'FAILED' ? 'UPSTREAM_FAILED' : 'SKIPPED', reason);
   }
-  if (state === 'FAILED') tellOfFailure(draft, null, reason, false);
+  if (state === 'FAILED') reportFailure(draft, null, reason, false);
   endRun(draft, { state, reason });
 }
 
-function takeTurn(draft: Draft, { attempt }: Named<'turn'>) {
+function startChild(draft: StepDraft, { attempt }: Named<'startChild'>) {
   const { state, input, memory } = draft.head;
-  const last = memory.turn ?? input.parent?.generation ?? 0;
-  if (attempt > last) draft.remember({ turn: attempt });
+  const last = memory.parentAttempt ?? input.parent?.generation ?? 0;
+  if (attempt > last) draft.remember({ parentAttempt: attempt });
   if (state === 'QUEUED') begin(draft);
   else if (attempt > last && (state === 'FAILED' || state === 'CANCELLED')) retryFailed(draft);
 }
 
-function hearFromChild(draft: Draft, move: Named<'childMoved'>) {
+function onChildMoved(draft: StepDraft, move: Named<'childMoved'>) {
   const node = countChild(draft, move);
   if (!node) return;
   // If the child's success has repaired the task, this starts the attempt that takes the result.
   advance(draft);
-  shareFailure(draft, node, move);
+  reportChildFailure(draft, node, move);
   finishIfDone(draft, node, move);
 }

@@ -1,27 +1,27 @@
 import { formatDuration } from '../definition/duration';
-import { cancelTask, orderChildren } from './attempts';
-import { type Draft, isHeld } from './draft';
+import { cancelTask, controlChildren } from './attempts';
+import { isHeld, type StepDraft } from './draft';
 import { isCleanup, isConditionalGate, isHandler, type Node, withDescendants } from './graph';
-import { tellOfFailure } from './results';
+import { reportFailure } from './results';
 import { nodeOf, taskOf } from './run';
 import { failureCounts, hasEnded } from './states';
 
 /** Cancels every unfinished task but the handlers and the `spared`. */
-function stopOthers(draft: Draft, spared: Set<Node>, reason: string, cause?: string) {
+function stopOthers(draft: StepDraft, spared: Set<Node>, reason: string, cause?: string) {
   const others = draft.where((task, node) => !hasEnded(task) && !isHandler(node) && !spared.has(node));
   for (const node of others) {
     if (draft.task(node).memory.stopping?.outcome !== 'cancel') cancelTask(draft, node, reason, cause);
   }
 }
 
-/** `onFailure: stop` has a failure to act on, and no person or gate has yet to have their say. */
-export function isStopDue(draft: Draft): boolean {
+/** `onFailure: stop` has a failure to act on, and waits neither for a person nor for a gate's `if`. */
+export function isStopDue(draft: StepDraft): boolean {
   const { stopDue } = draft.head.memory;
   if (!stopDue || isHeld(draft)) return false;
   return stopDue.gate === undefined || taskOf(draft, stopDue.gate).state !== 'PENDING';
 }
 
-export function stopIfDue(draft: Draft) {
+export function stopIfDue(draft: StepDraft) {
   if (!isStopDue(draft)) return;
   const failed = draft.where((task, node) => task.state === 'FAILED' && failureCounts(task, node.definition));
   const causes = failed.filter((node) => draft.task(node).memory.stop === 'due');
@@ -35,40 +35,40 @@ export function stopIfDue(draft: Draft) {
   stopOthers(draft, withDescendants(failed), `Stopped because "${cause.name}" failed.`, cause.name);
 }
 
-export const timeoutReason = (draft: Draft) => `The run timed out after ${formatDuration(draft.job.timeout ?? 0)}.`;
+export const timeoutReason = (draft: StepDraft) => `The run timed out after ${formatDuration(draft.job.timeout ?? 0)}.`;
 
-export function timeOutRun(draft: Draft) {
+export function timeOutRun(draft: StepDraft) {
   const reason = timeoutReason(draft);
   draft.remember({ timedOut: true });
-  tellOfFailure(draft, null, reason, true);
+  reportFailure(draft, null, reason, true);
   stopOthers(draft, new Set(), reason);
 }
 
 /** Cancels every unfinished task but the cleanup tasks, which are decided as usual once their needs have ended. */
-export function cancelRun(draft: Draft, reason: string) {
+export function cancelRun(draft: StepDraft, reason: string) {
   if (draft.head.startedAt === null) return abortRun(draft, reason);
   const wasPaused = draft.head.memory.paused !== undefined;
   draft.remember({ cancelled: reason, paused: undefined, stopDue: undefined });
   for (const node of draft.where((task) => !hasEnded(task))) {
     const { state } = draft.task(node);
     if (!isCleanup(node) || state === 'BLOCKED') cancelTask(draft, node, reason);
-    else if (wasPaused && state === 'RUNNING') orderChildren(draft, node);
+    else if (wasPaused && state === 'RUNNING') controlChildren(draft, node);
   }
 }
 
 /** Cancels every unfinished task, and has child runs do the same. */
-export function abortRun(draft: Draft, reason: string) {
+export function abortRun(draft: StepDraft, reason: string) {
   const { cancelled = reason, aborted } = draft.head.memory;
   if (aborted || draft.head.endedAt !== null) return;
   draft.remember({ cancelled, aborted: true, paused: undefined, stopDue: undefined });
   for (const node of draft.where((task) => !hasEnded(task))) {
-    if (draft.task(node).memory.stopping) orderChildren(draft, node);
+    if (draft.task(node).memory.stopping) controlChildren(draft, node);
     cancelTask(draft, node, reason);
   }
 }
 
 /** The tasks that `onFailure: stop` cancelled, by the task whose failure it was. */
-export function stoppedTasks(draft: Draft): Map<Node, Node[]> {
+export function stoppedTasks(draft: StepDraft): Map<Node, Node[]> {
   const stopped = new Map<Node, Node[]>();
   if (draft.job.onFailure !== 'stop') return stopped;
   for (const node of draft.where((task) => task.state === 'CANCELLED' || task.memory.stopping?.outcome === 'cancel')) {

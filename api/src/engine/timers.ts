@@ -2,15 +2,15 @@ import { formatDuration } from '../definition/duration';
 import type { TaskDefinition } from '../definition/types';
 import { advance, enqueue } from './advance';
 import { finishAttempt, finishStopping, stopAttempt, tellWorkerToStop } from './attempts';
-import { type Draft, isSuspended } from './draft';
+import { isSuspended, type StepDraft } from './draft';
 import type { Node } from './graph';
-import { failForGood } from './results';
+import { failFinally } from './results';
 import { hasEnded } from './states';
 import { timeOutRun } from './stop';
 import { deadlineOf } from './stopwatch';
 import type { Task } from './types';
 
-/** A worker enforces timeouts itself. This much later, the engine takes it that the worker never will. */
+/** A worker enforces timeouts itself. If it has not done so this much later, the engine fails the attempt. */
 const WORKER_GRACE = 30_000;
 const LONGEST_STOP = 60_000;
 
@@ -34,18 +34,18 @@ export function taskDueAt(task: Task, definition: TaskDefinition): number {
 }
 
 /** Whether time counts towards the run's own timeout. */
-export function isOnTheClock(draft: Draft): boolean {
+export function isTimeoutRunning(draft: StepDraft): boolean {
   const { cancelled, timedOut, heldBelow } = draft.head.memory;
   return !cancelled && !timedOut && heldBelow === undefined && !isSuspended(draft);
 }
 
-export function runDueAt(draft: Draft): number {
+export function runDueAt(draft: StepDraft): number {
   const { startedAt, memory } = draft.head;
-  if (draft.job.timeout === undefined || startedAt === null || !isOnTheClock(draft)) return Infinity;
+  if (draft.job.timeout === undefined || startedAt === null || !isTimeoutRunning(draft)) return Infinity;
   return deadlineOf(memory.stopwatch ?? { from: startedAt }, draft.job.timeout);
 }
 
-function fire(draft: Draft, node: Node) {
+function fire(draft: StepDraft, node: Node) {
   const { definition } = node;
   const task = draft.task(node);
   const timeout = formatDuration(definition.timeout ?? 0);
@@ -54,7 +54,7 @@ function fire(draft: Draft, node: Node) {
   if (task.state === 'RETRY_WAIT') {
     enqueue(draft, node);
   } else if (task.state === 'BLOCKED') {
-    failForGood(draft, node, `Nobody approved it within ${timeout}.`, true);
+    failFinally(draft, node, `Nobody approved it within ${timeout}.`, true);
   } else if (task.memory.children) {
     if (timesOutAt > draft.now) draft.touch(node);
     else stopAttempt(draft, node, reason, 'timeOut');
@@ -70,7 +70,7 @@ function fire(draft: Draft, node: Node) {
 }
 
 /** Fires the timers that are due, and leaves `wakeAt` at the earliest of those that it did not touch. */
-export function wake(draft: Draft) {
+export function wake(draft: StepDraft) {
   const { endedAt, wakeAt } = draft.head;
   if (endedAt !== null || wakeAt === null || wakeAt > draft.now) return;
   let next = Infinity;

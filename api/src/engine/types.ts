@@ -1,6 +1,6 @@
 import type { Actor, attemptState, runState, runTrigger, taskState } from '@belfry/db';
 import type { JobDefinition, Json, JsonObject } from '../definition/types';
-import type { Brood, ChildCommand, RunMemory, TaskMemory } from './memory';
+import type { ChildPhase, RunMemory, TaskMemory } from './memory';
 
 export type RunState = (typeof runState.enumValues)[number];
 export type RunTrigger = (typeof runTrigger.enumValues)[number];
@@ -22,7 +22,7 @@ export interface RunInput {
   previousDate: string;
   scripts: Record<string, number>;
   /** For a child: its place under `parentRunId`. A top run has depth 0. */
-  parent?: Brood & { index: number; depth: number };
+  parent?: ChildGroup & { index: number; depth: number };
 }
 
 /** A run without its tasks. Never mutated: a change makes a new one. */
@@ -38,7 +38,7 @@ export interface RunHead {
   backfillId: string | null;
   parentRunId: string | null;
   createdAt: number;
-  /** Null until the run is given its turn. */
+  /** Null until the run is admitted. */
   startedAt: number | null;
   endedAt: number | null;
   /** No later than the next timer. It is indexed, so it is only ever lowered, except by `wake` and at the end. */
@@ -90,7 +90,7 @@ export interface Latest {
   scripts: Record<string, number>;
 }
 
-interface TaskControl {
+interface TaskTarget {
   task: string;
   expectedState?: TaskState;
 }
@@ -100,18 +100,18 @@ export type Control = { by?: Actor; reason?: string } & (
   | { type: 'pause' | 'resume' | 'cancel' | 'resumeFromForcedSuccess' }
   | { type: 'retryFailed'; latest?: Latest }
   | { type: 'rerun'; fromTask?: string; latest?: Latest }
-  | ({ type: 'forceSuccess'; output?: Json; resume: boolean } & TaskControl)
-  | ({ type: 'retryTask' | 'skipTask' | 'approveTask' | 'rejectTask' } & TaskControl)
+  | ({ type: 'forceSuccess'; output?: Json; resume: boolean } & TaskTarget)
+  | ({ type: 'retryTask' | 'skipTask' | 'approveTask' | 'rejectTask' } & TaskTarget)
 );
 
 /** A control that does not fit is refused. Any other command that does not fit changes nothing. */
 export type Command =
   | Control
-  /** Gives a run that has not begun its turn. */
+  /** Admits a queued run. */
   | { type: 'begin' }
   /** Says what a run that has not begun waits for. */
   | { type: 'wait'; waitsFor: RunHead['waitsFor']; reason: string | null }
-  /** Ends a run that has not begun. One that failed so can be retried. */
+  /** Ends a run that has not begun. If it ends as FAILED, it can be retried. */
   | { type: 'drop'; state: 'SKIPPED' | 'FAILED'; reason: string }
   /** A worker takes a ready task. */
   | { type: 'start'; task: string; workerId: string }
@@ -119,14 +119,56 @@ export type Command =
   | { type: 'report'; task: string; attempt: number; result: AttemptResult }
   /** Fires every timer that is due. */
   | { type: 'wake' }
-  | ChildCommand;
+  /** Cancels a run with its cleanup tasks, whether or not it is being cancelled already. */
+  | { type: 'abort'; reason?: string }
+  | ChildRunCommand;
+
+/** Names the children that one attempt of a `job` task created. */
+export interface ChildGroup {
+  task: string;
+  generation: number;
+}
+
+/** The outcome of a `ChildAction`. */
+export type ChildActionResult =
+  | { action: 'control'; request: number }
+  | { action: 'start'; attempt: number; next: number }
+  | { action: 'collect'; attempt: number; output: Json }
+  | { action: 'fail'; attempt: number; reason: string };
+
+/** A child has entered another phase, or has failed, been repaired or been forced within one. */
+export interface ChildMove extends ChildGroup {
+  id: string;
+  index: number;
+  /** Null for a new child. */
+  from: ChildPhase | null;
+  to: ChildPhase;
+  reason: string | null;
+  /** Set once it has succeeded. */
+  output?: Json;
+  /** It has failed in no other way than by a timeout. */
+  timedOut?: boolean;
+  /** A failure that will make the child fail, though its other branches may run for long yet. */
+  failure?: { reason: string; timedOut: boolean; origin: Origin };
+  repaired?: boolean;
+  /** 1 if it has become a success that rests on a forced task, and -1 if it has ceased to be one. */
+  forced: number;
+}
+
+type ChildRunCommand =
+  /** To a child: begins it, or retries what failed in it, at most once for each attempt of its parent's task. */
+  | { type: 'startChild'; attempt: number }
+  /** These two go to a parent. */
+  | ({ type: 'childMoved' } & ChildMove)
+  | ({ type: 'childActionDone' } & ChildGroup & ChildActionResult);
 
 /** What to do once a step is committed. */
 export type Effect =
   | { type: 'execute' | 'stop'; task: string; attempt: number; workerId: string }
-  /** A `job` task owes its children something. Its timer repeats this until it is done. */
+  /** A `job` task has a pending `ChildAction`. Its timer repeats this effect until the action is done. */
   | { type: 'tendChildren'; task: string };
 
+/** Where a failure began, which may be in a child run. */
 export interface Origin {
   runId: string;
   job: string;
@@ -137,8 +179,8 @@ export interface Origin {
 /** What happened, for those who follow the event log. */
 export type Notice =
   /**
-   * Once for each run, and again only after a repair. `task` is null when the run itself is at fault. A timeout's is
-   * followed by one with `afterTimeout` if the run then fails in another way, for those who ignore timeouts.
+   * Sent once for each run, and again only after a repair. `task` is null when the run itself is at fault. If the first
+   * failure was a timeout and another kind follows, a second is sent with `afterTimeout`, for rules that ignore timeouts.
    */
   | {
       type: 'failed';
@@ -147,7 +189,7 @@ export type Notice =
       reason: string;
       timedOut: boolean;
       afterTimeout?: true;
-      /** For a `job` task: where the failure began, which is also what `reason` speaks of. */
+      /** For a `job` task: where the failure began, which `reason` then describes. */
       origin?: Origin;
     }
   | { type: 'held'; task: string; message: string; approvers: string[] }

@@ -49,6 +49,11 @@ describe('a child run', () => {
     expect([forced.task('p').state, redone.task('p').state]).toEqual(['FORCED_SUCCESS', 'SUCCESS']);
   });
 
+  test('is made for each item of a plain list of 10,000', () => {
+    const t = parent({ forEach: Array.from({ length: 10_000 }, (_, n) => n), parallelism: 2 });
+    expect(t.task('p').memory.children).toMatchObject({ total: 10_000, going: 2 });
+  });
+
   test("is left as it is when its parent's task is forced", () => {
     const t = parent();
     t.child('p').fail('x');
@@ -121,7 +126,7 @@ describe('a child run', () => {
   test('is asked for again after a crash, and made only once', () => {
     const t = create({ p: { job: 'child' } }, {}, JOBS);
     t.world.send('main', { type: 'begin' });
-    t.world.errands = [];
+    t.world.actions = [];
     expect(t.pass('4s').world.runs.size).toBe(1);
     expect(t.pass('1h').world.runs.size).toBe(2);
   });
@@ -130,7 +135,7 @@ describe('a child run', () => {
     const t = parent();
     t.child('p').fail('x');
     const child = t.use('retryTask', 'p').child('p').fail('x');
-    expect(child.send({ type: 'turn', attempt: 2 }).state).toBe('FAILED');
+    expect(child.send({ type: 'startChild', attempt: 2 }).state).toBe('FAILED');
   });
 
   test('goes at most 10 deep', () => {

@@ -4,10 +4,10 @@ import { expect, test } from 'vitest';
 import { isSuspended } from '../draft';
 import { MUTATION } from '../fit';
 import { walk } from '../graph';
-import { countOf, taskAt } from '../ledger';
 import { apply, definitionOf, onVersion, type Run, restoreRun, taskOf } from '../run';
 import { failureCounts, hasEnded, TASK_STATES } from '../states';
 import { step } from '../step';
+import { countOf, taskAt } from '../task-table';
 import type { Command, Control, JobVersion, Step } from '../types';
 import { ANA, versionOf, World } from './world';
 
@@ -46,7 +46,7 @@ function jobOf({ tasks, ...job }: Drawn<ReturnType<typeof anyJob>>, version = 1)
 
 const SIMPLE = [{ gate: {} }, { gate: { timeout: '30s' } }, { wait: '15s' }];
 const ALL = [...SIMPLE, { job: 'child' }, { job: 'child', forEach: '[1, 2, 3]', parallelism: 2 }];
-const WORK = ['succeed', 'fail', 'start', 'start', 'errand', 'errand'] as const;
+const WORK = ['succeed', 'fail', 'start', 'start', 'request', 'request'] as const;
 const MOVES = [...WORK, ...WORK, 'time', 'crash', 'control', 'control', 'control', 'latest'] as const;
 const anyMove = fc.record({ move: fc.constantFrom(...MOVES), a: fc.noBias(fc.nat()), b: fc.noBias(fc.nat()) });
 
@@ -148,13 +148,13 @@ function play(world: World, { move, a, b }: Drawn<typeof anyMove>, latest: JobVe
     const result = move === 'succeed' ? ({ ok: true, output: {} } as const) : ({ ok: false, reason: 'No.' } as const);
     if (one)
       world.send(one.id, { type: 'report', task: one.task.name, attempt: one.task.attempt?.number ?? 0, result });
-  } else if (move === 'errand') {
-    const errand = world.errands.shift();
-    if (errand) world.runErrand(...errand, b % 5 === 0);
+  } else if (move === 'request') {
+    const request = world.actions.shift();
+    if (request) world.runAction(...request, b % 5 === 0);
   } else if (move === 'time') {
     world.jumpTo(world.now + (a % 40_000));
   } else if (move === 'crash') {
-    world.errands = [];
+    world.actions = [];
     for (const [id, run] of world.runs) world.runs.set(id, reloaded(run));
   } else if (move === 'latest') {
     world.attempt('main', { type: a % 2 ? 'rerun' : 'retryFailed', latest: { job: latest, scripts: {} } });
@@ -184,7 +184,7 @@ function playToTheEnd(world: World) {
       if (state === 'RUNNING')
         world.send(id, { type: 'report', task: name, attempt: attempt?.number ?? 0, result: { ok: true, output: {} } });
     }
-    world.runErrands();
+    world.runActions();
     world.jumpTo(world.now + 5000);
   }
   throw new Error('A run that waits for nobody did not end.');

@@ -3,12 +3,21 @@ import { parseDuration } from '../../definition/duration';
 import { parseDefinition } from '../../definition/parse';
 import type { Json } from '../../definition/types';
 import { Refusal } from '../../runtime/errors';
-import { choreOf, outputOf } from '../chores';
-import { taskAt } from '../ledger';
-import type { Tended } from '../memory';
+import { outputOf, pendingChildAction } from '../child-actions';
 import { apply, newHead, nodeOf, type Run, restoreRun, taskOf } from '../run';
 import { step } from '../step';
-import type { AttemptResult, Command, Control, Effect, JobVersion, Notice, RunInput, Step } from '../types';
+import { taskAt } from '../task-table';
+import type {
+  AttemptResult,
+  ChildActionResult,
+  Command,
+  Control,
+  Effect,
+  JobVersion,
+  Notice,
+  RunInput,
+  Step,
+} from '../types';
 
 export const ANA: Actor = { kind: 'member', id: '1', name: 'ana@example.com' };
 export const BO: Actor = { kind: 'member', id: '2', name: 'bo@example.com' };
@@ -25,14 +34,14 @@ export function versionOf(tasks: Record<string, object>, job: object = {}, versi
   return { id: `version-${version}`, version, definition: parseDefinition(source) };
 }
 
-/** Runs, their children and a clock, all in memory: what the commit loop and `controls/errands.ts` do, in small. */
+/** Runs, their children and a clock, all in memory: what the commit loop and `runs/children/actions.ts` do, in small. */
 export class World {
   now = 0;
   readonly runs = new Map<string, Run>();
   readonly notices: (Notice & { run: string })[] = [];
   readonly effects: (Effect & { run: string })[] = [];
-  /** Errands that were asked for and are not done yet, as a run's id and a task. */
-  errands: [string, string][] = [];
+  /** Child actions that were asked for and are not done yet, as a run's id and a task. */
+  actions: [string, string][] = [];
   /** Sees each step before it is applied. */
   onStep?: (run: Run, command: Command, result: Step) => void;
 
@@ -72,7 +81,7 @@ export class World {
     apply(run, result.changes);
     for (const notice of result.notices) this.notices.push({ ...notice, run: id });
     for (const effect of result.effects) {
-      if (effect.type === 'tendChildren') this.errands.push([id, effect.task]);
+      if (effect.type === 'tendChildren') this.actions.push([id, effect.task]);
       else this.effects.push({ ...effect, run: id });
     }
     if (result.toParent && run.head.parentRunId) this.send(run.head.parentRunId, result.toParent);
@@ -91,39 +100,39 @@ export class World {
   }
 
   /** With `crash`, the work is done but the parent never hears that it was. */
-  runErrand(id: string, task: string, crash = false) {
+  runAction(id: string, task: string, crash = false) {
     const run = this.run(id);
     const node = run.graph.nodes.get(task);
-    const chore = node && choreOf(run, node);
-    if (!chore || node.definition.kind !== 'job') return;
+    const action = node && pendingChildAction(run, node);
+    if (!action || node.definition.kind !== 'job') return;
     const { attempt, memory } = taskOf(run, task);
     const { generation = 0, total = 0, next = 0 } = memory.children ?? {};
     const number = attempt?.number ?? 0;
     const idOf = (index: number) => `${id}/${task}.${generation}.${index}`;
     const ids = () => Array.from({ length: total }, (_, index) => idOf(index));
-    let done: Tended;
-    if (chore.chore === 'order') {
-      for (const child of ids()) if (this.runs.has(child)) this.attempt(child, { type: chore.type });
-      done = { chore: 'order', order: chore.order };
-    } else if (chore.chore === 'gather') {
+    let done: ChildActionResult;
+    if (action.action === 'control') {
+      for (const child of ids()) if (this.runs.has(child)) this.attempt(child, { type: action.type });
+      done = { action: 'control', request: action.request };
+    } else if (action.action === 'collect') {
       const outputs = ids().map((child) => outputOf(this.run(child)));
-      done = { chore: 'gather', attempt: number, output: node.definition.forEach ? outputs : (outputs[0] ?? null) };
+      done = { action: 'collect', attempt: number, output: node.definition.forEach ? outputs : (outputs[0] ?? null) };
     } else {
       const job = this.jobs[node.definition.job] ?? run.job;
       const depth = (run.head.input.parent?.depth ?? 0) + 1;
-      const end = Math.min(total, next + chore.room);
+      const end = Math.min(total, next + action.room);
       for (let index = next; index < end; index++) {
         if (!this.runs.has(idOf(index))) this.create(idOf(index), job, id, { task, generation, index, depth });
-        this.send(idOf(index), { type: 'turn', attempt: number });
+        this.send(idOf(index), { type: 'startChild', attempt: number });
       }
-      done = { chore: 'start', attempt: number, next: end };
+      done = { action: 'start', attempt: number, next: end };
     }
-    if (!crash) this.send(id, { type: 'tended', task, generation, ...done });
+    if (!crash) this.send(id, { type: 'childActionDone', task, generation, ...done });
   }
 
-  runErrands() {
-    for (const errand of this.errands) this.runErrand(...errand);
-    this.errands = [];
+  runActions() {
+    for (const request of this.actions) this.runAction(...request);
+    this.actions = [];
   }
 
   nextWake(): number {
@@ -139,7 +148,7 @@ export class World {
 
 type TaskControl = Extract<Control, { task: string }>;
 
-/** One run, told as a timeline. Errands are run after each line of it. */
+/** One run, told as a timeline. Child actions are run after each line of it. */
 class Timeline {
   constructor(
     readonly world: World,
@@ -176,7 +185,7 @@ class Timeline {
 
   send(command: Command) {
     this.world.send(this.id, command);
-    this.world.runErrands();
+    this.world.runActions();
     return this;
   }
   use(type: Control['type'], task?: string, more: Partial<TaskControl> | object = {}) {
@@ -203,7 +212,7 @@ class Timeline {
     const until = world.now + (parseDuration(duration) ?? Number.NaN);
     do {
       world.jumpTo(Math.min(world.nextWake(), until));
-      world.runErrands();
+      world.runActions();
     } while (world.now < until);
     return this;
   }

@@ -5,7 +5,7 @@ import { runColumns } from '../queries';
 import type { Run } from '../run.type';
 
 /** The children of one `job` task. */
-export interface Family {
+export interface TaskChildren {
   workspaceId: string;
   runId: string;
   task: string;
@@ -13,13 +13,13 @@ export interface Family {
 }
 
 /** Makes starting a child idempotent, and is how the child is found again. */
-export const childKey = ({ runId, task, children }: Family, index: number) =>
+export const childKey = ({ runId, task, children }: TaskChildren, index: number) =>
   `child:${runId}:${children.generation}:${index}:${task}`;
 
-/** One place for each index from `from` on, up to `count`, which is empty if that child does not exist. */
-export async function childrenAt(db: Queryable, family: Family, from: number, count: number) {
-  const { workspaceId, children } = family;
-  const keys = Array.from({ length: Math.min(count, children.total - from) }, (_, i) => childKey(family, from + i));
+/** Up to `count` children from the index `from` on, with undefined for each that does not exist. */
+export async function childrenAt(db: Queryable, group: TaskChildren, from: number, count: number) {
+  const { workspaceId, children } = group;
+  const keys = Array.from({ length: Math.min(count, children.total - from) }, (_, i) => childKey(group, from + i));
   const jobId = sql`(select job_id from runs where workspace_id = ${workspaceId} and id = ${children.first ?? null})`;
   const rows = await db
     .select({ key: runKeys.key, run: runColumns })

@@ -1,32 +1,34 @@
 import { ExpressionError, evaluate } from '../definition/expressions/evaluate';
 import { MOST_CHILDREN } from '../definition/kinds/job';
 import type { Json, JsonObject, Scope, TaskDefinition } from '../definition/types';
-import { type Draft, isSuspended } from './draft';
+import { isSuspended, type StepDraft } from './draft';
 import type { Node } from './graph';
-import { taskAt } from './ledger';
 import type { Run } from './run';
+import { taskAt } from './task-table';
 
-/** What a `job` task owes its children, which takes reads and writes that the engine cannot make. */
-export type Chore =
-  | { chore: 'order'; order: number; type: 'pause' | 'resume' | 'cancel' | 'abort' }
-  /** Give a turn to the next `room` children that have not succeeded. */
-  | { chore: 'start'; room: number }
-  | { chore: 'gather' };
+/** What a `job` task must do next about its children. That takes the database, so `runs/children` does it. */
+export type ChildAction =
+  /** Send this control to every child that has not ended. */
+  | { action: 'control'; request: number; type: 'pause' | 'resume' | 'cancel' | 'abort' }
+  /** Start the next `room` children that have not succeeded. */
+  | { action: 'start'; room: number }
+  /** Read the children's outputs. */
+  | { action: 'collect' };
 
-export function choreOf(run: Run | Draft, node: Node): Chore | null {
+export function pendingChildAction(run: Run | StepDraft, node: Node): ChildAction | null {
   const { definition } = node;
   const { state, memory } = taskAt(run, node);
   const { children, stopping } = memory;
   if (definition.kind !== 'job' || state !== 'RUNNING' || !children) return null;
-  if (children.obeyed !== children.orders) {
+  if (children.controlsSent !== children.controlsRequested) {
     const { aborted, paused } = run.head.memory;
     const type = aborted ? 'abort' : stopping ? 'cancel' : paused ? 'pause' : 'resume';
-    return { chore: 'order', order: children.orders, type };
+    return { action: 'control', request: children.controlsRequested, type };
   }
   if (stopping) return null;
-  if (children.succeeded === children.total) return { chore: 'gather' };
+  if (children.succeeded === children.total) return { action: 'collect' };
   const room = definition.parallelism - children.going - children.held;
-  return children.next < children.total && room > 0 && !isSuspended(run) ? { chore: 'start', room } : null;
+  return children.next < children.total && room > 0 && !isSuspended(run) ? { action: 'start', room } : null;
 }
 
 /** One item for each child of a task. Throws an ExpressionError. */
@@ -42,7 +44,7 @@ export function itemsOf({ forEach }: TaskDefinition & { kind: 'job' }, scope: Sc
 }
 
 /** A child's output: that of each of its tasks that has one, by name. */
-export function outputOf(run: Run | Draft): JsonObject {
+export function outputOf(run: Run | StepDraft): JsonObject {
   const tasks = Array.from(run.graph.nodes.values(), (node) => taskAt(run, node));
   return Object.fromEntries(tasks.filter(({ output }) => output !== null).map(({ name, output }) => [name, output]));
 }
