@@ -3,6 +3,7 @@ import { ExpressionError } from '../expressions/evaluate';
 import { templatesIn } from '../expressions/sites';
 import { render, renderUrl } from '../expressions/templates';
 import { choice, filled, json, listOf, mapOf, number, section, text } from '../fields';
+import type { Json } from '../json';
 import type { Scope } from '../types';
 import { renderBody } from './http-body';
 import { workerKind } from './kind';
@@ -37,6 +38,8 @@ function renderHeaders(templates: Record<string, string>, scope: Scope): Record<
   return headers;
 }
 
+type HttpFields = Omit<HttpWork, 'kind' | 'body'> & { body?: Json };
+
 export const http = workerKind({
   schema: section({
     url: filled.refine(
@@ -51,7 +54,7 @@ export const http = workerKind({
     status: listOf(number(100, 599)).optional().describe('Statuses outside 2xx that also count as success.'),
   }).describe('An HTTP request.'),
   keys: {},
-  parse({ url, method, headers = {}, body, status }) {
+  parse({ url, method, headers = {}, body, status }): HttpFields {
     return { url, method: method ?? (body === undefined ? 'GET' : 'POST'), headers, body, status };
   },
   defaultTimeout: () => HTTP_TIMEOUT,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { templatesIn } from '../expressions/sites';
 import { expression, json, mapOf, name, number } from '../fields';
+import type { JsonObject } from '../json';
 import { engineKind } from './kind';
 
 export const MOST_CHILDREN = 10_000;
@@ -32,7 +33,12 @@ export const job = engineKind({
     forEach: listOrExpression.optional().describe('A list, or an expression for one. One child runs for each item.'),
     parallelism: number(1, 10_000).optional().describe('How many children run at once: 10 by default.'),
   },
-  parse: (job, { params = {}, forEach, parallelism = 10 }) => ({ job, params, forEach, parallelism }),
+  parse: (job, { params = {}, forEach, parallelism = 10 }) => ({
+    job,
+    params: params as JsonObject,
+    forEach,
+    parallelism,
+  }),
   sites: ({ forEach, params }) => [
     ...(typeof forEach === 'string' ? [{ path: ['forEach'], text: forEach, bare: true }] : []),
     ...templatesIn(params, ['params'], forEach === undefined ? undefined : 'item'),
