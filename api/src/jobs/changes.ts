@@ -25,14 +25,16 @@ export const systemEditor = (
   change: (note, work) => auditedChange(app, workspace.id, SYSTEM, note, work),
 });
 
-/** Notes a change, with the job as it now is. `owner` is the one that it had before. */
+/** Records a change to a job, given its new row. `owner` is its previous owner. */
 export type NoteChange = (
   job: JobRow,
   what: Pick<EventData['job'], 'change' | 'script'> & { owner?: string | null },
 ) => void;
 
-/** A workspace's changes wait for each other's locks, and must not fill the pool of connections while they do. */
-const turns = new LRUCache<string, LimitFunction>({ max: 1000, memoMethod: () => pLimit(2) });
+/**
+ * Limits each workspace to two changes at once, so that changes waiting for a lock cannot use up the connection pool.
+ */
+const limiters = new LRUCache<string, LimitFunction>({ max: 1000, memoMethod: () => pLimit(2) });
 
 /** An audited transaction that ends with the events of the changes that `work` notes, and then tells every server. */
 export function changeJobs<T>(
@@ -41,7 +43,7 @@ export function changeJobs<T>(
   audit: AuditNote,
   work: (tx: Transaction, note: NoteChange) => Promise<T>,
 ): Promise<T> {
-  return turns.memo(workspace.id)(() =>
+  return limiters.memo(workspace.id)(() =>
     change(audit, async (tx) => {
       const events: EventData['job'][] = [];
       let urgent = false;

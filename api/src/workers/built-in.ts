@@ -1,14 +1,14 @@
 import { Gauge } from 'prom-client';
 import { NIL, v7 } from 'uuid';
 import { paced } from '../runtime/pace';
+import { createAttemptTracker, type TrackerApp } from './attempt-tracker';
 import { cancelContinuousRuns } from './planned-stop';
-import { createRoster, type RosterApp } from './roster';
 import { createRunner } from './runner';
 import { createSlots } from './slots';
-import { beatInterval, DRAIN_MS, LAST_WORDS_MS } from './timing';
+import { DRAIN_MS, FINAL_REPORT_MS, heartbeatInterval } from './timing';
 
 /** The worker inside every server. */
-export function startBuiltInWorker(app: RosterApp) {
+export function startBuiltInWorker(app: TrackerApp) {
   const { settings, lifecycle, leases, supervisor } = app;
   const id = v7();
   const registration = {
@@ -22,10 +22,10 @@ export function startBuiltInWorker(app: RosterApp) {
   };
   const runner = createRunner(app.clock);
   const slots = createSlots(settings.slots, settings.processSlots);
-  /** As of each workspace's latest reservation. */
+  /** The workspaces that were trusted when they last reserved a slot. */
   const trusted = new Set<string>();
 
-  const roster = createRoster(app, {
+  const tracker = createAttemptTracker(app, {
     id,
     serves: null,
     slots,
@@ -37,8 +37,8 @@ export function startBuiltInWorker(app: RosterApp) {
     start: (order, entry) =>
       runner.start(order, {
         network: app.outbound(trusted.has(entry.attempt.workspaceId)),
-        log: (text) => roster.logOf(entry).write(text),
-        finish: (result) => void roster.finish(entry, result),
+        log: (text) => tracker.logOf(entry).write(text),
+        finish: (result) => void tracker.finish(entry, result),
       }),
     stop: runner.stop,
   });
@@ -52,32 +52,32 @@ export function startBuiltInWorker(app: RosterApp) {
     },
   });
 
-  let cutOff: NodeJS.Timeout | undefined;
-  let beats: NodeJS.Timeout | undefined;
+  let leaseTimer: NodeJS.Timeout | undefined;
+  let heartbeats: NodeJS.Timeout | undefined;
   const heartbeat = supervisor.watch('its heartbeat');
 
   const checks = paced(0, () =>
     Promise.all([
       supervisor.watch('finding lost workers').run(leases.expire),
-      supervisor.watch('checking on running tasks').run(roster.reconcile),
+      supervisor.watch('checking on running tasks').run(tracker.reconcile),
     ]),
   );
   async function beat() {
     // After a failover to a replica that was behind, this server's row may be missing.
     if (!(await leases.renewOwn(id))) await leases.renew(registration, 'ONLINE');
-    cutOff?.refresh();
+    leaseTimer?.refresh();
     checks.poke();
   }
 
   async function finishWork() {
-    roster.drain();
+    tracker.drain();
     const cancel = app.clock.at(app.clock.now() + DRAIN_MS, runner.stopAll);
-    const deadline = AbortSignal.timeout(DRAIN_MS + LAST_WORDS_MS);
+    const deadline = AbortSignal.timeout(DRAIN_MS + FINAL_REPORT_MS);
     void supervisor.watch('stopping continuous jobs').run(async () => {
-      await roster.handedOver(deadline);
-      if (roster.inHand() > 0) await cancelContinuousRuns(app, id);
+      await tracker.untilSent(deadline);
+      if (tracker.activeCount() > 0) await cancelContinuousRuns(app, id);
     });
-    await roster.finished(deadline);
+    await tracker.untilFinished(deadline);
     cancel();
   }
   let drained: Promise<void> | undefined;
@@ -89,18 +89,18 @@ export function startBuiltInWorker(app: RosterApp) {
   lifecycle.onStart(async () => {
     await leases.renew(registration, 'ONLINE');
     await leases.renewOwn(id);
-    cutOff = setTimeout(runner.stopThoseWithRetries, settings.leaseMs).unref();
-    beats = setInterval(() => heartbeat.run(beat), beatInterval(settings.leaseMs)).unref();
-    roster.attach();
+    leaseTimer = setTimeout(runner.stopThoseWithRetries, settings.leaseMs).unref();
+    heartbeats = setInterval(() => heartbeat.run(beat), heartbeatInterval(settings.leaseMs)).unref();
+    tracker.attach();
   });
   lifecycle.onDrain(drain);
   lifecycle.onStop(async () => {
     await drain();
-    clearTimeout(cutOff);
-    clearInterval(beats);
-    roster.detach();
+    clearTimeout(leaseTimer);
+    clearInterval(heartbeats);
+    tracker.detach();
     runner.close();
     // If this fails, the lease runs out instead.
-    if (beats) await leases.renew(registration, 'STOPPED').catch(() => {});
+    if (heartbeats) await leases.renew(registration, 'STOPPED').catch(() => {});
   });
 }

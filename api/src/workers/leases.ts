@@ -6,7 +6,7 @@ import { HOUR } from '../definition/duration';
 import type { RunsApp } from '../runs/feature';
 import type { AttachedWorker, AttemptRef } from '../runs/types';
 import { failure } from './orders';
-import { beatInterval } from './timing';
+import { heartbeatInterval } from './timing';
 
 /** The signal, with the workspace's id, that its queues or the workers on them have changed. */
 export const QUEUES_CHANGED = 'queues';
@@ -20,7 +20,7 @@ export interface RunningAttempt extends AttemptRef {
   askedToStop: boolean;
 }
 
-/** Written out, as in the partial indexes, so that a prepared statement can use them. */
+/** These use literals and not parameters, so that prepared statements can use the matching partial indexes. */
 export const isLeased = sql`${workers.state} in ('ONLINE', 'DRAINING')`;
 export const onAWorker = sql`${tasks.attemptState} = 'RUNNING' and ${tasks.workerId} is not null`;
 
@@ -35,7 +35,9 @@ const runningAttempt = {
 
 export type Leases = ReturnType<typeof createLeases>;
 
-/** Leases run on the database's clock and on real timers, and stay clear of the commit loop. */
+/**
+ * Leases use the database's clock and real timers. They bypass the commit loop, so that a busy loop cannot delay them.
+ */
 export function createLeases(app: RunsApp) {
   const { db } = app.database;
   const lostCount = new Counter({
@@ -43,7 +45,7 @@ export function createLeases(app: RunsApp) {
     help: 'Workers that this server found silent past their lease.',
     registers: [app.metrics],
   });
-  /** This server's unbroken contact with the database. Silence from before it began is not a worker's fault. */
+  /** The period of this server's unbroken contact with the database. Heartbeats missed before it began do not count. */
   const contact = { since: 0, last: 0 };
   // A busy API must not keep a server from renewing its own lease.
   const connection = app.database.ownConnection();
@@ -71,7 +73,7 @@ export function createLeases(app: RunsApp) {
   }
 
   return {
-    /** Begins or renews a lease, also one that had run out. Null if the id belongs to another token. */
+    /** Starts or renews a lease, even an expired one. Returns null if the worker's id belongs to another token. */
     async renew(worker: Registration, state: WorkerRow['state']): Promise<{ isNew: boolean } | null> {
       const [row] = await db
         .insert(workers)
@@ -101,7 +103,7 @@ export function createLeases(app: RunsApp) {
         returning extract(epoch from seen_at) * 1000 as at`;
       if (!row) return false;
       const now = Number(row.at);
-      if (now < contact.last || now - contact.last > 2.5 * beatInterval(app.settings.leaseMs)) contact.since = now;
+      if (now < contact.last || now - contact.last > 2.5 * heartbeatInterval(app.settings.leaseMs)) contact.since = now;
       contact.last = now;
       return true;
     },

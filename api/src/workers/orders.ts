@@ -5,7 +5,9 @@ import type { AttemptRef } from '../runs/types';
 
 export type { ProcessWork } from '../definition/kinds/process';
 
-/** All that a worker is told about an attempt. Its expressions are filled in, so it holds no secret but its own. */
+/**
+ * What a worker is told about one attempt. Its expressions are filled in, so it holds only the secrets that it uses.
+ */
 export interface Order {
   key: string;
   work: Work;
@@ -13,7 +15,7 @@ export interface Order {
   retriesLeft: boolean;
 }
 
-/** Names an attempt between a worker and its server. */
+/** Identifies an attempt in messages between a worker and its server. */
 export const keyOf = ({ runId, task, attempt }: AttemptRef) => `${runId}/${attempt}/${task}`;
 
 export const failure = (reason: string): AttemptResult => ({ ok: false, reason });
@@ -28,12 +30,12 @@ const deeperThan = (levels: number, value: Json): boolean =>
   value !== null &&
   (levels === 0 || Object.values(value).some((part) => deeperThan(levels - 1, part)));
 
-/** A result whose output has a problem fails with that, unless it has failed already. */
-export function unless(problem: string | null, result: AttemptResult): AttemptResult {
+/** Drops an output that has a problem. A success becomes a failure with that reason, and a failure keeps its own. */
+export function dropOutputIf(problem: string | null, result: AttemptResult): AttemptResult {
   if (!problem) return result;
   return result.ok ? failure(problem) : { ...result, output: null };
 }
 
-/** Masking and expressions walk an output by recursion, so its depth is bounded before they see it. */
-export const shallow = (result: AttemptResult) =>
-  unless(deeperThan(DEEPEST_OUTPUT, result.output ?? null) ? TOO_DEEP : null, result);
+/** Refuses an output that is nested too deeply, since masking and expressions walk it recursively. */
+export const limitDepth = (result: AttemptResult) =>
+  dropOutputIf(deeperThan(DEEPEST_OUTPUT, result.output ?? null) ? TOO_DEEP : null, result);

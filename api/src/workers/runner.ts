@@ -3,45 +3,47 @@ import type { Work } from '../definition/kinds/table';
 import type { AttemptResult } from '../engine/types';
 import type { Clock } from '../runtime/clock';
 import { messageOf } from '../runtime/errors';
-import type { Executor, Stop, Surroundings } from './executors/executor';
+import type { ExecutionContext, Executor, Stop } from './executors/executor';
 import { createExecutors } from './executors/table';
-import { failure, type Order, shallow } from './orders';
+import { failure, limitDepth, type Order } from './orders';
 import { createSpawner } from './processes/spawner';
 
-/** Between asking work to stop and killing it. */
+/** The time between asking work to stop and killing it. */
 const GRACE = 10_000;
-const LAST_GRACE = 2000;
+const SHUTDOWN_GRACE = 2000;
 
 interface Execution {
   retriesLeft: boolean;
   stop?: Stop;
-  /** What to report in place of the work's own result, once it was stopped. */
-  verdict?: AttemptResult;
+  /** Set once it is asked to stop. This is then reported in place of the executor's result. */
+  stopResult?: AttemptResult;
   cancelTimer?: () => void;
 }
 
-/** The core of every worker, built in or outside: it carries out orders, and stops them when asked or overdue. */
+/**
+ * Runs orders, and stops them on request or when they time out. The built-in worker and outside workers both use it.
+ */
 export function createRunner(clock: Clock) {
   const spawner = createSpawner();
   const executors = createExecutors(spawner);
   const running = new Map<string, Execution>();
 
-  function stop(execution: Execution, verdict: AttemptResult, grace = GRACE) {
-    if (execution.verdict && grace === GRACE) return;
-    execution.verdict ??= verdict;
+  function stop(execution: Execution, stopResult: AttemptResult, grace = GRACE) {
+    if (execution.stopResult && grace === GRACE) return;
+    execution.stopResult ??= stopResult;
     execution.cancelTimer?.();
     execution.cancelTimer = clock.at(clock.now() + grace, () => execution.stop?.(true));
     execution.stop?.(false);
   }
 
   return {
-    start({ key, work, timeout, retriesLeft }: Order, { network, log, finish }: Surroundings) {
+    start({ key, work, timeout, retriesLeft }: Order, { network, log, finish }: ExecutionContext) {
       const execution: Execution = { retriesLeft };
       running.set(key, execution);
       const end = (result: AttemptResult) => {
         running.delete(key);
         execution.cancelTimer?.();
-        finish(execution.verdict ?? shallow(result));
+        finish(execution.stopResult ?? limitDepth(result));
       };
       if (timeout !== undefined) {
         execution.cancelTimer = clock.at(clock.now() + timeout, () =>
@@ -61,17 +63,20 @@ export function createRunner(clock: Clock) {
       if (execution) stop(execution, failure('It was stopped.'));
     },
 
-    /** For a worker that is out of touch past its lease: these attempts may be about to start elsewhere. */
+    /**
+     * For a worker that has had no contact for a whole lease, since the server may be retrying these attempts
+     * elsewhere.
+     */
     stopThoseWithRetries() {
       for (const execution of running.values()) {
         if (execution.retriesLeft) stop(execution, failure('Its worker was cut off for longer than its lease.'));
       }
     },
 
-    /** For a worker that has waited long enough to shut down. */
+    /** For a worker that is shutting down, once its time to drain is over. */
     stopAll() {
-      const verdict = failure('Its worker shut down before it ended.');
-      for (const execution of running.values()) stop(execution, verdict, LAST_GRACE);
+      const stopResult = failure('Its worker shut down before it ended.');
+      for (const execution of running.values()) stop(execution, stopResult, SHUTDOWN_GRACE);
     },
 
     close: spawner.close,

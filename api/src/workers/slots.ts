@@ -18,7 +18,9 @@ export function createSlots(slots: number, processSlots = slots) {
   }
 
   return {
-    /** A workspace's first task and first process go past the limits, so that no tenant can shut another out. */
+    /**
+     * A workspace may always run one task and one process, even past the limits, so that no tenant can starve another.
+     */
     hasRoom(workspaceId: string, process: boolean, quota = Number.POSITIVE_INFINITY): boolean {
       const own = byWorkspace.get(workspaceId);
       if (slots === 0 || (process && processSlots === 0)) return false;

@@ -7,16 +7,16 @@ import { createLeases, QUEUES_CHANGED } from './leases';
 import { serveDownloads } from './logs/download';
 import { LogResolver } from './logs/log.resolver';
 import { createLogStore } from './logs/store';
-import { persistence } from './persist';
 import { QueueResolver } from './queues/queue.resolver';
 import { waitExplainer } from './queues/waits';
 import { outsideWorkers } from './remote/sessions';
 import { WorkResolver } from './remote/work.resolver';
+import { createRetries } from './retries';
 
 export function withWorkers(app: ControlsApp): WorkersApp {
-  const persist = persistence(app);
-  const logStore = createLogStore(app, persist);
-  const inner = { ...app, persist, logStore, leases: createLeases(app) };
+  const withRetries = createRetries(app);
+  const logStore = createLogStore(app, withRetries);
+  const inner = { ...app, withRetries, logStore, leases: createLeases(app) };
   startBuiltInWorker(inner);
   serveDownloads(app);
   app.runs.explainWaitsWith(waitExplainer(app));

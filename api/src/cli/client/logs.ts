@@ -61,8 +61,8 @@ export async function logs(
     if (!write(run.task.log)) await once(process.stdout, 'drain');
   }
   if (!flags.follow) return;
-  await withReconnect(api, (link) =>
-    link.run(
+  await withReconnect(api, (socket) =>
+    socket.subscribe(
       `subscription ($workspace: String!, $id: ID!, $task: String!) {
         answer: taskLog(workspace: $workspace, run: $id, task: $task, attempt: ${attempt}, offset: ${offset}) { ${PAGE} }
       }`,

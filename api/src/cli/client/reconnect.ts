@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../runtime/errors';
-import { type Link, openLink, Rejected } from '../../workers/remote/link';
+import { openServerSocket, PermanentError, type ServerSocket } from '../../workers/remote/server-socket';
 import { printStatus } from '../output';
 import type { Api } from './api';
 
@@ -8,15 +8,15 @@ const PAUSE_MS = 1000;
 const CHECK_MS = 15_000;
 
 /** Calls `follow` with a WebSocket, and again with a new one whenever the connection breaks, until it resolves. */
-export async function withReconnect<T>(api: Api, follow: (link: Link) => Promise<T>): Promise<T> {
+export async function withReconnect<T>(api: Api, follow: (socket: ServerSocket) => Promise<T>): Promise<T> {
   for (let warned = false; ; warned = true) {
-    const link = openLink(api.url, api.token);
+    const socket = openServerSocket(api.url, api.token);
     // A connection can go silent without closing.
     let answered = true;
     const check = setInterval(() => {
-      if (!answered) return link.close();
+      if (!answered) return socket.close();
       answered = false;
-      link.ask('{ answer: __typename }', {}).then(
+      socket.request('{ answer: __typename }', {}).then(
         () => {
           answered = true;
         },
@@ -24,13 +24,13 @@ export async function withReconnect<T>(api: Api, follow: (link: Link) => Promise
       );
     }, CHECK_MS);
     try {
-      return await follow(link);
+      return await follow(socket);
     } catch (error) {
-      if (error instanceof Rejected) throw error;
+      if (error instanceof PermanentError) throw error;
       if (!warned) printStatus(`The connection broke, trying again: ${messageOf(error)}`);
     } finally {
       clearInterval(check);
-      link.close();
+      socket.close();
     }
     await sleep(PAUSE_MS);
   }

@@ -43,9 +43,9 @@ function follow(api: Api, id: string) {
   }
 
   // Each connection reads the state together with its cursor, so that no change is missed in between.
-  return withReconnect(api, async (link) => {
+  return withReconnect(api, async (socket) => {
     const variables = { workspace: api.workspace, id };
-    const { eventCursor, run } = await link.ask<{ eventCursor: string; run: Status & { tasks: Task[] } }>(
+    const { eventCursor, run } = await socket.request<{ eventCursor: string; run: Status & { tasks: Task[] } }>(
       `query ($workspace: String!, $id: ID!) {
         answer: workspace(slug: $workspace) { eventCursor run(id: $id) { ${STATUS} tasks { name ${STATUS} } } }
       }`,
@@ -54,8 +54,8 @@ function follow(api: Api, id: string) {
     showAll(run, run.tasks);
     if (hasEnded(run)) return;
     await new Promise<void>((ended, fail) => {
-      link
-        .run<{ run: Status; changedTasks: Task[] }>(
+      socket
+        .subscribe<{ run: Status; changedTasks: Task[] }>(
           `subscription ($workspace: String!, $id: ID!, $after: String) {
             answer: runStatus(workspace: $workspace, run: $id, after: $after) { run { ${STATUS} } changedTasks { name ${STATUS} } }
           }`,

@@ -1,17 +1,17 @@
 import type { AttemptResult } from '../../engine/types';
 import type { Network } from '../../outbound/network';
 
-/** Where an attempt runs, and who hears of it. */
-export interface Surroundings {
+/** What an executor is given besides its work. */
+export interface ExecutionContext {
   network: Network;
-  /** A promise asks the writer to hold back until it resolves. */
+  /** Appends to the attempt's log. If it returns a promise, write no more until that resolves. */
   log(text: string): Promise<void> | undefined;
-  /** Called once, when the work is really gone, and never before the executor has returned. */
+  /** Call it once, when the work has really ended, and never before the executor has returned. */
   finish(result: AttemptResult): void;
 }
 
-/** Asks the work to end. With `force` it gets no time to tidy up. Either way, `finish` follows. */
+/** Asks the work to end, at once if `force` is set. The executor still calls `finish`. */
 export type Stop = (force: boolean) => void;
 
-/** It may throw, if the work cannot even begin. */
-export type Executor<Work> = (work: Work, surroundings: Surroundings) => Stop;
+/** Starts the work and returns a way to stop it. It may throw if the work cannot start. */
+export type Executor<Work> = (work: Work, surroundings: ExecutionContext) => Stop;

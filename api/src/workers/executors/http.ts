@@ -7,7 +7,7 @@ import { LARGEST_OUTPUT } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { networkErrorText } from '../../outbound/network';
 import { failure } from '../orders';
-import type { Executor, Surroundings } from './executor';
+import type { ExecutionContext, Executor } from './executor';
 import { readReply } from './http/reply';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
@@ -71,12 +71,12 @@ class HttpCall implements Dispatcher.DispatchHandler {
   constructor(
     private request: HttpRequest,
     private readonly acceptedStatuses: number[] | undefined,
-    private readonly surroundings: Surroundings,
+    private readonly context: ExecutionContext,
   ) {}
 
   send() {
     const { url, method, body } = this.request;
-    this.surroundings.network.dispatcher.dispatch(
+    this.context.network.dispatcher.dispatch(
       { origin: url.origin, path: url.pathname + url.search, method, headers: headersOf(this.request), body },
       this,
     );
@@ -86,7 +86,7 @@ class HttpCall implements Dispatcher.DispatchHandler {
     if (this.over) return;
     this.over = true;
     this.controller?.abort(ABANDONED);
-    queueMicrotask(() => this.surroundings.finish(result));
+    queueMicrotask(() => this.context.finish(result));
   }
 
   onRequestStart(controller: Dispatcher.DispatchController) {
@@ -114,7 +114,7 @@ class HttpCall implements Dispatcher.DispatchHandler {
       if (this.location) return this.follow(this.location);
       const result = this.result();
       this.over = true;
-      this.surroundings.finish(result);
+      this.context.finish(result);
     } catch (error) {
       this.onResponseError(undefined, error);
     }
@@ -142,14 +142,14 @@ class HttpCall implements Dispatcher.DispatchHandler {
     const { text, output } = readReply(status, this.headers, Buffer.concat(this.chunks, this.size));
     if ((status >= 200 && status < 300) || this.acceptedStatuses?.includes(status)) return { ok: true, output };
     const reason = `${this.name()} answered with status ${status}.`;
-    this.surroundings.log(`${reason}\n${text}`);
+    this.context.log(`${reason}\n${text}`);
     return { ok: false, reason, output };
   }
 }
 
-export const executeHttp: Executor<HttpWork> = ({ url, method, headers, body, status }, surroundings) => {
+export const executeHttp: Executor<HttpWork> = ({ url, method, headers, body, status }, context) => {
   const bytes = body === undefined ? undefined : encodeText(body, headers['content-type']);
-  const call = new HttpCall({ url: parseHttpUrl(url), method, headers, body: bytes }, status, surroundings);
+  const call = new HttpCall({ url: parseHttpUrl(url), method, headers, body: bytes }, status, context);
   call.send();
   return () => call.abandon(failure(ABANDONED.message));
 };

@@ -5,7 +5,7 @@ import { isTransient } from '../../runtime/errors';
 import { paced } from '../../runtime/pace';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import type { Mask } from '../../workspaces/secrets/masking';
-import type { Persist } from '../persist';
+import type { WithRetries } from '../retries';
 import { logEnd } from './read';
 import { trimmer } from './trim';
 
@@ -52,7 +52,7 @@ interface PendingLog {
 export type LogStore = ReturnType<typeof createLogStore>;
 
 /** Writes the logs of all attempts in shared statements. */
-export function createLogStore(app: WorkspacesApp, persist: Persist) {
+export function createLogStore(app: WorkspacesApp, withRetries: WithRetries) {
   const { db } = app.database;
   const bytes = new Counter({ name: 'belfry_log_bytes_total', help: 'Bytes of log stored.', registers: [app.metrics] });
   const dirty = new Set<PendingLog>();
@@ -77,7 +77,7 @@ export function createLogStore(app: WorkspacesApp, persist: Persist) {
   async function storeAlone(pending: PendingLog, waiters: (() => void)[]) {
     const { workspaceId, runId, task } = pending.attempt;
     retrying.add(pending);
-    await persist(() => store([pending]), { mayGiveUp: true }).catch((error) => {
+    await withRetries(() => store([pending]), { mayGiveUp: true }).catch((error) => {
       pending.giveUp();
       const message = `The rest of the log of the task "${task}" in run ${runId} could not be stored, and was dropped.`;
       app.supervisor.tellAdmins({ about: 'storing logs', message, workspaceId, error });
@@ -89,7 +89,7 @@ export function createLogStore(app: WorkspacesApp, persist: Persist) {
 
   /** Resolves with whether the batch was stored. A database outage is waited out, since no single log is to blame. */
   const storeBatch = (logs: PendingLog[]) =>
-    persist(() =>
+    withRetries(() =>
       store(logs).then(
         () => true,
         (error) => isTransient(error) && Promise.reject(error),

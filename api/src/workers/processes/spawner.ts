@@ -2,7 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Stop, Surroundings } from '../executors/executor';
+import type { ExecutionContext, Stop } from '../executors/executor';
 import type { FromHelper, ProcessResult, ProcessSpec, ToHelper } from './messages';
 import { processTree } from './tree.js';
 
@@ -11,7 +11,7 @@ const HELPER = new URL('./helper.js', import.meta.url);
 const IDLE_LIFE = 30_000;
 
 interface Listener {
-  log: Surroundings['log'];
+  log: ExecutionContext['log'];
   ended(ending: ProcessResult): void;
 }
 

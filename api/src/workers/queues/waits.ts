@@ -5,9 +5,9 @@ import type { Settings } from '../../runtime/settings';
 import { memo } from '../../workspaces/access/memo';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import { isLeased, QUEUES_CHANGED } from '../leases';
-import { SILENCE_MS } from '../timing';
+import { HEARTBEAT_TIMEOUT_MS } from '../timing';
 
-export const isSilent = sql<boolean>`${workers.seenAt} < now() - ${sql.raw(`interval '${SILENCE_MS} ms'`)}`;
+export const isSilent = sql<boolean>`${workers.seenAt} < now() - ${sql.raw(`interval '${HEARTBEAT_TIMEOUT_MS} ms'`)}`;
 
 export type QueueSetup = ReturnType<Awaited<ReturnType<typeof readSetups>>['of']>;
 

@@ -6,9 +6,9 @@ import type { AttemptResult } from '../../engine/types';
 
 import type { Order } from '../orders';
 
-// A worker subscribes to `work` with a Hello, and then gets Deliveries. On the same socket it sends heartbeats and,
-// one batch at a time, Progress. It keeps every log and result until the server has answered for it, so after a broken
-// connection it says Hello again, to any server, and goes on.
+// A worker subscribes to `work` with a Hello, and then gets Deliveries. On the same socket it sends heartbeats and, one
+// batch at a time, Progress. It keeps every log and result until the server has acknowledged it. So after a broken
+// connection it sends a new Hello, to any server, and carries on.
 
 export const PROTOCOL = 1;
 const MOST_SLOTS = 10_000;
@@ -28,7 +28,7 @@ export const hello = z.object({
 });
 export type Hello = z.infer<typeof hello>;
 
-/** The first one may be empty. It says that the worker has joined. */
+/** Orders to start and attempts to stop. The first delivery confirms that the worker has joined, and may be empty. */
 export interface Delivery {
   orders: Order[];
   stops: string[];

@@ -1,19 +1,19 @@
 import { closable } from '../../graphql/closable';
 import { conflict } from '../../runtime/errors';
+import { createAttemptTracker, type TrackerApp } from '../attempt-tracker';
 import { QUEUES_CHANGED, type Registration } from '../leases';
-import { keyOf, type Order, shallow } from '../orders';
+import { keyOf, limitDepth, type Order } from '../orders';
 import { cancelContinuousRuns } from '../planned-stop';
-import { createRoster, type RosterApp } from '../roster';
 import type { Slots } from '../slots';
-import { SILENCE_MS } from '../timing';
+import { HEARTBEAT_TIMEOUT_MS } from '../timing';
 import type { Delivery, HeartbeatState, Hello, Progress, Receipt } from './protocol';
 
 const ORDERS_AT_ONCE = 200;
 
-export type Session = ReturnType<typeof createSession>;
+export type WorkerSession = ReturnType<typeof createSession>;
 
-/** One connection of an outside worker. Its attempts outlive it, in the database and at the worker. */
-export function createSession(app: RosterApp, worker: Registration, slots: Slots, onClose: () => void) {
+/** The server's side of one connection of an outside worker. Its attempts go on running after the connection ends. */
+export function createSession(app: TrackerApp, worker: Registration, slots: Slots, onClose: () => void) {
   const { id, workspaceId } = worker;
   const serves = { workspaceId, queues: worker.queues };
   const orders: Order[] = [];
@@ -23,7 +23,7 @@ export function createSession(app: RosterApp, worker: Registration, slots: Slots
   let closed = false;
   let reporting = false;
 
-  const roster = createRoster(app, {
+  const tracker = createAttemptTracker(app, {
     id,
     serves,
     slots,
@@ -37,17 +37,17 @@ export function createSession(app: RosterApp, worker: Registration, slots: Slots
       wake();
     },
   });
-  const silence = setTimeout(close, Math.min(worker.leaseMs, SILENCE_MS)).unref();
+  const heartbeatTimer = setTimeout(close, Math.min(worker.leaseMs, HEARTBEAT_TIMEOUT_MS)).unref();
   const changed = () => app.signals.send(QUEUES_CHANGED, workspaceId);
-  // Falling silent changes no row, and may come after the connection has closed.
-  const shownSilent = setTimeout(changed, SILENCE_MS + 1000).unref();
+  // A worker becomes SILENT without any row changing, so a timer has to tell the dashboard.
+  const announceSilence = setTimeout(changed, HEARTBEAT_TIMEOUT_MS + 1000).unref();
 
   function close() {
     if (closed) return;
     closed = true;
-    clearTimeout(silence);
-    roster.detach();
-    for (const { stage, log } of roster.entries.values()) if (stage !== 'over') log?.abandon();
+    clearTimeout(heartbeatTimer);
+    tracker.detach();
+    for (const { stage, log } of tracker.entries.values()) if (stage !== 'over') log?.abandon();
     wake();
     onClose();
   }
@@ -55,7 +55,7 @@ export function createSession(app: RosterApp, worker: Registration, slots: Slots
   async function* deliveries(): AsyncGenerator<Delivery, void> {
     while (!closed) {
       const batch = orders.splice(0, ORDERS_AT_ONCE);
-      // A stop must not overtake its order.
+      // Stops are sent only after every queued order, so that none arrives before the order that it stops.
       yield { orders: batch, stops: orders.length === 0 ? stops.splice(0) : [] };
       if (closed || orders.length + stops.length > 0) continue;
       await new Promise<void>((resolve) => {
@@ -65,10 +65,10 @@ export function createSession(app: RosterApp, worker: Registration, slots: Slots
   }
 
   async function receive({ key, log, result }: Progress): Promise<Receipt> {
-    const entry = roster.entries.get(key);
+    const entry = tracker.entries.get(key);
     if (entry?.stage !== 'running') return null;
-    if (log) roster.logOf(entry).write(log.text, log.from);
-    const taken = !result || (await roster.finish(entry, shallow(result)));
+    if (log) tracker.logOf(entry).write(log.text, log.from);
+    const taken = !result || (await tracker.finish(entry, limitDepth(result)));
     const stored = !result && entry.log ? await entry.log.flush() : 0;
     if (closed || !taken) throw conflict('This connection is over. Report again on the next.');
     return stored;
@@ -76,23 +76,26 @@ export function createSession(app: RosterApp, worker: Registration, slots: Slots
 
   return {
     worker,
-    roster,
+    tracker,
     close,
 
-    /** Takes over what the worker holds, as far as the database agrees. What it does not hold never reached it. */
+    /**
+     * Tracks the attempts that both the worker and the database have. Those that only the database has are sent again,
+     * and those that only the worker has are stopped.
+     */
     async open({ holding, draining }: Hello): Promise<AsyncIterableIterator<Delivery>> {
       const unknown = new Set(holding);
       const attempts = await app.leases.attemptsOf({ id, serves });
       await Promise.all(
         attempts.map((attempt) => {
-          if (!unknown.delete(keyOf(attempt))) return roster.handAgain(attempt);
+          if (!unknown.delete(keyOf(attempt))) return tracker.resendOrder(attempt);
           if (attempt.askedToStop) stops.push(keyOf(attempt));
-          return roster.adopt(attempt);
+          return tracker.adopt(attempt);
         }),
       );
       stops.push(...unknown);
-      if (draining) roster.drain();
-      if (!closed) roster.attach();
+      if (draining) tracker.drain();
+      if (!closed) tracker.attach();
       return closable((left) => {
         left.addEventListener('abort', close);
         return deliveries();
@@ -100,7 +103,7 @@ export function createSession(app: RosterApp, worker: Registration, slots: Slots
     },
 
     async report(batch: Progress[]): Promise<Receipt[]> {
-      // This is what keeps a worker from sending faster than the database stores.
+      // One report at a time, so that a worker cannot send faster than the database stores.
       if (reporting) throw conflict('Wait for the answer to the last report.');
       reporting = true;
       return Promise.all(batch.map(receive)).finally(() => {
@@ -108,17 +111,17 @@ export function createSession(app: RosterApp, worker: Registration, slots: Slots
       });
     },
 
-    /** Answers how many attempts the worker has, or is about to get. */
+    /** Renews the lease, and returns how many attempts the worker has or is about to get. */
     async heartbeat(now: HeartbeatState): Promise<number> {
-      silence.refresh();
-      if (now !== 'ONLINE') roster.drain();
+      heartbeatTimer.refresh();
+      if (now !== 'ONLINE') tracker.drain();
       await app.leases.renew(worker, now);
-      shownSilent.refresh();
+      announceSilence.refresh();
       if (now !== state) changed();
       state = now;
       if (now === 'DRAINING') await cancelContinuousRuns(app, id);
-      await roster.reconcile();
-      return roster.inHand();
+      await tracker.reconcile();
+      return tracker.activeCount();
     },
   };
 }

@@ -2,21 +2,21 @@ import { queues } from '@belfry/db';
 import { Gauge } from 'prom-client';
 import { conflict, forbidden } from '../../runtime/errors';
 import type { Access } from '../../workspaces/access/access';
+import type { TrackerApp } from '../attempt-tracker';
 import { QUEUES_CHANGED } from '../leases';
-import type { RosterApp } from '../roster';
 import { createSlots } from '../slots';
 import type { Hello } from './protocol';
-import { createSession, type Session } from './session';
+import { createSession, type WorkerSession } from './session';
 
 /** The signal, with a worker's id, that it has connected to another server. */
 const WORKER_MOVED = 'worker';
-const HAND_OVER_MS = 5000;
+const SEND_ORDERS_MS = 5000;
 
 export type OutsideWorkers = ReturnType<typeof outsideWorkers>;
 
 /** The outside workers that are connected to this server. */
-export function outsideWorkers(app: RosterApp) {
-  const sessions = new Map<string, Session>();
+export function outsideWorkers(app: TrackerApp) {
+  const sessions = new Map<string, WorkerSession>();
   let draining = false;
 
   new Gauge({
@@ -29,12 +29,12 @@ export function outsideWorkers(app: RosterApp) {
   });
 
   app.signals.on(WORKER_MOVED, (id) => id && sessions.get(id)?.close());
-  // Their tasks go on while this server is away. It only must not leave with an order unsent.
+  // Outside workers' tasks go on without this server, so it only waits until every order has been sent.
   app.lifecycle.onDrain(async () => {
     draining = true;
-    const rosters = [...sessions.values()].map(({ roster }) => roster);
-    for (const roster of rosters) roster.drain();
-    await Promise.all(rosters.map((roster) => roster.handedOver(AbortSignal.timeout(HAND_OVER_MS))));
+    const trackers = [...sessions.values()].map(({ tracker }) => tracker);
+    for (const tracker of trackers) tracker.drain();
+    await Promise.all(trackers.map((tracker) => tracker.untilSent(AbortSignal.timeout(SEND_ORDERS_MS))));
   });
   app.lifecycle.onStop(() => {
     for (const session of sessions.values()) session.close();
@@ -61,10 +61,10 @@ export function outsideWorkers(app: RosterApp) {
         leaseMs: lease,
       };
       if (draining) throw conflict('This server is shutting down.');
-      const lasting = await app.leases.renew(worker, hello.draining ? 'DRAINING' : 'ONLINE');
-      if (!lasting) throw forbidden('This worker joined with another token.');
-      // One that only reconnects leaves alone what an admin has chosen since.
-      if (lasting.isNew && worker.queues.includes('default')) await takeOverDefault(workspace.id);
+      const registered = await app.leases.renew(worker, hello.draining ? 'DRAINING' : 'ONLINE');
+      if (!registered) throw forbidden('This worker joined with another token.');
+      // A worker that is only reconnecting must not undo an admin's later choice for the queue.
+      if (registered.isNew && worker.queues.includes('default')) await takeOverDefault(workspace.id);
       app.signals.send(QUEUES_CHANGED, workspace.id);
       app.signals.send(WORKER_MOVED, id);
       const session = createSession(app, worker, createSlots(slots, hello.processSlots), () => sessions.delete(id));
@@ -72,7 +72,7 @@ export function outsideWorkers(app: RosterApp) {
       return session.open(hello);
     },
 
-    sessionOf({ actor }: Access, id: string): Session {
+    sessionOf({ actor }: Access, id: string): WorkerSession {
       const session = sessions.get(id);
       if (session?.worker.tokenId !== actor.id)
         throw conflict('This worker is not connected. Subscribe to "work" first.');

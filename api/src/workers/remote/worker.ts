@@ -5,10 +5,10 @@ import { monotonicClock } from '../../runtime/clock';
 import { messageOf } from '../../runtime/errors';
 import { paced } from '../../runtime/pace';
 import { createRunner } from '../runner';
-import { beatInterval, LAST_WORDS_MS, SILENCE_MS } from '../timing';
-import { createBacklog } from './backlog';
-import { type Link, openLink, Rejected } from './link';
+import { FINAL_REPORT_MS, HEARTBEAT_TIMEOUT_MS, heartbeatInterval } from '../timing';
 import { type Delivery, type HeartbeatState, type Hello, OPERATIONS, PROTOCOL, type Receipt } from './protocol';
+import { createReportBuffer } from './report-buffer';
+import { openServerSocket, PermanentError, type ServerSocket } from './server-socket';
 
 const GATHER_LOGS_MS = 100;
 const DRAIN_BEAT_MS = 100;
@@ -19,38 +19,38 @@ interface Options extends Pick<Hello, 'name' | 'queues' | 'slots' | 'processSlot
   say(line: string): void;
 }
 
-/** A worker outside the server. `done` resolves once it has drained, and rejects if the server turns it away. */
+/** The `belfry worker` program. `done` resolves once it has drained, and rejects if the server refuses it. */
 export function startOutsideWorker({ url, token, say, ...profile }: Options) {
   const id = v7();
   const runner = createRunner(monotonicClock);
   const network = openNetwork();
-  const backlog = createBacklog();
-  const cutOff = setTimeout(runner.stopThoseWithRetries, profile.lease);
+  const buffer = createReportBuffer();
+  const leaseTimer = setTimeout(runner.stopThoseWithRetries, profile.lease);
   let state: HeartbeatState = 'ONLINE';
   let abandoned = false;
-  let connection: { link: Link; joined: boolean; fail(error: unknown): void; beat(): void } | undefined;
+  let connection: { socket: ServerSocket; joined: boolean; fail(error: unknown): void; beat(): void } | undefined;
 
   const reports = paced(GATHER_LOGS_MS, async () => {
     await nextTurn();
     const current = connection;
-    if (!current?.joined || !backlog.hasNews()) return;
-    const progress = backlog.take();
-    await current.link
-      .ask<Receipt[]>(OPERATIONS.report, { worker: id, progress })
-      .then((receipts) => backlog.confirm(progress, receipts))
+    if (!current?.joined || !buffer.hasUnsent()) return;
+    const progress = buffer.take();
+    await current.socket
+      .request<Receipt[]>(OPERATIONS.report, { worker: id, progress })
+      .then((receipts) => buffer.acknowledge(progress, receipts))
       .catch(current.fail);
-    if (backlog.hasNews()) reports.poke(true);
+    if (buffer.hasUnsent()) reports.poke(true);
   });
 
   function receive({ orders, stops }: Delivery) {
     for (const order of orders) {
-      const attempt = backlog.open(order.key);
+      const attempt = buffer.open(order.key);
       runner.start(order, {
         network,
         log(text) {
-          const room = attempt.log(text);
-          reports.poke(room !== undefined);
-          return room;
+          const paused = attempt.log(text);
+          reports.poke(paused !== undefined);
+          return paused;
         },
         finish(result) {
           attempt.finish(result);
@@ -61,30 +61,33 @@ export function startOutsideWorker({ url, token, say, ...profile }: Options) {
     for (const key of stops) runner.stop(key);
   }
 
-  /** Resolves when the worker has drained, and rejects when the connection is of no more use. */
+  /** Runs one connection. Resolves when the worker has drained, and rejects when the connection fails. */
   function serve(onJoined: () => void): Promise<void> {
-    const link = openLink(url, token);
+    const socket = openServerSocket(url, token);
     let nextBeat: NodeJS.Timeout | undefined;
-    let silence: NodeJS.Timeout | undefined;
+    let responseTimer: NodeJS.Timeout | undefined;
 
     return new Promise<void>((drained, fail) => {
-      silence = setTimeout(() => fail(new Error('The server does not answer.')), Math.min(profile.lease, SILENCE_MS));
-      const heartbeat = (state: HeartbeatState) => link.ask<number>(OPERATIONS.heartbeat, { worker: id, state });
-      function heard() {
+      responseTimer = setTimeout(
+        () => fail(new Error('The server does not answer.')),
+        Math.min(profile.lease, HEARTBEAT_TIMEOUT_MS),
+      );
+      const heartbeat = (state: HeartbeatState) => socket.request<number>(OPERATIONS.heartbeat, { worker: id, state });
+      function onResponse() {
         if (connection !== current) return;
-        cutOff.refresh();
-        silence?.refresh();
+        leaseTimer.refresh();
+        responseTimer?.refresh();
         clearTimeout(nextBeat);
-        nextBeat = setTimeout(current.beat, state === 'ONLINE' ? beatInterval(profile.lease) : DRAIN_BEAT_MS);
+        nextBeat = setTimeout(current.beat, state === 'ONLINE' ? heartbeatInterval(profile.lease) : DRAIN_BEAT_MS);
       }
       async function beat() {
         const sent = state;
-        const inHand = await heartbeat(sent);
-        if (sent === 'ONLINE' || inHand + backlog.size() > 0) return heard();
+        const assigned = await heartbeat(sent);
+        if (sent === 'ONLINE' || assigned + buffer.size() > 0) return onResponse();
         await heartbeat('STOPPED');
         drained();
       }
-      const current = { link, joined: false, fail, beat: () => void beat().catch(fail) };
+      const current = { socket, joined: false, fail, beat: () => void beat().catch(fail) };
       connection = current;
 
       const hello: Hello = {
@@ -92,16 +95,16 @@ export function startOutsideWorker({ url, token, say, ...profile }: Options) {
         id,
         ...profile,
         draining: state !== 'ONLINE',
-        holding: backlog.keys(),
+        holding: buffer.keys(),
       };
-      link
-        .run<Delivery>(OPERATIONS.work, { hello }, (delivery) => {
-          // What an abandoned connection still delivers is not in the next one's hello.
+      socket
+        .subscribe<Delivery>(OPERATIONS.work, { hello }, (delivery) => {
+          // The new Hello does not list orders from an old connection, so the server will send them again.
           if (connection !== current) return;
           if (!current.joined) {
             current.joined = true;
-            backlog.rewind();
-            heard();
+            buffer.rewind();
+            onResponse();
             onJoined();
             reports.poke(true);
           }
@@ -111,8 +114,8 @@ export function startOutsideWorker({ url, token, say, ...profile }: Options) {
     }).finally(() => {
       connection = undefined;
       clearTimeout(nextBeat);
-      clearTimeout(silence);
-      link.close();
+      clearTimeout(responseTimer);
+      socket.close();
     });
   }
 
@@ -124,21 +127,21 @@ export function startOutsideWorker({ url, token, say, ...profile }: Options) {
       const commands = processSlots < slots ? `, ${processSlots} of them commands,` : '';
       say(`Connected to ${url}. Taking up to ${slots} tasks at once${commands} from: ${queues.join(', ')}.`);
     };
-    while (!abandoned && (state === 'ONLINE' || backlog.size() > 0)) {
+    while (!abandoned && (state === 'ONLINE' || buffer.size() > 0)) {
       try {
         return await serve(onJoined);
       } catch (error) {
-        if (error instanceof Rejected) throw error;
+        if (error instanceof PermanentError) throw error;
         if (failures++ === 0 && !abandoned) say(`No connection to ${url}, trying again: ${messageOf(error)}`);
       }
-      await sleep(Math.min(50 * 2 ** failures, beatInterval(profile.lease)) * (0.5 + Math.random() / 2));
+      await sleep(Math.min(50 * 2 ** failures, heartbeatInterval(profile.lease)) * (0.5 + Math.random() / 2));
     }
-    if (backlog.size() > 0) throw new Error(`${backlog.size()} of its tasks could not be reported to the server.`);
+    if (buffer.size() > 0) throw new Error(`${buffer.size()} of its tasks could not be reported to the server.`);
   }
 
   return {
     done: work().finally(async () => {
-      clearTimeout(cutOff);
+      clearTimeout(leaseTimer);
       runner.close();
       await network.close();
     }),
@@ -150,7 +153,7 @@ export function startOutsideWorker({ url, token, say, ...profile }: Options) {
       setTimeout(() => {
         abandoned = true;
         connection?.fail(new Error('It has waited long enough.'));
-      }, ms + LAST_WORDS_MS).unref();
+      }, ms + FINAL_REPORT_MS).unref();
     },
   };
 }

@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from '../../../definition/types';
 import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../../engine/results';
-import { jsonSize, shallow } from '../../orders';
+import { jsonSize, limitDepth } from '../../orders';
 import type { ResultListener } from './session';
 
 export const TOO_MANY_ROWS = `${OUTPUT_TOO_LARGE} Select fewer rows or columns.`;
@@ -46,7 +46,7 @@ export class ResultCollector implements ResultListener {
     if (problem) return;
     const values = read();
     const row = Object.fromEntries(columns.map((name, index) => [name, values[index] ?? null]));
-    const checked = shallow({ ok: true, output: { rows: [row] } });
+    const checked = limitDepth({ ok: true, output: { rows: [row] } });
     if (!checked.ok) return this.unreadable(checked.reason);
     this.size += jsonSize(row) + 1;
     if (this.size > LARGEST_ROWS) this.unreadable(TOO_MANY_ROWS);

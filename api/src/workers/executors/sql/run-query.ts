@@ -2,7 +2,7 @@ import type { SqlWork } from '../../../definition/kinds/sql';
 import type { AttemptResult } from '../../../engine/types';
 import { messageOf } from '../../../runtime/errors';
 import { failure } from '../../orders';
-import type { Surroundings } from '../executor';
+import type { ExecutionContext } from '../executor';
 import { ROW_TOO_LARGE } from './bounded-socket';
 import { outputOf, ResultCollector } from './results';
 import type { Dialect, SqlSession } from './session';
@@ -22,7 +22,7 @@ export async function runQuery(
   dialect: Dialect,
   session: SqlSession,
   { query, params }: SqlWork,
-  { log, isStopping }: { log: Surroundings['log']; isStopping(): boolean },
+  { log, isStopping }: { log: ExecutionContext['log']; isStopping(): boolean },
 ): Promise<AttemptResult> {
   const statements = dialect.codeOf(query).toLowerCase().split(';');
   const verbs = statements.flatMap((statement) => /[a-z]+/.exec(statement)?.[0] ?? []);

@@ -1,5 +1,5 @@
 import type { Json } from '../../../definition/types';
-import type { Surroundings } from '../executor';
+import type { ExecutionContext } from '../executor';
 import type { BoundedSocket } from './bounded-socket';
 import type { SqlTarget } from './target';
 
@@ -26,7 +26,7 @@ export interface SqlSession {
 }
 
 export interface Dialect {
-  open(target: SqlTarget, openSocket: () => Promise<BoundedSocket>, log: Surroundings['log']): Promise<SqlSession>;
+  open(target: SqlTarget, openSocket: () => Promise<BoundedSocket>, log: ExecutionContext['log']): Promise<SqlSession>;
   /** Whether `open` failed because the server has no TLS. */
   lacksTls(error: unknown): boolean;
   /** The query with spaces in place of its strings, quoted names and comments. */

@@ -1,65 +1,67 @@
 import { outputProblem } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { leading } from '../logs/trim';
-import { failure, jsonSize, unless } from '../orders';
+import { dropOutputIf, failure, jsonSize } from '../orders';
 import type { Progress, Receipt } from './protocol';
 
-/** With this much of its log unsent, a task has to wait. It is also the most that one batch takes of it. */
+/** A task with this much of its log unsent is paused. It is also the most of one log that goes in a batch. */
 const MOST_UNSENT = 256 * 1024;
-/** One more item may follow. Heartbeats share the socket, so even a slow line must carry a batch in a few seconds. */
+/**
+ * A batch may pass this by one item. It is small since heartbeats share the socket, and must not wait long behind it.
+ */
 const BATCH_BYTES = 256 * 1024;
 
-interface Held {
+interface BufferedAttempt {
   key: string;
   /** The log from position `stored` on, of which the server has been sent everything before `sent`. */
   text: string;
   stored: number;
   sent: number;
   result?: AttemptResult;
-  room?: { promise: Promise<void>; make(): void };
+  paused?: { promise: Promise<void>; resume(): void };
 }
 
-const unsent = ({ text, stored, sent }: Held) => stored + text.length - sent;
+const unsent = ({ text, stored, sent }: BufferedAttempt) => stored + text.length - sent;
 
-/** A batch that is too large would be refused each time, and hold up all that follows. */
-const sendable = (result: AttemptResult) =>
+/** Replaces an oversized result. The server would refuse its batch every time, and that would block all later ones. */
+const withinSizeLimit = (result: AttemptResult) =>
   !result.ok && result.reason.length > BATCH_BYTES
     ? failure('It failed with an error too long to keep.')
-    : unless(outputProblem(result.output ?? null), result);
+    : dropOutputIf(outputProblem(result.output ?? null), result);
 
-/** What an outside worker has to tell its server, kept until the server has stored it. */
-export function createBacklog() {
-  const held = new Map<string, Held>();
-  /** Those with news, in the order of their turns. */
-  const due = new Set<Held>();
+/** An outside worker's logs and results, kept until the server has acknowledged them. */
+export function createReportBuffer() {
+  const attempts = new Map<string, BufferedAttempt>();
+  /** The attempts that have something to send, in the order in which they will be served. */
+  const due = new Set<BufferedAttempt>();
 
-  function makeRoom(attempt: Held) {
-    attempt.room?.make();
-    attempt.room = undefined;
+  function resumeWriter(attempt: BufferedAttempt) {
+    attempt.paused?.resume();
+    attempt.paused = undefined;
   }
 
   return {
-    keys: () => [...held.keys()],
-    size: () => held.size,
-    hasNews: () => due.size > 0,
+    keys: () => [...attempts.keys()],
+    size: () => attempts.size,
+    hasUnsent: () => due.size > 0,
 
     open(key: string) {
-      const attempt: Held = { key, text: '', stored: 0, sent: 0 };
-      held.set(key, attempt);
+      const attempt: BufferedAttempt = { key, text: '', stored: 0, sent: 0 };
+      attempts.set(key, attempt);
       return {
         log(text: string): Promise<void> | undefined {
           attempt.text += text;
           due.add(attempt);
-          if (unsent(attempt) < MOST_UNSENT || attempt.room) return attempt.room?.promise;
-          let make = () => {};
+          if (unsent(attempt) < MOST_UNSENT || attempt.paused) return attempt.paused?.promise;
+          let resume = () => {};
           const promise = new Promise<void>((resolve) => {
-            make = resolve;
+            resume = resolve;
           });
-          attempt.room = { promise, make };
+          attempt.paused = { promise, resume };
           return promise;
         },
         finish(result: AttemptResult) {
-          attempt.result = sendable(result);
+          attempt.result = withinSizeLimit(result);
           due.add(attempt);
         },
       };
@@ -78,18 +80,18 @@ export function createBacklog() {
         due.delete(attempt);
         if (unsent(attempt) > 0) due.add(attempt);
         else item.result = attempt.result;
-        if (unsent(attempt) < MOST_UNSENT) makeRoom(attempt);
+        if (unsent(attempt) < MOST_UNSENT) resumeWriter(attempt);
         bytes += jsonSize(item);
         batch.push(item);
       }
       return batch;
     },
 
-    confirm(batch: Progress[], receipts: Receipt[]) {
+    acknowledge(batch: Progress[], receipts: Receipt[]) {
       for (const [index, { key, result }] of batch.entries()) {
-        const attempt = held.get(key);
+        const attempt = attempts.get(key);
         if (!attempt) continue;
-        if (result) held.delete(key);
+        if (result) attempts.delete(key);
         const stored = Math.min(receipts[index] ?? attempt.sent, attempt.sent);
         if (stored <= attempt.stored) continue;
         attempt.text = attempt.text.slice(stored - attempt.stored);
@@ -99,7 +101,7 @@ export function createBacklog() {
 
     /** After a broken connection, whatever was not confirmed is sent again. */
     rewind() {
-      for (const attempt of held.values()) {
+      for (const attempt of attempts.values()) {
         attempt.sent = attempt.stored;
         if (attempt.text || attempt.result) due.add(attempt);
       }

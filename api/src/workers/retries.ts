@@ -3,11 +3,11 @@ import { isTransient, Refusal } from '../runtime/errors';
 import type { Runtime } from '../runtime/runtime';
 import { hasFailedForLong } from '../runtime/supervisor';
 
-/** With `mayGiveUp`, it throws once the work has failed for a while though the database is well. */
-export type Persist = <T>(work: () => Promise<T>, options?: { mayGiveUp: boolean }) => Promise<T>;
+/** With `mayGiveUp`, it throws once the work has kept failing for a reason other than a database outage. */
+export type WithRetries = <T>(work: () => Promise<T>, options?: { mayGiveUp: boolean }) => Promise<T>;
 
-/** Repeats work on a task's behalf until it succeeds. It throws on a Refusal, and once the server has stopped. */
-export function persistence({ lifecycle, clock, log, supervisor }: Runtime): Persist {
+/** Retries a task's database work until it succeeds. It throws on a Refusal, and once the server has stopped. */
+export function createRetries({ lifecycle, clock, log, supervisor }: Runtime): WithRetries {
   let stopped = false;
   lifecycle.onStop(() => {
     stopped = true;

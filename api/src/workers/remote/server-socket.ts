@@ -2,12 +2,12 @@ import { createClient } from 'graphql-ws';
 import WebSocket from 'ws';
 import { networkErrorText, webSocketOptions } from '../../outbound/network';
 
-/** The server will give the same answer however often it is asked. */
-export class Rejected extends Error {}
+/** An error that retrying will not mend, such as a revoked token. */
+export class PermanentError extends Error {}
 
-const FINAL = ['UNAUTHENTICATED', 'FORBIDDEN', 'NOT_FOUND', 'BAD_USER_INPUT'];
+const PERMANENT_CODES = ['UNAUTHENTICATED', 'FORBIDDEN', 'NOT_FOUND', 'BAD_USER_INPUT'];
 
-interface Trouble {
+interface SocketFailure {
   message?: string;
   error?: unknown;
   code?: number;
@@ -17,15 +17,15 @@ interface Trouble {
 
 /** graphql-ws fails with a list of GraphQL errors, an Error, or the socket's error or close event. */
 function errorOf(failure: unknown): Error {
-  const [{ message, error, code, reason, extensions } = {}] = [failure].flat() as Trouble[];
-  if (FINAL.includes(extensions?.code ?? '')) return new Rejected(message);
+  const [{ message, error, code, reason, extensions } = {}] = [failure].flat() as SocketFailure[];
+  if (PERMANENT_CODES.includes(extensions?.code ?? '')) return new PermanentError(message);
   return new Error(error ? networkErrorText(error) : message || reason || `The connection closed with code ${code}.`);
 }
 
-export type Link = ReturnType<typeof openLink>;
+export type ServerSocket = ReturnType<typeof openServerSocket>;
 
-/** One socket to a server. It is not used again once anything on it has failed. */
-export function openLink(url: string, token: string) {
+/** Opens one WebSocket to a server. After any failure, close it and open another. */
+export function openServerSocket(url: string, token: string) {
   let socket: WebSocket | undefined;
   const client = createClient({
     url: `${url.replace(/^http/i, 'ws').replace(/(\/graphql)?\/*$/, '')}/graphql`,
@@ -40,7 +40,7 @@ export function openLink(url: string, token: string) {
   });
 
   /** Resolves when the operation completes. */
-  const run = <T>(query: string, variables: Record<string, unknown>, onAnswer: (answer: T) => void) =>
+  const subscribe = <T>(query: string, variables: Record<string, unknown>, onAnswer: (answer: T) => void) =>
     new Promise<void>((resolve, reject) => {
       client.subscribe<{ answer: T }>(
         { query, variables },
@@ -53,12 +53,12 @@ export function openLink(url: string, token: string) {
     });
 
   return {
-    run,
-    ask: <T>(query: string, variables: Record<string, unknown>) =>
+    subscribe,
+    request: <T>(query: string, variables: Record<string, unknown>) =>
       new Promise<T>((resolve, reject) => {
-        run(query, variables, resolve).then(() => reject(new Error('The server gave no answer.')), reject);
+        subscribe(query, variables, resolve).then(() => reject(new Error('The server gave no answer.')), reject);
       }),
-    /** Without a closing handshake, which a dead connection would never finish. */
+    /** Skips the closing handshake, which would never finish on a dead connection. */
     close: () => socket?.terminate(),
   };
 }

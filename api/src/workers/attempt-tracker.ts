@@ -15,63 +15,65 @@ import type { Secrets } from '../workspaces/feature';
 import type { Leases, RunningAttempt } from './leases';
 import type { LogStore, LogWriter } from './logs/store';
 import { failure, keyOf, type Order } from './orders';
-import type { Persist } from './persist';
+import type { WithRetries } from './retries';
 import type { Slots } from './slots';
 import { stagger } from './stagger';
 
-/** In a wide fan, the first tasks are then reported while the last start, and their connections are used again. */
+/** When many tasks become ready at once, starting them in groups lets later ones reuse the first ones' connections. */
 const STARTS_AT_ONCE = 64;
 
-export interface RosterApp extends RunsApp {
-  persist: Persist;
+export interface TrackerApp extends RunsApp {
+  withRetries: WithRetries;
   logStore: LogStore;
   leases: Leases;
 }
 
 /** What differs between the built-in worker and an outside one. */
-export interface Worker extends Pick<AttachedWorker, 'id' | 'serves'> {
+export interface TrackedWorker extends Pick<AttachedWorker, 'id' | 'serves'> {
   slots: Slots;
   hasRoom(workspace: WorkspaceFacts, process: boolean): boolean;
-  start(order: Order, entry: Entry): void;
+  start(order: Order, entry: TrackedAttempt): void;
   stop(key: string): void;
 }
 
-/** An attempt, from when its worker is given it until its report is durable. */
-export interface Entry {
+/** An attempt that a worker has been assigned. It is tracked until its result is committed. */
+export interface TrackedAttempt {
   key: string;
   attempt: AttemptRef;
   process: boolean;
   stage: 'preparing' | 'running' | 'over';
   secrets?: Secrets;
   log?: LogWriter;
-  /** Set if it began before this roster did. */
+  /** Set if the attempt started under an earlier connection of its worker. */
   resumed?: boolean;
 }
 
-/** The server's side of one worker: it prepares the worker's attempts, stores their logs and reports their ends. */
-export function createRoster(app: RosterApp, worker: Worker) {
+/**
+ * Tracks one worker's attempts in the server: it prepares their orders, stores their logs and reports their results.
+ */
+export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
   const { slots } = worker;
-  const entries = new Map<string, Entry>();
-  /** Slots that are set aside for a commit that is under way. */
+  const entries = new Map<string, TrackedAttempt>();
+  /** Slots reserved for attempts whose start is still being committed. */
   let reserved = 0;
-  let unaccounted = new Set<string>();
+  let missing = new Set<string>();
   let draining = false;
-  const inTurn = stagger(STARTS_AT_ONCE);
+  const staggered = stagger(STARTS_AT_ONCE);
   let detach: (() => void) | undefined;
 
-  function enter(attempt: AttemptRef, process: boolean, stage: Entry['stage']): Entry {
+  function track(attempt: AttemptRef, process: boolean, stage: TrackedAttempt['stage']): TrackedAttempt {
     const entry = { key: keyOf(attempt), attempt, process, stage };
     entries.set(entry.key, entry);
     return entry;
   }
 
-  function adopt(attempt: RunningAttempt, stage: Entry['stage'] = 'running'): Entry {
+  function adopt(attempt: RunningAttempt, stage: TrackedAttempt['stage'] = 'running'): TrackedAttempt {
     slots.take(attempt.workspaceId, attempt.process);
-    return Object.assign(enter(attempt, attempt.process, stage), { resumed: true });
+    return Object.assign(track(attempt, attempt.process, stage), { resumed: true });
   }
 
   /** Resolves once the log and the report are durable, or with false if the server stopped first. */
-  async function finish(entry: Entry, result: AttemptResult): Promise<boolean> {
+  async function finish(entry: TrackedAttempt, result: AttemptResult): Promise<boolean> {
     if (entry.stage === 'over') return true;
     entry.stage = 'over';
     const { workspaceId, runId, task, attempt } = entry.attempt;
@@ -80,7 +82,7 @@ export function createRoster(app: RosterApp, worker: Worker) {
     const masked = result.ok || !entry.secrets ? result : { ...result, reason: entry.secrets.mask(result.reason) };
     const report = { type: 'report', task, attempt, result: masked } as const;
     try {
-      const { changed } = await app.persist(() => app.runs.command(workspaceId, runId, report));
+      const { changed } = await app.withRetries(() => app.runs.command(workspaceId, runId, report));
       if (!changed) app.runs.offerWork();
       return true;
     } catch (error) {
@@ -93,11 +95,14 @@ export function createRoster(app: RosterApp, worker: Worker) {
 
   const tally = createTally();
 
-  /** Costly templates are filled in one task at a time, with a turn of the event loop between. */
-  function hand(entry: Entry, assignment: Assignment, script = ''): void {
+  /**
+   * Fills in the task's expressions and sends the order. Once a workspace has used its share of expression steps, its
+   * other tasks wait for the next turn of the event loop.
+   */
+  function sendOrder(entry: TrackedAttempt, assignment: Assignment, script = ''): void {
     if (entry.stage !== 'preparing') return;
     const { workspaceId, task, attempt, definition, scope, retriesLeft } = assignment;
-    if (tally.hasHadShare(workspaceId)) return void setImmediate(hand, entry, assignment, script);
+    if (tally.hasHadShare(workspaceId)) return void setImmediate(sendOrder, entry, assignment, script);
     try {
       const seen = entry.secrets ? { ...scope, secrets: entry.secrets.values } : scope;
       const fillIn = () => workerKindOf(definition).prepare(definition, { scope: seen, task, attempt, script });
@@ -111,13 +116,13 @@ export function createRoster(app: RosterApp, worker: Worker) {
     if (tally.hasHadShare(workspaceId)) setImmediate(tally.forget, workspaceId);
   }
 
-  async function fetchAndHand(entry: Entry, assignment: Assignment, scriptName?: string) {
+  async function loadAndSendOrder(entry: TrackedAttempt, assignment: Assignment, scriptName?: string) {
     const { workspaceId, definition: task, scripts } = assignment;
-    const script = await app.persist(async () => {
+    const script = await app.withRetries(async () => {
       if (referencedSecrets(task).length > 0) entry.secrets = await app.workspaces.secrets(workspaceId, true);
       return scriptName && app.jobs.scriptSource(workspaceId, scriptName, scripts[scriptName] ?? 0);
     });
-    hand(entry, assignment, script);
+    sendOrder(entry, assignment, script);
   }
 
   function unreserve(workspaceId: string, process: boolean) {
@@ -125,21 +130,21 @@ export function createRoster(app: RosterApp, worker: Worker) {
     slots.free(workspaceId, process);
   }
 
-  function prepare(entry: Entry, assignment: Assignment) {
+  function prepare(entry: TrackedAttempt, assignment: Assignment) {
     const { definition } = assignment;
     const scriptName = workerKindOf(definition).script?.(definition);
-    if (!scriptName && referencedSecrets(definition).length === 0) hand(entry, assignment);
-    else fetchAndHand(entry, assignment, scriptName).catch((error) => finish(entry, failure(messageOf(error))));
+    if (!scriptName && referencedSecrets(definition).length === 0) sendOrder(entry, assignment);
+    else loadAndSendOrder(entry, assignment, scriptName).catch((error) => finish(entry, failure(messageOf(error))));
   }
 
   function execute(assignment: Assignment) {
     reserved--;
-    const entry = enter(assignment, isProcess(assignment.definition), 'preparing');
-    inTurn(assignment.workspaceId, () => prepare(entry, assignment));
+    const entry = track(assignment, isProcess(assignment.definition), 'preparing');
+    staggered(assignment.workspaceId, () => prepare(entry, assignment));
   }
 
-  /** For an attempt that the worker is known never to have got. */
-  async function handAgain(running: RunningAttempt) {
+  /** Sends an attempt's order again, when it is certain that the worker never received it. */
+  async function resendOrder(running: RunningAttempt) {
     const { workspaceId, runId, task, attempt } = running;
     const assignment = await app.runs.inspect(workspaceId, runId, (run) => {
       const latest = taskOf(run, task).attempt;
@@ -157,7 +162,7 @@ export function createRoster(app: RosterApp, worker: Worker) {
     else if (entry?.stage === 'running') worker.stop(key);
   }
 
-  /** Nothing else is told when a drain's work is done, so it looks. */
+  /** Polls, since there is no event for the end of a drain. */
   async function until(done: () => boolean, signal?: AbortSignal) {
     while (!done() && !signal?.aborted) await sleep(10);
   }
@@ -165,9 +170,9 @@ export function createRoster(app: RosterApp, worker: Worker) {
   return {
     entries,
     adopt,
-    handAgain,
+    resendOrder,
     finish,
-    logOf(entry: Entry): LogWriter {
+    logOf(entry: TrackedAttempt): LogWriter {
       entry.log ??= app.logStore.open(entry.attempt, { given: entry.secrets, resumed: entry.resumed });
       return entry.log;
     },
@@ -192,22 +197,22 @@ export function createRoster(app: RosterApp, worker: Worker) {
       draining = true;
     },
     detach: () => detach?.(),
-    inHand: () => reserved + entries.size,
-    finished: (signal?: AbortSignal) => until(() => reserved + entries.size === 0, signal),
-    handedOver: (signal: AbortSignal) =>
+    activeCount: () => reserved + entries.size,
+    untilFinished: (signal?: AbortSignal) => until(() => reserved + entries.size === 0, signal),
+    untilSent: (signal: AbortSignal) =>
       until(() => reserved === 0 && [...entries.values()].every(({ stage }) => stage !== 'preparing'), signal),
 
-    /** Makes the worker and the database agree on what it runs. */
+    /** Stops the attempts that the database no longer wants run, and fails those that it lists but the worker lacks. */
     async reconcile() {
       const held = [...entries.keys()];
       const recorded = new Map((await app.leases.attemptsOf(worker)).map((attempt) => [keyOf(attempt), attempt]));
       for (const key of held) if (recorded.get(key)?.askedToStop !== false) stop(key);
       for (const key of [...held, ...entries.keys()]) recorded.delete(key);
-      // An attempt is committed a moment before it is handed over, so it has to be missing twice.
+      // An attempt is committed just before it is tracked, so it counts as lost only if it is missing twice in a row.
       for (const [key, attempt] of recorded) {
-        if (unaccounted.has(key)) void finish(adopt(attempt), failure('It was lost on the way to its worker.'));
+        if (missing.has(key)) void finish(adopt(attempt), failure('It was lost on the way to its worker.'));
       }
-      unaccounted = new Set(recorded.keys());
+      missing = new Set(recorded.keys());
     },
   };
 }
