@@ -8,9 +8,10 @@ import { createAlarms } from '../runtime/alarms';
 import { messageOf } from '../runtime/errors';
 import { createLifecycle } from '../runtime/lifecycle';
 import { createLocalTimers } from '../runtime/local-timers';
+import { meteredDatabase } from '../runtime/meter/database';
+import { createMeter } from '../runtime/meter/meter';
 import { createServerClock, type MachineClocks, realClocks } from '../runtime/server-clock';
 import type { Settings } from '../runtime/settings';
-import { sharedFairly } from '../runtime/shares';
 import { createSupervisor } from '../runtime/supervisor';
 import { createSchema } from '../server/schema';
 import { close, listen, serve } from '../server/server';
@@ -43,7 +44,8 @@ export async function startBelfry({ databaseUrl, log, clocks = realClocks, ...op
     await migrate(databaseUrl).catch((error) => {
       throw new Error(`Cannot prepare the database (DATABASE_URL): ${messageOf(error.cause ?? error) || error.code}`);
     });
-    const database = sharedFairly(connect(databaseUrl));
+    const meter = createMeter();
+    const database = meteredDatabase(connect(databaseUrl), meter);
     lifecycle.onStop(() => database.close());
     const clock = createServerClock(clocks);
     const supervisor = createSupervisor({ clock: clocks.monotonic, log });
@@ -58,6 +60,7 @@ export async function startBelfry({ databaseUrl, log, clocks = realClocks, ...op
       alarms,
       lifecycle,
       supervisor,
+      meter,
       metrics,
       routes: Router(),
     });

@@ -3,6 +3,7 @@ import type { Router } from 'express';
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import type { Alarms } from './alarms';
+import type { Meter } from './meter/meter';
 import type { ServerClock } from './server-clock';
 import type { Settings } from './settings';
 import type { Supervisor } from './supervisor';
@@ -29,6 +30,7 @@ export interface Runtime {
   alarms: Alarms;
   lifecycle: Lifecycle;
   supervisor: Supervisor;
+  meter: Meter;
   metrics: Registry;
   /** For plain HTTP endpoints beside `/graphql`. */
   routes: Router;

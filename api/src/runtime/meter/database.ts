@@ -1,0 +1,25 @@
+import { CALLERS_CONNECTIONS, type Database } from '@belfry/db';
+import type { Meter } from './meter';
+import { createShares } from './shares';
+
+/** As long as the pool itself lets a statement wait. */
+const PATIENCE_MS = 10_000;
+
+const waitedTooLong = () => Object.assign(new Error('No connection came free in time.'), { code: 'QUEUE_TIMEOUT' });
+
+/** The same database, where workspaces share the callers' connections, and go on with a result in a slice of their own. */
+export function meteredDatabase(database: Database, meter: Meter): Database {
+  const connections = createShares(CALLERS_CONNECTIONS, meter);
+  return {
+    ...database,
+    async inWorkspace(workspaceId, work, mode) {
+      const deadline = performance.now() + PATIENCE_MS;
+      const result = await connections.hold(workspaceId, 1, () => {
+        if (performance.now() > deadline) throw waitedTooLong();
+        return database.inWorkspace(workspaceId, work, mode);
+      });
+      await meter.slice(workspaceId);
+      return result;
+    },
+  };
+}

@@ -1,0 +1,17 @@
+import { createAccounts } from './accounts';
+import { createShares } from './shares';
+import { createSlices } from './slices';
+
+/** For what workspaces' work holds at one time: requests, replies, outputs and answers, as they are once parsed. */
+const MEMORY_BYTES = 256 * 1024 * 1024;
+
+/**
+ * Accounts for what each workspace spends of this server, and shares the server by it. See README.md. An account's name is
+ * a workspace's id.
+ */
+export function createMeter(elapsedMs = () => performance.now()) {
+  const accounts = createAccounts(elapsedMs);
+  return { ...accounts, ...createSlices(accounts, elapsedMs), memory: createShares(MEMORY_BYTES, accounts) };
+}
+
+export type Meter = ReturnType<typeof createMeter>;
