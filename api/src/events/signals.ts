@@ -60,11 +60,15 @@ export function createSignals(app: Runtime): Signals {
   }
 
   function receive(payload: string) {
-    const [sender, ...signals]: [string, ...Signal[]] = JSON.parse(payload);
-    heardSelf ||= sender === self;
-    if (sender === self) return;
-    heardOthers = true;
-    for (const [topic, key] of signals) deliver(topic, key);
+    try {
+      const [sender, ...signals]: [string, ...Signal[]] = JSON.parse(payload);
+      heardSelf ||= sender === self;
+      if (sender === self) return;
+      heardOthers = true;
+      for (const [topic, key] of signals) deliver(topic, key);
+    } catch (error) {
+      report(`Something else sends NOTIFY on the channel "${CHANNEL}". Its messages are ignored.`, error);
+    }
   }
 
   async function flush() {
@@ -106,7 +110,9 @@ export function createSignals(app: Runtime): Signals {
     heardSelf = false;
     flushSoon();
     if (missedEchoes === MISSED_ECHOES_TO_REPORT)
-      report('LISTEN hears nothing, so servers learn of changes late. A pooler in transaction mode causes this.');
+      report(
+        'LISTEN hears nothing, so servers learn of changes late. Check what lies between Belfry and its database.',
+      );
   });
   app.lifecycle.onStop(async () => {
     if (gathered.size > 0) await flush();

@@ -169,6 +169,12 @@ test.each([
   await until(async () => (await readyz()) === '200 ok\n');
 });
 
+test("a NOTIFY that is not Belfry's own is reported and ignored", async () => {
+  await execute(`notify belfry, 'hello'`);
+  await until(() => belfry.logs.join().includes('Something else sends NOTIFY'));
+  expect(await readyz()).toBe('200 ok\n');
+});
+
 test('a server whose own row is gone, as after a failover, registers again', async () => {
   await execute('delete from workers');
   await until(async () => (await execute(`select from workers where state = 'ONLINE'`)).length === 1);
