@@ -13,7 +13,10 @@ const isNotable = (event: NewEvent) =>
 
 const encodeData = <K extends EventKind>({ kind, data }: NewEvent<K>) => EVENT_DATA[kind].encode(data);
 
-/** The parameters of `appendingEvents`. Each event's data is one line of `data`, which spares escaping and parsing it. */
+/**
+ * The parameters of `appendingEvents`. Each event's data is one line of `data`, which spares escaping and parsing it.
+ * `later` counts the workspace's events after this one, so its position is the raised counter less that.
+ */
 export function encodeEvents(events: WorkspaceEvent[]) {
   const counters = new Map<string, { workspace: string; added: number; notable: number }>();
   const numbered = events.map((event) => {
@@ -26,7 +29,7 @@ export function encodeEvents(events: WorkspaceEvent[]) {
   });
   const rows = numbered.map(({ event: { workspaceId, at, kind }, counter, nth, notable }) => ({
     workspace: workspaceId,
-    followers: counter.added - nth,
+    later: counter.added - nth,
     at,
     kind,
     notable,
@@ -56,11 +59,11 @@ export const appendingEvents = ({
   ),
   appended as (
     insert into events (workspace_id, position, at, kind, notable, data)
-    select workspace, position - followers, to_timestamp(at / 1000), kind, notable, data
+    select workspace, position - later, to_timestamp(at / 1000), kind, notable, data
     from rows from (
-      json_to_recordset(${events}::text::json) as (workspace uuid, followers int, at float8, kind text, notable boolean),
+      json_to_recordset(${events}::text::json) as (workspace uuid, later int, at float8, kind text, notable boolean),
       string_to_table(${data}::text, chr(10))
-    ) as e (workspace, followers, at, kind, notable, data)
+    ) as e (workspace, later, at, kind, notable, data)
     join raised using (workspace)
     returning true as ok
   )`;

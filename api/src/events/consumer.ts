@@ -18,7 +18,7 @@ export interface Consumer {
 }
 
 /** How far one transaction got. */
-export interface Progress {
+export interface Consumed {
   /** The cursor's new position. */
   position: number;
   /** Whether more events may wait. */
@@ -37,7 +37,7 @@ export function createConsumer(app: Runtime, consumer: Consumer) {
   let stopped = false;
 
   /** Runs `handle` and moves the cursor in one transaction. The cursor's row lock keeps other servers out. */
-  const advanceCursor = (workspaceId: string, handle: (tx: Transaction, after: number) => Promise<Progress>) =>
+  const advanceCursor = (workspaceId: string, handle: (tx: Transaction, after: number) => Promise<Consumed>) =>
     db.transaction(async (tx) => {
       const [cursor = { position: 0 }] = await tx
         .insert(eventCursors)
@@ -57,7 +57,7 @@ export function createConsumer(app: Runtime, consumer: Consumer) {
       return progress;
     });
 
-  async function handlePage(tx: Transaction, workspaceId: string, after: number): Promise<Progress> {
+  async function handlePage(tx: Transaction, workspaceId: string, after: number): Promise<Consumed> {
     const events = await eventsAfter(tx, workspaceId, after, 'notable');
     if (events.length > 0) await consumer.handle(tx, workspaceId, events);
     return {

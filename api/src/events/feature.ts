@@ -6,16 +6,19 @@ import type { Signals } from './signals';
 import type { NewEvent } from './types';
 
 export interface Events {
-  /** Make it the transaction's last write, since it locks the workspace's counter. They are announced after the commit. */
+  /** Call it as the transaction's last write, since it locks the workspace's counter. Readers are woken after the commit. */
   append(tx: Transaction, workspaceId: string, events: NewEvent[], notable?: boolean | 'routine'): Promise<void>;
   /**
    * For the commit loop, which appends events in its own statement. Wakes followers, and consumers too if an event was
-   * notable. A busy consumer gathers `routine` ones for a moment.
+   * notable. For a `routine` one, such as a success, a busy consumer may wait a moment to read more at once.
    */
   announce(workspaceId: string, notable?: boolean | 'routine'): void;
   /** The events of one kind after the cursor (default: now), in order. Followers that keep up get the same objects. */
   follow: ReturnType<typeof createFeeds>['follow'];
-  /** Hands over each workspace's notable events in order, in the transaction that advances the consumer's cursor. */
+  /**
+   * Hands over each workspace's notable events in order, in the transaction that advances the consumer's cursor.
+   * An event that keeps failing is set aside, and reported as trouble with `about`.
+   */
   consume(name: string, about: string, handle: Consumer['handle']): void;
   consumerNames(): string[];
 }

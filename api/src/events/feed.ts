@@ -10,12 +10,13 @@ import type { EventKind, LoggedEvent } from './types';
 const RECENT_EVENTS = 1000;
 const READ_REST_MS = 10;
 
-/** This server's one reader of a workspace's log. */
+/** This server's one reader of a workspace's event log, shared by all its subscribers (followers). */
 interface Feed {
   position: number;
   /** The events up to `position`, without gaps. */
   recent: LoggedEvent[];
   followers: number;
+  /** Wake the followers that have caught up. */
   sleepers: Set<() => void>;
   reader: Paced;
 }

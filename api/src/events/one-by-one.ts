@@ -1,22 +1,22 @@
 import { afterCommit, type Transaction } from '@belfry/db';
 import { isTransient } from '../runtime/errors';
 import type { Runtime } from '../runtime/runtime';
-import { PERSIST_MS } from '../runtime/supervisor';
-import type { Consumer, Progress } from './consumer';
+import { BROKEN_AFTER_MS } from '../runtime/supervisor';
+import type { Consumed, Consumer } from './consumer';
 import { eventsAfter, notableAfter } from './read';
 import type { LoggedEvent } from './types';
 
 /** How many events one transaction handles. It may hold the workspace's event counter meanwhile. */
 const MOST_HANDLED = 20;
 
-interface Failure {
+interface FailedEvent {
   position: number;
   /** Missing if it could not even be read. */
   event?: LoggedEvent;
   error: unknown;
 }
 
-function subjectOf({ event, position }: Failure): string {
+function subjectOf({ event, position }: FailedEvent): string {
   if (event?.kind === 'run') return `run ${event.data.run.id}, which became ${event.data.run.state}`;
   return event?.kind === 'job'
     ? `a change to the job "${event.data.name}"`
@@ -34,10 +34,10 @@ export async function handleOneByOne(
   tx: Transaction,
   workspaceId: string,
   after: number,
-): Promise<Progress> {
-  const progress: Progress = { position: after, more: true };
+): Promise<Consumed> {
+  const progress: Consumed = { position: after, more: true };
 
-  async function tryAlone(position: number): Promise<Failure | null> {
+  async function tryAlone(position: number): Promise<FailedEvent | null> {
     let event: LoggedEvent | undefined;
     try {
       await tx.transaction(async (savepoint) => {
@@ -52,18 +52,18 @@ export async function handleOneByOne(
     }
   }
 
-  function setAside(failure: Failure) {
+  function setAside(failure: FailedEvent) {
     const message = `An event could not be handled, and was set aside. It was about ${subjectOf(failure)}. Whatever should have followed from it has not happened.`;
     afterCommit(tx, () => supervisor.tellAdmins({ about, message, workspaceId, error: failure.error }));
   }
 
-  const failures: Failure[] = [];
+  const failures: FailedEvent[] = [];
   let handled = 0;
   for (const { position, at } of await notableAfter(tx, workspaceId, after)) {
     const failure = await tryAlone(position);
     if (failure) {
       failures.push(failure);
-      if (Math.abs(clock.now() - at) < PERSIST_MS) break;
+      if (Math.abs(clock.now() - at) < BROKEN_AFTER_MS) break;
       continue;
     }
     for (const earlier of failures.splice(0)) {

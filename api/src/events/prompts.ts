@@ -5,8 +5,8 @@ import type { Signals } from './signals';
 const REST_MS = 1000;
 
 /**
- * Follows the signals with one of `keys`, as prompts to read again. Signals have no cursor, so it yields at once too.
- * All that come within a second of a prompt share the next. `nextDue` names an instant that prompts without a signal.
+ * A subscription that yields whenever its subscriber should read again: once at the start, since signals have no cursor; after
+ * a signal with one of `keys`, at most once a second; and at the instant that `nextDue` gives, for changes that time alone makes.
  */
 export type Prompts = (
   keys: string[],

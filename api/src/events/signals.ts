@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { isOutage } from '../runtime/errors';
 import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
-import { PERSIST_MS } from '../runtime/supervisor';
+import { BROKEN_AFTER_MS } from '../runtime/supervisor';
 
-/** Wakes servers. Signals can be lost, so they only ever prompt a read. */
+/** Messages between servers, over LISTEN and NOTIFY. They can be lost, so a signal only ever makes a server read the database. */
 export interface Signals {
   /** Reaches this server at once and the others within milliseconds. Call it after the commit. `key` is short, such as an id. */
   send(topic: string, key: string): void;
@@ -19,7 +19,7 @@ const CHANNEL = 'belfry';
 const GATHER_MS = 15;
 const ECHO_MS = 2000;
 const ECHOES_TO_BE_SURE = 3;
-const MISSED_ECHOES_TO_REPORT = PERSIST_MS / ECHO_MS;
+const MISSED_ECHOES_TO_REPORT = BROKEN_AFTER_MS / ECHO_MS;
 /** PostgreSQL refuses a payload of 8,000 bytes. */
 const PAYLOAD_BYTES = 7500;
 
@@ -41,7 +41,7 @@ export function createSignals(app: Runtime): Signals {
   let sql = app.database.ownConnection();
   let flushDue = false;
   let heardSelf = true;
-  /** Every server speaks up as it starts and at each echo. One that hears no other for a while has nobody to tell. */
+  /** Every server sends an empty signal, an echo, as it starts and every ECHO_MS. One that hears no other is alone, and sends nothing else. */
   let heardOthers = false;
   let echoes = 0;
   let missedEchoes = 0;

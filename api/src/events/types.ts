@@ -32,6 +32,7 @@ export interface TaskChange extends TaskSnapshot {
   names: string[];
 }
 
+/** Subscribers get every event. Consumers, such as the notifier, get only the notable ones. */
 export interface EventData {
   /** Notable if it has notices, or the run was created and has to wait. */
   run: { run: RunSnapshot; tasks: TaskChange[]; notices: Notice[] };

@@ -24,7 +24,7 @@ class RunListArgs extends PageArgs {
   @Field(() => ID, { nullable: true }) backfill?: string | null;
 }
 
-/** The runs that the caller may see, of the named job if there is one. A deleted job answers to its name until another takes it. */
+/** The runs that the caller may see, of the named job if there is one. A name finds a deleted job until a new job takes it. */
 function ofJob(access: Access, name: string | null | undefined) {
   const ids = sql`select ${jobs.id} from ${jobs} where ${and(eq(jobs.workspaceId, access.workspace.id), jobInScope(access))}`;
   if (name == null) return access.scope ? sql`${runs.jobId} in (${ids})` : undefined;
@@ -34,7 +34,7 @@ function ofJob(access: Access, name: string | null | undefined) {
 
 function inStates(states: RunState[], jobFilter: SQL | undefined) {
   if (states.length === 0) return jobFilter;
-  // A job's own index knows no states, so `is true` steers the planner to `runs_not_succeeded`, which knows both.
+  // The index by job has no states. `is true` hides the job from it, so the planner uses `runs_not_succeeded`, which has both.
   const ofThatJob = jobFilter && !states.includes('SUCCESS') ? sql`(${jobFilter}) is true` : jobFilter;
   return and(inArray(runs.state, states), ofThatJob);
 }

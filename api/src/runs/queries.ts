@@ -35,7 +35,7 @@ export const pageOfRuns = (access: Access, page: PageArgs, filter: SQL | undefin
     (after, limit) =>
       access.read((tx) => {
         const own = eq(runs.workspaceId, access.workspace.id);
-        // Ids first, since a filter that matches few runs can then pass over the rest in an index alone.
+        // Select the ids first, so that a filter that matches few runs skips the others without reading their rows.
         const ids = tx
           .select({ id: runs.id })
           .from(runs)
@@ -57,7 +57,7 @@ export async function runsById(tx: Transaction, ids: readonly string[], access: 
   return inOrder(ids, await tx.select(runColumns).from(runs).where(withIds(access, ids)), (run) => run.id);
 }
 
-/** What a `Run` does not carry. */
+/** The columns of a run that are loaded only when a query asks for them. */
 export async function runDetailsById(tx: Transaction, ids: readonly string[], access: Access) {
   const { id, input, startedBy, taskCounts } = runs;
   const rows = await tx.select({ id, input, startedBy, taskCounts }).from(runs).where(withIds(access, ids));

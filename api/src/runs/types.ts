@@ -10,9 +10,9 @@ export interface StartRequest {
   workspaceId: string;
   jobId: string;
   trigger: RunTrigger;
-  /** A second request with the same job and key gets the first one's run. Start it with its kind, as in `slot:…`. */
+  /** A second request with the same job and key gets the first one's run. Prefix it with its kind, as in `slot:…`. */
   key?: string;
-  /** Laid over the job's defaults. An unknown name is refused. */
+  /** These override the job's defaults. An unknown name is refused. */
   params?: JsonObject;
   scheduledFor?: number | null;
   /** The date that a caller gives a run, as YYYY-MM-DD. */
@@ -26,9 +26,9 @@ export interface StartRequest {
   startedBy?: Actor;
   /** Runs this, rather than the job's latest version. */
   draft?: Latest;
-  /** Applied in the same commit in place of asking for a turn, such as `wait` or `drop`. */
+  /** Applied in the same commit in place of admission, such as `wait` or `drop`. */
   first?: Command | Command[];
-  /** Its target is the new run. */
+  /** The audit entry to write. Its target is the new run. */
   audit?: Omit<Audit, 'target'>;
 }
 

@@ -43,10 +43,10 @@ export interface Supervisor {
 export const DATABASE = 'its database';
 
 /** How long failing work is tried before it counts as broken. */
-export const PERSIST_MS = 30_000;
+export const BROKEN_AFTER_MS = 30_000;
 
 export const hasFailedForLong = ({ failures, since }: { failures: number; since: number }, now: number) =>
-  failures >= 3 && Math.abs(now - since) >= PERSIST_MS;
+  failures >= 3 && Math.abs(now - since) >= BROKEN_AFTER_MS;
 
 /** Longer than the timeouts of several statements in a row. */
 const STUCK_AFTER_MS = 120_000;

@@ -33,14 +33,14 @@ export class DeletionResolver {
         .set({ enabled: false, checkAt: null })
         .where(eq(notificationRules.workspaceId, id));
       // Closing its incidents resolves their alerts at PagerDuty.
-      const troubled = await tx
+      const withOpenAlerts = await tx
         .selectDistinct({ jobId: alertStates.jobId })
         .from(alertStates)
         .where(and(eq(alertStates.workspaceId, id), eq(alertStates.unsettled, true)));
       const occurrence = { type: 'retired', ruleId: null, reason: 'The workspace was deleted.' } as const;
-      await notify(troubled.map(({ jobId }) => ({ jobId, occurrence })));
+      await notify(withOpenAlerts.map(({ jobId }) => ({ jobId, occurrence })));
     });
-    // Its audit log goes with it.
+    // Its audit log is erased too, so this line is the only trace of the deletion.
     this.app.log.info({ workspace: slug, by: access.actor.name }, 'A workspace was deleted');
     return true;
   }

@@ -4,7 +4,7 @@ import { MINUTE } from '../definition/duration';
 import { typesThat } from '../notifications/channels/catalogue';
 import type { RunsApp } from '../runs/feature';
 import type { Runtime } from '../runtime/runtime';
-import { type Chore, doChores } from './chores';
+import { type Cleanup, scheduleCleanups } from './cleanups';
 import { deleteAll } from './expiry';
 import { CHUNKS_A_STEP } from './old-runs';
 import { tenantTables } from './tables';
@@ -13,8 +13,8 @@ const ERASURE = 'erasure';
 
 /** Cancelling a run takes a minute at most. */
 const LONGEST_CANCEL = 2 * MINUTE;
-/** A try at a delivery or a log that was on its way can still add a row, so erasing is repeated for this long. */
-const AFTERMATH = 10 * MINUTE;
+/** A delivery or a log write that was under way can still add rows, so the erasure is repeated for this long. */
+const REPEAT_FOR = 10 * MINUTE;
 
 /** Locks everyone out of the workspace, and has it erased once `tx` has committed. */
 export async function markDeleted(
@@ -27,7 +27,7 @@ export async function markDeleted(
   afterCommit(tx, () => alarms.wake(ERASURE, now));
 }
 
-/** Returns whether there were any. Deleting their rows alone would leave their processes running. */
+/** Cancels the unfinished runs, and returns whether there were any. Only deleting their rows would leave their processes running. */
 async function* cancelRuns(
   app: Pick<RunsApp, 'database' | 'runs'>,
   workspaceId: string,
@@ -46,12 +46,12 @@ async function* cancelRuns(
   }
 }
 
-async function* erase(app: RunsApp, workspaceId: string, deletedFor: number): Chore {
+async function* erase(app: RunsApp, workspaceId: string, deletedFor: number): Cleanup {
   const { db } = app.database;
   if ((yield* cancelRuns(app, workspaceId)) && deletedFor < LONGEST_CANCEL) {
     return app.alarms.wake(ERASURE, app.clock.now() + 1000);
   }
-  // A resolve that is yet to be delivered needs the records of its triggers, and its lane's pace.
+  // Until a pager has been told that its alerts are resolved, keep the records that raised them, and the rate limits.
   const own = eq(records.workspaceId, workspaceId);
   const pagers = typesThat('keepsAlertsOpen');
   const resolving = (await db.$count(records, and(own, isNotNull(records.dueAt), inArray(records.medium, pagers)))) > 0;
@@ -61,12 +61,12 @@ async function* erase(app: RunsApp, workspaceId: string, deletedFor: number): Ch
     if (resolving && (table === records || table === lanes)) continue;
     yield* deleteAll(db, table, eq(table.workspaceId, workspaceId), table === logChunks ? CHUNKS_A_STEP : undefined);
   }
-  if (!resolving && deletedFor >= AFTERMATH) await db.delete(workspaces).where(eq(workspaces.id, workspaceId));
+  if (!resolving && deletedFor >= REPEAT_FOR) await db.delete(workspaces).where(eq(workspaces.id, workspaceId));
 }
 
-/** Erases every row of the workspaces that have been deleted, and last of all their own. */
-export function eraseDeleted(app: RunsApp) {
-  doChores(app, ERASURE, MINUTE, async (now) => {
+/** Erases every row of the workspaces that have been deleted, and last the workspace's own row. */
+export function scheduleErasure(app: RunsApp) {
+  scheduleCleanups(app, ERASURE, MINUTE, async (now) => {
     const deleted = await app.database.db.select().from(workspaces).where(isNotNull(workspaces.deletedAt));
     return deleted.map(({ id, deletedAt }) => [id, () => erase(app, id, now - (deletedAt ?? now))]);
   });

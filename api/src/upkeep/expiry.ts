@@ -1,11 +1,11 @@
 import type { Queryable } from '@belfry/db';
 import { and, eq, gt, inArray, lt, type SQL, sql } from 'drizzle-orm';
 import type { PgColumn, PgTable } from 'drizzle-orm/pg-core';
-import type { Chore } from './chores';
+import type { Cleanup } from './cleanups';
 import { deleteSome, type TenantTable } from './tables';
 
 /** One workspace, and the instant before which its rows of some kind are too old. */
-export interface Sweep {
+export interface RetentionScope {
   db: Queryable;
   workspaceId: string;
   cutoff: number;
@@ -13,16 +13,16 @@ export interface Sweep {
 
 const PAGE = 500;
 
-export const inWorkspace = (table: TenantTable, { workspaceId }: Sweep, ...conditions: (SQL | undefined)[]) =>
+export const inWorkspace = (table: TenantTable, { workspaceId }: RetentionScope, ...conditions: (SQL | undefined)[]) =>
   and(eq(table.workspaceId, workspaceId), ...conditions);
 
-export const anyRow = (table: TenantTable, sweep: Sweep, ...conditions: (SQL | undefined)[]) =>
-  sql`exists (${sweep.db
+export const anyRow = (table: TenantTable, scope: RetentionScope, ...conditions: (SQL | undefined)[]) =>
+  sql`exists (${scope.db
     .select({ one: sql`1` })
     .from(table)
-    .where(inWorkspace(table, sweep, ...conditions))})`;
+    .where(inWorkspace(table, scope, ...conditions))})`;
 
-export async function* deleteAll(db: Queryable, table: PgTable, matching: SQL | undefined, step?: number): Chore {
+export async function* deleteAll(db: Queryable, table: PgTable, matching: SQL | undefined, step?: number): Cleanup {
   while (await deleteSome(db, table, matching, step)) yield;
 }
 
@@ -30,12 +30,12 @@ export async function* deleteAll(db: Queryable, table: PgTable, matching: SQL | 
  * Pages of the ids of the rows that were created before the cutoff. Ids sort by creation, so this needs no index on
  * the time, and stops at the first page that reaches younger rows.
  */
-export async function* oldIds(sweep: Sweep, table: TenantTable & { id: PgColumn }, createdAt: PgColumn) {
+export async function* oldIds(scope: RetentionScope, table: TenantTable & { id: PgColumn }, createdAt: PgColumn) {
   for (let after: string | undefined; ; ) {
-    const page: { id: string; old: boolean }[] = await sweep.db
-      .select({ id: sql<string>`${table.id}`, old: sql<boolean>`${lt(createdAt, sweep.cutoff)}` })
+    const page: { id: string; old: boolean }[] = await scope.db
+      .select({ id: sql<string>`${table.id}`, old: sql<boolean>`${lt(createdAt, scope.cutoff)}` })
       .from(table)
-      .where(inWorkspace(table, sweep, after ? gt(table.id, after) : undefined))
+      .where(inWorkspace(table, scope, after ? gt(table.id, after) : undefined))
       .orderBy(table.id)
       .limit(PAGE);
     const ids = page.filter(({ old }) => old).map(({ id }) => id);
@@ -47,13 +47,13 @@ export async function* oldIds(sweep: Sweep, table: TenantTable & { id: PgColumn 
 
 /** Deletes the rows that were created before the cutoff and meet the conditions. */
 export async function* deleteOld(
-  sweep: Sweep,
+  scope: RetentionScope,
   table: TenantTable & { id: PgColumn },
   createdAt: PgColumn,
   ...conditions: (SQL | undefined)[]
-): Chore {
-  for await (const ids of oldIds(sweep, table, createdAt)) {
-    await deleteSome(sweep.db, table, inWorkspace(table, sweep, inArray(table.id, ids), ...conditions));
+): Cleanup {
+  for await (const ids of oldIds(scope, table, createdAt)) {
+    await deleteSome(scope.db, table, inWorkspace(table, scope, inArray(table.id, ids), ...conditions));
     yield;
   }
 }

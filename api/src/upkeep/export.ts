@@ -11,7 +11,7 @@ import { membersWhere } from '../workspaces/members/people';
 import { readPage } from './pages';
 import { columnsOf, isSealed, type Row, tenantTables } from './tables';
 
-/** A record's content holds the links that acknowledge it. */
+/** Credentials are left out. That includes a record's content, whose links can acknowledge its incident. */
 const isCredential = (column: PgColumn) =>
   isSealed(column) || /^hash$|Hash$|Key$/.test(column.name) || column === records.content;
 const isExported = (column: PgColumn) => column.name !== 'workspaceId' && !isCredential(column);
@@ -21,7 +21,7 @@ const shown = (column: PgColumn, value: unknown) =>
 
 const line = (table: string, row: object) => `${JSON.stringify({ table, row })}\n`;
 
-/** Each page is a transaction of its own, since a long one would slow every writer, and checks the permission again. */
+/** Each page is read in a transaction of its own, since a long one would slow every writer. The permission is checked for each. */
 async function* linesOf(admit: () => Promise<Access>) {
   const { workspace, read } = await admit();
   yield line('workspace', workspace);

@@ -3,26 +3,26 @@ import { and, eq, gt, gte, inArray, isNotNull, isNull, lt, lte, min, ne, not, or
 import { alias } from 'drizzle-orm/pg-core';
 import { NIL } from 'uuid';
 import { onlyRegular } from '../runs/health';
-import type { Chore } from './chores';
-import { anyRow, deleteAll, inWorkspace, oldIds, type Sweep } from './expiry';
+import type { Cleanup } from './cleanups';
+import { anyRow, deleteAll, inWorkspace, oldIds, type RetentionScope } from './expiry';
 
 const TASKS_A_STEP = 5000;
 const RUNS_A_PAGE = 500;
-/** A chunk holds up to 256 KB. */
+/** A chunk of a log holds up to 256 KB. */
 export const CHUNKS_A_STEP = 200;
 
 const other = alias(runs, 'other');
 
 /** A job's health and the jobs after it depend on its latest run, result, success and slot, however long ago those were. */
-async function neededBySchedule(sweep: Sweep) {
-  const [waiting] = await sweep.db
+async function neededBySchedule(scope: RetentionScope) {
+  const [waiting] = await scope.db
     .select({ slot: min(runs.scheduledFor) })
     .from(runs)
-    .where(inWorkspace(runs, sweep, eq(runs.state, 'QUEUED'), eq(runs.waitsFor, 'upstream')));
+    .where(inWorkspace(runs, scope, eq(runs.state, 'QUEUED'), eq(runs.waitsFor, 'upstream')));
   const ofJob = and(eq(other.jobId, runs.jobId), onlyRegular(other));
   const newer = anyRow(
     other,
-    sweep,
+    scope,
     ofJob,
     gt(other.id, runs.id),
     sql`${other.countsUntil} >= least(${runs.createdAt}, ${runs.countsUntil})`,
@@ -31,38 +31,38 @@ async function neededBySchedule(sweep: Sweep) {
   );
   const laterSlot = anyRow(
     other,
-    sweep,
+    scope,
     ofJob,
     gt(other.scheduledFor, runs.scheduledFor),
     waiting?.slot ? lte(other.scheduledFor, waiting.slot) : undefined,
   );
   return and(
     onlyRegular(runs),
-    anyRow(jobs, sweep, eq(jobs.id, runs.jobId), isNull(jobs.deletedAt)),
+    anyRow(jobs, scope, eq(jobs.id, runs.jobId), isNull(jobs.deletedAt)),
     or(not(newer), and(isNotNull(runs.scheduledFor), not(laterSlot))),
   );
 }
 
-/** Repairing a parent resumes its children, repairing a child carries on in its parent, and a backfill counts its runs. */
-const neededByRun = (sweep: Sweep) =>
+/** A run is kept while its parent exists or a child is recent, since repairing either changes the other; and while its backfill is unfinished. */
+const neededByRun = (scope: RetentionScope) =>
   or(
-    anyRow(other, sweep, eq(other.id, runs.parentRunId)),
-    anyRow(other, sweep, eq(other.parentRunId, runs.id), or(isNull(other.endedAt), gte(other.endedAt, sweep.cutoff))),
-    anyRow(other, sweep, eq(other.jobId, runs.jobId), eq(other.backfillId, runs.backfillId), isNull(other.endedAt)),
-    anyRow(backfills, sweep, eq(backfills.id, runs.backfillId), isNull(backfills.filledAt)),
+    anyRow(other, scope, eq(other.id, runs.parentRunId)),
+    anyRow(other, scope, eq(other.parentRunId, runs.id), or(isNull(other.endedAt), gte(other.endedAt, scope.cutoff))),
+    anyRow(other, scope, eq(other.jobId, runs.jobId), eq(other.backfillId, runs.backfillId), isNull(other.endedAt)),
+    anyRow(backfills, scope, eq(backfills.id, runs.backfillId), isNull(backfills.filledAt)),
   );
 
-const neededByIncident = (sweep: Sweep) =>
+const neededByIncident = (scope: RetentionScope) =>
   anyRow(
     incidents,
-    sweep,
+    scope,
     isNull(incidents.closedAt),
     eq(incidents.jobId, runs.jobId),
     or(
       eq(incidents.runId, runs.id),
       anyRow(
         incidentEntries,
-        sweep,
+        scope,
         eq(incidentEntries.incidentId, incidents.id),
         eq(incidentEntries.kind, 'OPENED'),
         eq(incidentEntries.runId, runs.id),
@@ -85,19 +85,19 @@ function inSteps(expired: { id: string; taskCounts: number[] }[]): string[][] {
 }
 
 /** A run and its tasks go in one transaction, so that a repair finds all of it or none. */
-async function* deleteRuns(sweep: Sweep, ids: string[]): Chore {
-  await sweep.db.transaction(async (tx) => {
+async function* deleteRuns(scope: RetentionScope, ids: string[]): Cleanup {
+  await scope.db.transaction(async (tx) => {
     const stillOld = await tx
       .select({ id: runs.id })
       .from(runs)
-      .where(inWorkspace(runs, sweep, inArray(runs.id, ids), lt(runs.endedAt, sweep.cutoff)))
+      .where(inWorkspace(runs, scope, inArray(runs.id, ids), lt(runs.endedAt, scope.cutoff)))
       .for('update', { skipLocked: true });
     const locked = stillOld.map(({ id }) => id);
-    // A slot's key can go too: the job's `nextFireAt` only moves forward, and that is what keeps a slot from firing again.
+    // A slot's key can go too: what keeps an old slot from firing again is the job's `nextFireAt`.
     for (const table of [runKeys, attempts, tasks]) {
-      await tx.delete(table).where(inWorkspace(table, sweep, inArray(table.runId, locked)));
+      await tx.delete(table).where(inWorkspace(table, scope, inArray(table.runId, locked)));
     }
-    await tx.delete(runs).where(inWorkspace(runs, sweep, inArray(runs.id, locked)));
+    await tx.delete(runs).where(inWorkspace(runs, scope, inArray(runs.id, locked)));
   });
   yield;
 }
@@ -106,8 +106,8 @@ async function* deleteRuns(sweep: Sweep, ids: string[]): Chore {
  * Deletes the logs of runs that are gone. They are too large for their run's transaction, and must not go before it,
  * since the run may be repaired at the last moment. This steps through their index a run at a time, oldest first.
  */
-async function* deleteOrphanedLogs(sweep: Sweep): Chore {
-  const { db, workspaceId, cutoff } = sweep;
+async function* deleteOrphanedLogs(scope: RetentionScope): Cleanup {
+  const { db, workspaceId, cutoff } = scope;
   const nextRun = (after: SQL) =>
     sql`(select run_id from log_chunks where workspace_id = ${workspaceId} and run_id > ${after} order by run_id limit 1)`;
   for (let after: string | undefined = NIL; after; ) {
@@ -118,7 +118,7 @@ async function* deleteOrphanedLogs(sweep: Sweep): Chore {
       select id, (select ${lt(runs.createdAt, cutoff)} from ${runs} where workspace_id = ${workspaceId} and id = logged.id) as old
       from logged where id is not null limit ${RUNS_A_PAGE}`);
     const gone = page.filter(({ old }) => old === null).map(({ id }) => id);
-    yield* deleteAll(db, logChunks, inWorkspace(logChunks, sweep, inArray(logChunks.runId, gone)), CHUNKS_A_STEP);
+    yield* deleteAll(db, logChunks, inWorkspace(logChunks, scope, inArray(logChunks.runId, gone)), CHUNKS_A_STEP);
     const last = page[RUNS_A_PAGE - 1];
     after = last?.old === false ? undefined : last?.id;
     yield;
@@ -126,15 +126,15 @@ async function* deleteOrphanedLogs(sweep: Sweep): Chore {
 }
 
 /** Deletes the runs that ended before the cutoff and that nothing needs, with their tasks, attempts, logs and keys. */
-export async function* deleteOldRuns(sweep: Sweep): Chore {
-  const needed = or(await neededBySchedule(sweep), neededByRun(sweep), neededByIncident(sweep));
-  for await (const ids of oldIds(sweep, runs, runs.createdAt)) {
-    const expired = await sweep.db
+export async function* deleteOldRuns(scope: RetentionScope): Cleanup {
+  const needed = or(await neededBySchedule(scope), neededByRun(scope), neededByIncident(scope));
+  for await (const ids of oldIds(scope, runs, runs.createdAt)) {
+    const expired = await scope.db
       .select({ id: runs.id, taskCounts: runs.taskCounts })
       .from(runs)
-      .where(inWorkspace(runs, sweep, inArray(runs.id, ids), lt(runs.endedAt, sweep.cutoff), sql`not ${needed}`));
-    for (const step of inSteps(expired)) yield* deleteRuns(sweep, step);
+      .where(inWorkspace(runs, scope, inArray(runs.id, ids), lt(runs.endedAt, scope.cutoff), sql`not ${needed}`));
+    for (const step of inSteps(expired)) yield* deleteRuns(scope, step);
     yield;
   }
-  yield* deleteOrphanedLogs(sweep);
+  yield* deleteOrphanedLogs(scope);
 }

@@ -24,7 +24,7 @@ async function rewrite(tx: Transaction, table: PgTable, column: PgColumn, reseal
   return count;
 }
 
-/** Encrypts every sealed value afresh, all or none, and returns how many there were: none if it has been done already. */
+/** Encrypts every sealed value with the new key, in one transaction. Returns how many: 0 if the key was changed already. */
 export function resealAll({ db }: Database, oldKey: string, newKey: string): Promise<number> {
   const [from, to] = [cipherFor(oldKey), cipherFor(newKey)];
   return db.transaction(async (tx) => {

@@ -24,24 +24,24 @@ import { eq, inArray, isNotNull, isNull, lt, ne, not, sql } from 'drizzle-orm';
 import { DAY, HOUR } from '../definition/duration';
 import type { EventsApp } from '../events/feature';
 import { notDeleted } from '../workspaces/directory';
-import { type Chore, doChores } from './chores';
+import { type Cleanup, scheduleCleanups } from './cleanups';
 import { trustedTime } from './clock/rules';
-import { anyRow, deleteAll, deleteOld, inWorkspace, oldIds, type Sweep } from './expiry';
+import { anyRow, deleteAll, deleteOld, inWorkspace, oldIds, type RetentionScope } from './expiry';
 import { deleteOldEvents } from './old-events';
 import { deleteOldRuns } from './old-runs';
 import { deleteOldDefinitions, deleteOldScriptVersions } from './old-versions';
 
-/** What was sent for an open incident says who must hear of its end. */
-const deleteOldRecords = (sweep: Sweep) =>
+/** Keeps what was sent for an open incident, since those records say whom to tell when it closes. */
+const deleteOldRecords = (scope: RetentionScope) =>
   deleteOld(
-    sweep,
+    scope,
     records,
     records.createdAt,
     ne(records.status, 'PENDING'),
     not(
       anyRow(
         incidents,
-        sweep,
+        scope,
         eq(records.status, 'SENT'),
         eq(incidents.id, records.incidentId),
         isNull(incidents.closedAt),
@@ -49,79 +49,79 @@ const deleteOldRecords = (sweep: Sweep) =>
     ),
   );
 
-async function* deleteOldIncidents(sweep: Sweep): Chore {
-  for await (const ids of oldIds(sweep, incidents, incidents.openedAt)) {
-    const expired = inWorkspace(incidents, sweep, inArray(incidents.id, ids), lt(incidents.closedAt, sweep.cutoff));
+async function* deleteOldIncidents(scope: RetentionScope): Cleanup {
+  for await (const ids of oldIds(scope, incidents, incidents.openedAt)) {
+    const expired = inWorkspace(incidents, scope, inArray(incidents.id, ids), lt(incidents.closedAt, scope.cutoff));
     const ofExpired = inArray(
       incidentEntries.incidentId,
-      sweep.db.select({ id: incidents.id }).from(incidents).where(expired),
+      scope.db.select({ id: incidents.id }).from(incidents).where(expired),
     );
-    yield* deleteAll(sweep.db, incidentEntries, inWorkspace(incidentEntries, sweep, ofExpired));
-    yield* deleteAll(sweep.db, incidents, expired);
+    yield* deleteAll(scope.db, incidentEntries, inWorkspace(incidentEntries, scope, ofExpired));
+    yield* deleteAll(scope.db, incidents, expired);
     yield;
   }
 }
 
-/** What runs refer to goes once they have gone. */
-async function* deleteOldHistory(sweep: Sweep): Chore {
-  const { db, cutoff } = sweep;
-  yield* deleteOldIncidents(sweep);
-  yield* deleteOldRuns(sweep);
-  const hasRuns = anyRow(runs, sweep, eq(runs.backfillId, backfills.id));
-  yield* deleteOld(sweep, backfills, backfills.createdAt, isNotNull(backfills.filledAt), not(hasRuns));
-  yield* deleteOldDefinitions(sweep);
-  yield* deleteOldScriptVersions(sweep);
-  const isDefined = anyRow(definitions, sweep, eq(definitions.jobId, jobs.id));
-  const hasIncidents = anyRow(incidents, sweep, eq(incidents.jobId, jobs.id));
-  yield* deleteAll(db, jobs, inWorkspace(jobs, sweep, lt(jobs.deletedAt, cutoff), not(isDefined), not(hasIncidents)));
+/** Deletes old incidents and runs, and then the backfills, versions and deleted jobs that only they referred to. */
+async function* deleteOldHistory(scope: RetentionScope): Cleanup {
+  const { db, cutoff } = scope;
+  yield* deleteOldIncidents(scope);
+  yield* deleteOldRuns(scope);
+  const hasRuns = anyRow(runs, scope, eq(runs.backfillId, backfills.id));
+  yield* deleteOld(scope, backfills, backfills.createdAt, isNotNull(backfills.filledAt), not(hasRuns));
+  yield* deleteOldDefinitions(scope);
+  yield* deleteOldScriptVersions(scope);
+  const isDefined = anyRow(definitions, scope, eq(definitions.jobId, jobs.id));
+  const hasIncidents = anyRow(incidents, scope, eq(incidents.jobId, jobs.id));
+  yield* deleteAll(db, jobs, inWorkspace(jobs, scope, lt(jobs.deletedAt, cutoff), not(isDefined), not(hasIncidents)));
   for (const table of [alertStates, upstreamSuccesses]) {
-    yield* deleteAll(db, table, inWorkspace(table, sweep, not(anyRow(jobs, sweep, eq(jobs.id, table.jobId)))));
+    yield* deleteAll(db, table, inWorkspace(table, scope, not(anyRow(jobs, scope, eq(jobs.id, table.jobId)))));
   }
-  yield* deleteAll(db, silences, inWorkspace(silences, sweep, lt(silences.endsAt, cutoff)));
+  yield* deleteAll(db, silences, inWorkspace(silences, scope, lt(silences.endsAt, cutoff)));
 }
 
-async function* deleteLapsed(sweep: Sweep): Chore {
-  const { db, cutoff } = sweep;
+async function* deleteExpired(scope: RetentionScope): Cleanup {
+  const { db, cutoff } = scope;
   const forgotten = [ne(alertStates.subject, ''), not(alertStates.unsettled), lt(alertStates.updatedAt, cutoff)];
-  yield* deleteAll(db, alertStates, inWorkspace(alertStates, sweep, ...forgotten));
+  yield* deleteAll(db, alertStates, inWorkspace(alertStates, scope, ...forgotten));
   for (const table of [tokens, invitations])
-    yield* deleteAll(db, table, inWorkspace(table, sweep, lt(table.expiresAt, cutoff)));
+    yield* deleteAll(db, table, inWorkspace(table, scope, lt(table.expiresAt, cutoff)));
 }
 
-async function* sweepInstance(db: Queryable, now: number): Chore {
+async function* deleteExpiredOfInstance(db: Queryable, now: number): Cleanup {
   yield* deleteAll(db, tries, lt(tries.expiresAt, now));
-  // These are stamped with the real time, not the clock's.
+  // better-auth stamps these with the machine's time, not with Belfry's clock.
   for (const table of [sessions, verifications]) yield* deleteAll(db, table, lt(table.expiresAt, sql`now()`));
   yield* deleteAll(db, lastCommits, lt(lastCommits.at, sql`now() - interval '30 days'`));
 }
 
-export function keepRetention(app: EventsApp) {
+export function scheduleRetention(app: EventsApp) {
   const { db } = app.database;
-  const policies: [days: number, deleteOlder: (sweep: Sweep) => Chore][] = [
-    [1, (sweep) => deleteOldEvents(sweep, app.events.consumerNames())],
+  const policies: [days: number, deleteOlder: (scope: RetentionScope) => Cleanup][] = [
+    [1, (scope) => deleteOldEvents(scope, app.events.consumerNames())],
     [30, deleteOldRecords],
-    [30, deleteLapsed],
+    [30, deleteExpired],
     // A backtest looks back 30 days, and needs what led up to them.
-    [31, (sweep) => deleteOld(sweep, occurrences, occurrences.at)],
+    [31, (scope) => deleteOld(scope, occurrences, occurrences.at)],
     [90, deleteOldHistory],
-    [365, (sweep) => deleteOld(sweep, auditEntries, auditEntries.at)],
+    [365, (scope) => deleteOld(scope, auditEntries, auditEntries.at)],
   ];
 
   let lastRound = -Infinity;
-  doChores(app, 'retention', HOUR / 6, async (now) => {
+  scheduleCleanups(app, 'retention', HOUR / 6, async (now) => {
     if (Math.abs(now - lastRound) < HOUR) return [];
     const all = await db
       .select({ id: workspaces.id, createdAt: workspaces.createdAt })
       .from(workspaces)
       .where(notDeleted);
     lastRound = now;
-    const chores: [string, () => Chore][] = [['instance', () => sweepInstance(db, now)]];
+    const cleanups: [string, () => Cleanup][] = [['instance', () => deleteExpiredOfInstance(db, now)]];
     for (const [index, [days, deleteOlder]] of policies.entries()) {
       const cutoff = trustedTime(app.clock.jumps, now) - days * DAY;
       for (const { id, createdAt } of all) {
-        if (createdAt < cutoff) chores.push([`${id} ${index}`, () => deleteOlder({ db, workspaceId: id, cutoff })]);
+        if (createdAt < cutoff) cleanups.push([`${id} ${index}`, () => deleteOlder({ db, workspaceId: id, cutoff })]);
       }
     }
-    return chores;
+    return cleanups;
   });
 }

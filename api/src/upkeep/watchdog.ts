@@ -16,14 +16,14 @@ const FIRST_AFTER_MS = 10_000;
 const LATE_MS = 90_000;
 const PATIENCE_MS = 10_000;
 
-/** Says what is stuck, if anything. Work that only waits, as for a tenant's worker or dead endpoint, is not. */
+/** Says what has been stuck since before `late`, if anything. Waiting for a tenant's worker or endpoint does not count. */
 type Check = (late: number) => Promise<string | false | undefined>;
 
 function checksOf(app: Pick<RunsApp, 'database' | 'runs'>): Check[] {
   const { db } = app.database;
   let waitingBefore = new Map<string, number>();
 
-  // To be told that a run does not exist, a command has to pass through the commit loop.
+  // A command for a run that does not exist is refused by the commit loop, which shows that the loop runs.
   const commitsAnswer: Check = () =>
     app.runs.command(NIL, v7(), { type: 'wake' }).then(
       () => false,
@@ -47,7 +47,8 @@ function checksOf(app: Pick<RunsApp, 'database' | 'runs'>): Check[] {
     return behind && `The events of workspace ${behind.id} are not being read.`;
   };
 
-  // A try moves its record's due time, or takes the record off its lane. A lane may also have been asked to wait.
+  // A try changes a record's due time or ends it. So a lane is stuck if all its records are overdue, it is not on hold,
+  // and it has as many as at the last check.
   const messagesLeave: Check = async (late) => {
     const { workspaceId, address } = records;
     const overdue = await db

@@ -2,16 +2,16 @@ import type { Resolvers } from '../graphql/resolvers';
 import type { DeliveryApp } from '../notifications/delivery/feature';
 import { followClockJumps } from './clock/follow';
 import { DeletionResolver } from './deletion.resolver';
-import { eraseDeleted } from './erasure';
+import { scheduleErasure } from './erasure';
 import { serveExports } from './export';
 import type { UpkeepApp } from './feature';
 import { createReadiness } from './readiness';
-import { keepRetention } from './retention';
+import { scheduleRetention } from './retention';
 import { pingWatchdog } from './watchdog';
 
 export function withUpkeep(app: DeliveryApp): UpkeepApp {
-  keepRetention(app);
-  eraseDeleted(app);
+  scheduleRetention(app);
+  scheduleErasure(app);
   serveExports(app);
   followClockJumps(app);
   const readiness = createReadiness(app);

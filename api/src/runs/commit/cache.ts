@@ -54,7 +54,8 @@ export function createRunCache({ jobs, vault }: JobsApp) {
     sizeCalculation: (stored) => Math.min(stored.weight, CACHE_BYTES / 2),
   });
 
-  async function absorb(copy: StoredRun | undefined, runJson: string, tasksJson: string): Promise<StoredRun> {
+  /** Brings a cached copy up to date from the rows that are newer, or builds the run afresh. */
+  async function merge(copy: StoredRun | undefined, runJson: string, tasksJson: string): Promise<StoredRun> {
     const row: typeof runs.$inferSelect = JSON.parse(runJson);
     const known = copy && copy.version >= (row.prunedVersion ?? 0) ? copy : undefined;
     const job = await jobs.version(row.workspaceId, row.definitionId);
@@ -95,7 +96,7 @@ export function createRunCache({ jobs, vault }: JobsApp) {
     await Promise.all(
       rows.map(async ({ id, removed, run, tasks }) => {
         if (removed && loaded.delete(id)) cache.delete(id);
-        if (run) loaded.set(id, await absorb(storedIn(loaded, id), run, tasks ?? '[]').catch((error: Error) => error));
+        if (run) loaded.set(id, await merge(storedIn(loaded, id), run, tasks ?? '[]').catch((error: Error) => error));
       }),
     );
   }
@@ -135,7 +136,7 @@ export function createRunCache({ jobs, vault }: JobsApp) {
       ]);
     },
 
-    /** For the runs that a round read and does not write, whose versions the write therefore does not check. */
+    /** Whether the database still has these runs at their cached versions. */
     async areCurrent(sql: postgres.ISql, unwritten: StoredRun[]): Promise<boolean> {
       const refs = unwritten.map(({ workspaceId, run, version }) => ({ workspaceId, runId: run.head.id, version }));
       const [row] = await sql.unsafe<{ current: number }[]>(
@@ -146,7 +147,7 @@ export function createRunCache({ jobs, vault }: JobsApp) {
       return row?.current === refs.length;
     },
 
-    /** A run that ended badly stays, since a repair may follow. */
+    /** Caches a run after its commit, unless it has succeeded or been skipped. One that failed may be repaired soon. */
     keep(stored: StoredRun) {
       const { id, state } = stored.run.head;
       cache.delete(id);

@@ -31,7 +31,7 @@ function causeOf(error: unknown): Cause {
   return codeOf(error) ? 'no answer' : 'bad data';
 }
 
-interface Failure {
+interface FailedBatch {
   cause: Cause;
   error: unknown;
   claims: Claim[];
@@ -45,7 +45,7 @@ export interface Remainder {
   locked: Map<string, unknown>;
 }
 
-interface Owner {
+interface CommitterHooks {
   isStopping(): boolean;
   committed(applied: Applied, claims: Claim[], ms: number): void;
   /** This task's start cannot be stored, but the tasks behind it should start. */
@@ -55,7 +55,7 @@ interface Owner {
 }
 
 /** Commits batches on a connection of its own, one at a time, and decides what to do when a round fails. */
-export function createCommitter(parts: Parts, lockTimeoutMs: number, owner: Owner) {
+export function createCommitter(parts: Parts, lockTimeoutMs: number, hooks: CommitterHooks) {
   const { app, dispatcher } = parts;
   const connection = app.database.ownConnection({ lock_timeout: String(lockTimeoutMs) });
   const id: CommitId = { committerId: randomUUID(), number: 0 };
@@ -67,18 +67,18 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, owner: Owne
       try {
         return await fenceCommit(connection, id);
       } catch (error) {
-        if (owner.isStopping()) return false;
+        if (hooks.isStopping()) return false;
         // A lock on the fence means that the write is still on its way.
         if (codeOf(error) === LOCK_TIMEOUT) continue;
         rejectAll(batch.shares, error);
-        owner.unavailable(error);
+        hooks.unavailable(error);
         await sleep(250);
       }
     }
   }
 
   /** Plays rounds until one is durable, and returns what that one deferred. A conflict or a lost write is replayed. */
-  async function commitWhole(batch: Batch): Promise<Share[] | Failure> {
+  async function commitWhole(batch: Batch): Promise<Share[] | FailedBatch> {
     const began = performance.now();
     for (let tries = 1; ; tries++) {
       id.number += 2;
@@ -87,19 +87,19 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, owner: Owne
       const cause = round.failed ? causeOf(round.error) : undefined;
       const unanswered = cause === 'no answer' && applied !== undefined;
       if (applied && (!cause || (unanswered && (await wasCommitted(batch))))) {
-        owner.committed(applied, claims, performance.now() - began);
+        hooks.committed(applied, claims, performance.now() - began);
         return [...applied.plan.deferred, ...applied.deferred];
       }
       applied?.staging.rollBack();
       dispatcher.putBack(claims);
-      const worthReplaying = (cause === 'conflict' || unanswered) && tries < MOST_TRIES && !owner.isStopping();
+      const worthReplaying = (cause === 'conflict' || unanswered) && tries < MOST_TRIES && !hooks.isStopping();
       if (round.failed && cause && !worthReplaying) return { cause, error: round.error, claims };
       for (const job of applied?.staging.ended.values() ?? []) app.jobs.forget(job.workspaceId, job.id);
     }
   }
 
   /** For the one request, job or claim that cannot be stored. Returns what to commit in its place. */
-  function giveUp({ workspaceId, requests: [request] }: Share, { error, claims: [claim] }: Failure): Share[] {
+  function giveUp({ workspaceId, requests: [request] }: Share, { error, claims: [claim] }: FailedBatch): Share[] {
     if (request?.kind === 'command' && request.command.type === 'report' && request.command.result.output != null) {
       app.log.warn({ err: error, runId: request.runId }, "A task's output could not be stored");
       const result = { ok: false, reason: `Its output could not be stored: ${messageOf(error)}` } as const;
@@ -107,7 +107,7 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, owner: Owne
     }
     reportStuckRun(app, { workspaceId, runId: request?.runId ?? claim?.hint.runId }, error);
     request?.reject(error);
-    if (claim) owner.passOver(claim);
+    if (claim) hooks.passOver(claim);
     return [];
   }
 

@@ -4,7 +4,7 @@ import { limitExceeded } from '../../runtime/errors';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import type { StartRequest } from '../types';
 
-interface Tally {
+interface RunCount {
   /** At the last count, plus those started since. Ends are not subtracted, so this only ever errs upwards. */
   stored: number;
   starting: number;
@@ -14,16 +14,16 @@ interface Tally {
 
 const RECOUNT_MS = 2000;
 
-/** Holds an untrusted workspace to its unfinished runs, counting only when the estimate is old or at the limit. */
+/** Enforces an untrusted workspace's quota of unfinished runs. It counts them only when its estimate is old or at the limit. */
 export function createRunQuota({ database, workspaces }: Pick<WorkspacesApp, 'database' | 'workspaces'>) {
-  const tallies = new Map<string, Tally>();
+  const counts = new Map<string, RunCount>();
 
-  async function count(workspaceId: string, tally: Tally) {
+  async function count(workspaceId: string, known: RunCount) {
     try {
-      tally.stored = await database.db.$count(runs, and(eq(runs.workspaceId, workspaceId), isNull(runs.endedAt)));
-      tally.countedAt = performance.now();
+      known.stored = await database.db.$count(runs, and(eq(runs.workspaceId, workspaceId), isNull(runs.endedAt)));
+      known.countedAt = performance.now();
     } finally {
-      tally.counting = null;
+      known.counting = null;
     }
   }
 
@@ -39,29 +39,29 @@ export function createRunQuota({ database, workspaces }: Pick<WorkspacesApp, 'da
     const { workspaceId } = request;
     const most = (await workspaces.byId(workspaceId))?.quotas?.unfinishedRuns;
     if (most === undefined) return start();
-    const tally = tallies.get(workspaceId) ?? {
+    const known = counts.get(workspaceId) ?? {
       stored: 0,
       starting: 0,
       countedAt: Number.NEGATIVE_INFINITY,
       counting: null,
     };
-    tallies.set(workspaceId, tally);
-    const isFull = () => tally.stored + tally.starting >= most;
-    if (isFull() || performance.now() - tally.countedAt > RECOUNT_MS) {
-      tally.counting ??= count(workspaceId, tally);
-      await tally.counting;
+    counts.set(workspaceId, known);
+    const isFull = () => known.stored + known.starting >= most;
+    if (isFull() || performance.now() - known.countedAt > RECOUNT_MS) {
+      known.counting ??= count(workspaceId, known);
+      await known.counting;
     }
     if (isFull()) {
       if (await isRepeat(request)) return start();
       throw limitExceeded(`This workspace is at its limit of ${most} unfinished runs.`);
     }
-    tally.starting++;
+    known.starting++;
     try {
       const started = await start();
-      tally.stored++;
+      known.stored++;
       return started;
     } finally {
-      tally.starting--;
+      known.starting--;
     }
   };
 }

@@ -4,7 +4,7 @@ import type { Loaded } from './cache';
 import type { StoredRun } from './stored-run';
 
 /**
- * A job can be deleted once its runs have ended, and they must then stay so. A round that changes an ended run
+ * A job can be deleted once all its runs have ended, and none may be reopened after that. A round that changes an ended run
  * therefore depends on the run's job, and its write checks the job's revision, as it does for a new run.
  */
 export type EndedRuns = Map<StoredRun, CurrentJob>;

@@ -49,7 +49,7 @@ function memoryText<T extends object>(shape: Shape<T>, memory: T) {
 /** Returns the value itself if it holds no secret. */
 const masked = <T>(value: T, secrets: Secrets) => secrets.maskJson(value as Json) as T;
 
-/** `whole` also writes what a run is created with, which most commits leave as it is. */
+/** With `whole`, it includes the run's input and who started it, which most commits leave unchanged. */
 export function encodeRun(stored: StoredRun, whole: boolean, secrets: Secrets, vault: Vault): EncodedRun {
   const { head, job, counts } = stored.run;
   const [input, memory] = [masked(head.input, secrets), masked(head.memory, secrets)];

@@ -45,7 +45,7 @@ export function addHint(list: ReadyList, hint: Hint) {
 export const mayHaveGap = ({ hints }: ReadyList, head: QueuePosition) =>
   hints.some((hint, i) => (i === 0 ? isAhead(head, hint) : hint.rank > head.rank));
 
-/** Has the list read again when next there is room. */
+/** Empties the list, so that it is read from the database when a worker next has room. */
 export function invalidate(list: ReadyList) {
   list.hints = [];
   list.complete = false;

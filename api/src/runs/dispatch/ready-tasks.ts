@@ -17,7 +17,7 @@ export const headOfEachList = (sql: postgres.ISql) => sql<(ReadyListKey & QueueP
 const readyIn = (sql: postgres.ISql, { workspaceId, queue, process }: ReadyList) =>
   sql`tasks where workspace_id = ${workspaceId} and queue = ${queue} and process = ${process} and rank is not null`;
 
-/** Tasks of the best rank only, from the first run that has none among those which the list leaves to others. */
+/** Skips `list.skip` tasks and the rest of their run, so that two servers work on different runs. It reads only the best rank. */
 const readFurtherBack = (sql: postgres.ISql, list: ReadyList, most: number) => sql<Hint[]>`
   with best as (select min(rank) from ${readyIn(sql, list)})
   select run_id as "runId", name as task, rank from ${readyIn(sql, list)} and rank = (table best) and run_id > (
