@@ -32,7 +32,7 @@ export interface Figure {
 export type Row = (options: Options) => Promise<Figure[]>;
 
 /** One durable PostgreSQL for Belfry and its peers alike. Returns the function that removes it. */
-export async function startPostgres({ flushMs }: Options) {
+export async function startPostgres({ flushMs }: Pick<Options, 'flushMs'>) {
   const dataDir = mkdtempSync(join(tmpdir(), 'belfry-bench-'));
   const config = { commit_delay: flushMs * 1000, commit_siblings: 0, max_connections: 200 };
   const cluster = await startCluster(dataDir, { config });

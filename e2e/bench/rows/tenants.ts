@@ -1,36 +1,25 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { cleanUp } from '../../harness/cleanup';
+import { describeOutcome, figureOf } from '../../tenants/figure';
+import { runTrial, type TrialOptions } from '../../tenants/trial';
+import { WORKLOADS } from '../../tenants/workloads/all';
 import { inParallel, now, repeat } from '../measure';
-import { atMost, drive, openSink, type Row, round, startServers, submitterFor } from '../rig';
+import { drive, type Figure, openSink, type Row, round, startServers, submitterFor } from '../rig';
 import { chain } from '../shapes';
 
-export const fairness: Row = async (options) => {
-  const sink = await openSink();
-  const { first, all, workspace, sql } = await startServers(options);
-  const single = chain(1);
-  const neighbour = submitterFor(all, await first.workspace(), sink);
-  await repeat(all.length, () => drive(neighbour, sink, single));
-
-  // The backlog gathers on a queue that nobody serves, and is then handed to the built-in worker all at once.
-  const { firstRun, done } = sink.expect([1000], 120);
-  await submitterFor(all, workspace, sink, { queue: 'heap' })({ shape: [1000], firstRun, count: 120, inFlight: 1 });
-  await workspace.gql(
-    'mutation ($workspace: String!) { saveQueue(workspace: $workspace, name: "heap", servedBy: BUILT_IN) { name } }',
-  );
-  const delays = await repeat(10, async () => {
-    await sleep(50);
-    const { began, first } = await drive(neighbour, sink, single);
-    return first - began;
-  });
-  const [left] = await sql`select count(*)::int from tasks where rank is not null`;
-  await done;
-  return [
-    atMost(
-      `A tenant's task beside another's backlog (120,000, falling to ${round(left?.count)}): slowest of 10 starts`,
-      Math.max(...delays),
-      250,
-      'ms',
-    ),
-  ];
+export const fairness: Row = async ({ servers }) => {
+  const figures: Figure[] = [];
+  async function measure(what: string, options: TrialOptions) {
+    const trial = await runTrial({ servers, ...options }).finally(cleanUp);
+    const [only, ...others] = trial.outcomes;
+    figures.push(figureOf(only && others.length === 0 ? `${what} (${describeOutcome(only)})` : what, trial));
+    for (const fault of trial.faults) console.error(`${what}: ${fault}`);
+  }
+  for (const workload of WORKLOADS) await measure(workload.what, { workloads: [workload], seconds: 5 });
+  const all = { workloads: WORKLOADS, seconds: 16 };
+  await measure('All of these at once', all);
+  await measure('All at once, with a SIGKILL and a restart halfway', { ...all, restart: true });
+  await measure('All at once, with two servers', { ...all, servers: 2 });
+  return figures;
 };
 
 export const tenants: Row = async (options) => {
