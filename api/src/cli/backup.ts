@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { hasCluster, runningCluster, startCluster } from '@belfry/db/cluster';
 import { type Flags, readConfig } from './config';
-import { createDataDir, KEY_FILE } from './storage';
+import { createDataDir, KEY_FILE, requireCluster } from './storage';
 
 /** A backup is a tar archive of this file, in pg_dump's custom format, and of the key if the data folder keeps it. */
 const DUMP_FILE = 'database.dump';
@@ -32,7 +32,7 @@ async function withScratch(parent: string, work: (scratch: string) => Promise<vo
 export async function backup(file: string, flags: Flags): Promise<void> {
   const dataDir = privateDataDir(flags);
   const target = resolve(file);
-  if (!hasCluster(dataDir)) throw new Error(`There is no Belfry data in ${dataDir}. Name its folder with --data-dir.`);
+  requireCluster(dataDir);
   if (!existsSync(dirname(target))) throw new Error(`There is no folder ${dirname(target)}.`);
   if (existsSync(target)) throw new Error(`${target} exists already. Choose another name.`);
   const hasKey = existsSync(join(dataDir, KEY_FILE));

@@ -1,11 +1,10 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect, migrate } from '@belfry/db';
-import { hasCluster } from '@belfry/db/cluster';
 import { resealAll } from '../upkeep/reseal';
 import { randomSecret } from '../workspaces/secrets/vault';
 import { type Config, type Flags, readConfig } from './config';
-import { KEY_FILE, openStorage } from './storage';
+import { KEY_FILE, openStorage, requireCluster } from './storage';
 
 async function reseal(config: Config, newKey: () => string) {
   const storage = await openStorage(config);
@@ -34,9 +33,7 @@ async function changeKeyFile(config: Config) {
 export async function changeKey(flags: Flags): Promise<void> {
   const config = readConfig(flags);
   const given = process.env.BELFRY_NEW_SECRET_KEY?.trim() || undefined;
-  if (!config.databaseUrl && !hasCluster(config.dataDir)) {
-    throw new Error(`There is no Belfry data in ${config.dataDir}. Name its folder with --data-dir.`);
-  }
+  if (!config.databaseUrl) requireCluster(config.dataDir);
   if (!config.secretKey && !given) return changeKeyFile(config);
   if (!given || given.length < 32) {
     throw new Error('BELFRY_NEW_SECRET_KEY must have 32 characters or more. To make one, run: openssl rand -hex 32');

@@ -40,9 +40,13 @@ export async function openStorage({ databaseUrl, secretKey, dataDir }: Config) {
   return { databaseUrl: cluster.url, secretKey: key, close: cluster.stop };
 }
 
+export function requireCluster(dataDir: string) {
+  if (!hasCluster(dataDir)) throw new Error(`There is no Belfry data in ${dataDir}. Name its folder with --data-dir.`);
+}
+
 /** The database of an existing installation, whether or not a server is running on it. */
 export async function reachDatabase({ databaseUrl, dataDir }: Config) {
   if (databaseUrl) return { url: databaseUrl, stop: async () => {} };
-  if (!hasCluster(dataDir)) throw new Error(`There is no Belfry data in ${dataDir}. Name its folder with --data-dir.`);
+  requireCluster(dataDir);
   return (await runningCluster(dataDir)) ?? startCluster(dataDir);
 }

@@ -19,6 +19,13 @@ export function fitsDouble(written: string): boolean {
   return [String(value), value.toPrecision(digits.length || 1)].some((print) => significantDigits(print) === digits);
 }
 
+/** For an integer or a decimal from a database. It stays text unless a number prints with the very same digits. */
+export function numberIfExact(text: string): number | string {
+  const value = Number(text);
+  const isSafe = Math.abs(value) <= Number.MAX_SAFE_INTEGER;
+  return isSafe && significantDigits(String(value)) === significantDigits(text) ? value : text;
+}
+
 const mapNumbers = (json: string, change: (written: string) => string) =>
   json.replace(STRING_OR_NUMBER, (token) => (JSON_NUMBER.test(token) ? change(token) : token));
 

@@ -1,7 +1,6 @@
 import mysql, { type TypeCast } from 'mysql2';
-import { parseExactly } from '../../../definition/numbers';
+import { numberIfExact, parseExactly } from '../../../definition/numbers';
 import type { Json } from '../../../definition/types';
-import { numberIfExact } from './decimals';
 
 const EXACT_TYPES = ['LONGLONG', 'DECIMAL', 'NEWDECIMAL'];
 const FLOAT_DIGITS = [6, 7, 8, 9];

@@ -1,7 +1,6 @@
 import pg from 'pg';
-import { parseExactly } from '../../../definition/numbers';
+import { numberIfExact, parseExactly } from '../../../definition/numbers';
 import type { Json } from '../../../definition/types';
-import { numberIfExact } from './decimals';
 
 type ValueReader = (text: string) => Json;
 

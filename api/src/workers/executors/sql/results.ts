@@ -3,7 +3,7 @@ import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../../engine/results';
 import { jsonSize, limitDepth } from '../../orders';
 import type { ResultListener } from './session';
 
-export const TOO_MANY_ROWS = `${OUTPUT_TOO_LARGE} Select fewer rows or columns.`;
+const TOO_MANY_ROWS = `${OUTPUT_TOO_LARGE} Select fewer rows or columns.`;
 /** Leaves room for the rest of the output. */
 const LARGEST_ROWS = LARGEST_OUTPUT - 64;
 /** The output is never further from the end than a procedure's rows, its own result, and a `commit`. */
