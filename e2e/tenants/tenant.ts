@@ -12,8 +12,8 @@ export type Tenant = ReturnType<typeof tenantOf>;
 
 const RETRY_MS = 100;
 const SERVER_IS_AWAY = /^(ECONN|EPIPE|UND_ERR_(SOCKET|CLOSED))/;
-/** A refusal that passes by itself, and that a client is meant to wait out. */
-const TOO_FAST = /requests a second/;
+/** Answers that pass by themselves, and that a client is meant to wait out. */
+const NOT_NOW = /requests a second|Belfry is starting/;
 const SAVE_JOBS = `mutation ($workspace: String!, $definitions: [String!]!) {
   saveJobs(workspace: $workspace, definitions: $definitions) { id }
 }`;
@@ -42,7 +42,7 @@ export function tenantOf(workspace: TestWorkspace, server: { url: string }, scal
         return await request();
       } catch (error) {
         const { code = '', message } = error as Error & { code?: string };
-        if (!SERVER_IS_AWAY.test(code) && !TOO_FAST.test(message)) {
+        if (!SERVER_IS_AWAY.test(code) && !NOT_NOW.test(message)) {
           if (code !== 'LIMIT_EXCEEDED') throw error;
           refusals.add(message);
           await sleep(RETRY_MS);
