@@ -13,20 +13,20 @@ import { createToken } from '../workspaces/tokens/tokens';
 
 const MOST_BOARDS = 200;
 
-const names = (most: number) =>
+const listOfNames = (most: number) =>
   z
     .array(z.string().trim().min(1).max(200))
     .max(most, `Choose at most ${most}.`)
     .transform((all) => [...new Set(all)]);
 
 const boardFields = z
-  .object({ name: label, jobs: names(500), tags: names(50) })
+  .object({ name: label, jobs: listOfNames(500), tags: listOfNames(50) })
   .refine(({ jobs, tags }) => jobs.length + tags.length > 0, {
     path: ['jobs'],
     message: 'Choose at least one job or tag.',
   });
 
-type Fields = z.infer<typeof boardFields>;
+type BoardFields = z.infer<typeof boardFields>;
 export type BoardRow = typeof boards.$inferSelect & { linked: boolean };
 
 export const boardsWhere = (tx: Transaction, { workspace }: Access, condition?: SQL): Promise<BoardRow[]> =>
@@ -40,9 +40,14 @@ export const boardsWhere = (tx: Transaction, { workspace }: Access, condition?: 
 const thisBoard = ({ workspaceId, id }: BoardRow) => and(eq(boards.workspaceId, workspaceId), eq(boards.id, id));
 const itsToken = ({ workspaceId, tokenId }: BoardRow) =>
   and(eq(tokens.workspaceId, workspaceId), eq(tokens.id, tokenId));
-const tokenFor = ({ name, jobs, tags }: Fields) => ({ name: `Board: ${name}`, scope: { jobs, tags } });
+const tokenFor = ({ name, jobs, tags }: BoardFields) => ({ name: `Board: ${name}`, scope: { jobs, tags } });
 
-async function issueToken(app: Pick<WorkspacesApp, 'clock' | 'vault'>, tx: Transaction, access: Access, board: Fields) {
+async function issueToken(
+  app: Pick<WorkspacesApp, 'clock' | 'vault'>,
+  tx: Transaction,
+  access: Access,
+  board: BoardFields,
+) {
   const { id, secret } = await createToken(tx, access, {
     ...tokenFor(board),
     role: 'STATUS',
@@ -51,10 +56,10 @@ async function issueToken(app: Pick<WorkspacesApp, 'clock' | 'vault'>, tx: Trans
   return { tokenId: id, sealedToken: app.vault.seal(secret) };
 }
 
-/** A job that was deleted since it was chosen does not stand in the way of a later change. */
-async function checkFields(tx: Transaction, access: Access, fields: Fields, before?: BoardRow) {
-  const [namesake] = await boardsWhere(tx, access, eq(boards.name, fields.name));
-  if (namesake && namesake.id !== before?.id) throw conflict(`Another board is called "${fields.name}".`);
+/** Newly chosen jobs must exist. A job that was deleted after it was chosen may stay in the list. */
+async function checkFields(tx: Transaction, access: Access, fields: BoardFields, before?: BoardRow) {
+  const [sameName] = await boardsWhere(tx, access, eq(boards.name, fields.name));
+  if (sameName && sameName.id !== before?.id) throw conflict(`Another board is called "${fields.name}".`);
   const found = await tx
     .select({ name: jobs.name })
     .from(jobs)

@@ -56,13 +56,13 @@ export class GridResolver {
       );
       const stateIn = ({ id, definitionId }: Run, task: string) =>
         graphs.get(definitionId)?.nodes.has(task) ? (stored.get(id)?.get(task) ?? 'PENDING') : null;
-      return names.map((task, i) => ({ task, place: from + i, states: runs.map((run) => stateIn(run, task)) }));
+      return names.map((task, i) => ({ task, position: from + i, states: runs.map((run) => stateIn(run, task)) }));
     }
     return {
       runs,
       ...(await paged(
         page,
-        ({ place }) => String(place),
+        ({ position }) => String(position),
         read,
         (text) => /^\d{1,7}$/.test(text),
       )),

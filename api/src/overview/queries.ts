@@ -19,8 +19,8 @@ export async function forcedByRun(tx: Transaction, ids: readonly string[], acces
 export type RecentRun = Run & { forced: boolean };
 
 /**
- * Returns a loader of each job's newest runs that meet the condition. The job is given as a range, since for an
- * equality the planner may walk all of the workspace's runs in search of a job that seldom runs.
+ * Returns a loader of each job's newest runs that meet the condition. It writes `job_id between`, because with `=` the
+ * planner may scan all of the workspace's runs to find those of a job that seldom runs.
  */
 const recentRunsWhere =
   (condition: SQL) =>
@@ -47,7 +47,7 @@ const recentRunsWhere =
 export const recentRunsByJob = recentRunsWhere(sql`true`);
 export const recentRegularRunsByJob = recentRunsWhere(onlyRegular());
 
-/** By run and then by name, for the tasks that have left PENDING. One row comes back for each run. */
+/** The states of these tasks, by run id and then by name. A task that is still PENDING is left out. */
 export async function statesOfTasks(tx: Transaction, workspaceId: string, runIds: string[], names: string[]) {
   const rows = await tx
     .select({
@@ -64,7 +64,7 @@ export async function statesOfTasks(tx: Transaction, workspaceId: string, runIds
 export function countRuns(tx: Transaction, workspaceId: string, ids: string[]) {
   return tx.execute<{ runs: { state: RunState; forced: boolean; count: number }[]; tasks: number[] }>(sql`
     select counted.* from unnest(${sql.param(ids.slice(0, -1))}::uuid[], ${sql.param(ids.slice(1))}::uuid[])
-      with ordinality as period (first, next, place),
+      with ordinality as period (first, next, nth),
     lateral (
       with alike as materialized (
         select state, task_counts, count(*) as times from runs
@@ -73,5 +73,5 @@ export function countRuns(tx: Transaction, workspaceId: string, ids: string[]) {
         select coalesce(json_agg(one), '[]') from (
           select state, ${hasForcedTask} as forced, sum(times) as count from alike as runs group by 1, 2) one) as runs
       from alike) counted
-    order by place`);
+    order by nth`);
 }

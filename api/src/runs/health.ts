@@ -83,7 +83,7 @@ const RUNS_SEARCHED = 1000;
 
 /**
  * `latestOf` as a subquery: the id of the latest of a job's runs that count and meet the condition. It usually reads
- * one row. The job is given as a range, since for an equality the planner may walk all of the workspace's runs.
+ * one row. It writes `job_id between`, because with `=` the planner may scan all of the workspace's runs.
  */
 export function latestRunId(workspaceId: SQL | string, jobId: SQL, condition: SQL): SQL<string | null> {
   const newest = (count: number) => sql`

@@ -13,45 +13,45 @@ const run = (id, more = {}) => ({
 });
 const backfilled = (id, more = {}) => run(id, { trigger: 'BACKFILL', backfillId: 'b', parallelism: 2, ...more });
 const going = { state: 'RUNNING' };
-const verdicts = (job, runs) =>
+const commandsFor = (job, runs) =>
   Object.fromEntries([...admit({ missed: 'all', ...job }, runs)].map(([id, { type }]) => [id, type]));
 
 test('a slot whose run has not begun by the next is dropped, unless every missed slot is wanted', () => {
   const runs = [run('a', going), run('b'), run('manual', { trigger: 'MANUAL' }), run('c')];
-  expect(verdicts({ overlap: 'queue', missed: 'latest' }, runs)).toEqual({ b: 'drop', manual: 'wait', c: 'wait' });
-  expect(verdicts({ overlap: 'queue' }, runs)).toEqual({ b: 'wait', manual: 'wait', c: 'wait' });
+  expect(commandsFor({ overlap: 'queue', missed: 'latest' }, runs)).toEqual({ b: 'drop', manual: 'wait', c: 'wait' });
+  expect(commandsFor({ overlap: 'queue' }, runs)).toEqual({ b: 'wait', manual: 'wait', c: 'wait' });
 });
 
 test('a test never has a real run skipped or replaced', () => {
   const trial = (id, more) => run(id, { trigger: 'TEST', ...more });
-  expect(verdicts({ overlap: 'replace' }, [run('a', going), trial('t')])).toEqual({ t: 'wait' });
-  expect(verdicts({ overlap: 'replace' }, [trial('t', going), run('a')])).toEqual({ t: 'cancel', a: 'wait' });
-  expect(verdicts({ overlap: 'skip' }, [trial('t', going), run('a')])).toEqual({ a: 'wait' });
-  expect(verdicts({ overlap: 'skip' }, [trial('t'), run('a')])).toEqual({ a: 'begin', t: 'wait' });
+  expect(commandsFor({ overlap: 'replace' }, [run('a', going), trial('t')])).toEqual({ t: 'wait' });
+  expect(commandsFor({ overlap: 'replace' }, [trial('t', going), run('a')])).toEqual({ t: 'cancel', a: 'wait' });
+  expect(commandsFor({ overlap: 'skip' }, [trial('t', going), run('a')])).toEqual({ a: 'wait' });
+  expect(commandsFor({ overlap: 'skip' }, [trial('t'), run('a')])).toEqual({ a: 'begin', t: 'wait' });
 });
 
 test('only the newest 1,000 waiting slots are kept', () => {
   const waiting = Array.from({ length: 1001 }, (_, i) => run(`r${i}`));
-  expect(verdicts({ overlap: 'queue' }, waiting)).toMatchObject({ r0: 'drop', r1: 'begin', r2: 'wait' });
+  expect(commandsFor({ overlap: 'queue' }, waiting)).toMatchObject({ r0: 'drop', r1: 'begin', r2: 'wait' });
 });
 
-test('a backfill and regular runs take turns, regular first, unless overlap is allowed', () => {
+test('regular runs go before a backfill, and not beside it, unless overlap is allowed', () => {
   const line = [backfilled('x'), backfilled('y'), backfilled('z'), run('a')];
-  expect(verdicts({ overlap: 'queue' }, line)).toEqual({ a: 'begin', x: 'wait', y: 'wait', z: 'wait' });
-  expect(verdicts({ overlap: 'allow' }, line)).toEqual({ a: 'begin', x: 'begin', y: 'begin', z: 'wait' });
-  expect(verdicts({ overlap: 'skip' }, [backfilled('x', going), backfilled('y'), run('a')])).toEqual({
+  expect(commandsFor({ overlap: 'queue' }, line)).toEqual({ a: 'begin', x: 'wait', y: 'wait', z: 'wait' });
+  expect(commandsFor({ overlap: 'allow' }, line)).toEqual({ a: 'begin', x: 'begin', y: 'begin', z: 'wait' });
+  expect(commandsFor({ overlap: 'skip' }, [backfilled('x', going), backfilled('y'), run('a')])).toEqual({
     a: 'wait',
     y: 'wait',
   });
 });
 
 test('a test or a backfill that waits for a person holds up no real run, and a real one that does holds up all', () => {
-  const held = { state: 'BLOCKED', aside: true };
+  const held = { state: 'BLOCKED', held: true };
   for (const overlap of ['queue', 'skip']) {
-    expect(verdicts({ overlap }, [backfilled('x', held), run('a')])).toEqual({ a: 'begin' });
-    expect(verdicts({ overlap }, [run('t', { ...held, trigger: 'TEST' }), run('a')])).toEqual({ a: 'begin' });
+    expect(commandsFor({ overlap }, [backfilled('x', held), run('a')])).toEqual({ a: 'begin' });
+    expect(commandsFor({ overlap }, [run('t', { ...held, trigger: 'TEST' }), run('a')])).toEqual({ a: 'begin' });
   }
-  expect(verdicts({ overlap: 'queue' }, [run('a', { state: 'BLOCKED' }), run('b'), backfilled('x')])).toEqual({
+  expect(commandsFor({ overlap: 'queue' }, [run('a', { state: 'BLOCKED' }), run('b'), backfilled('x')])).toEqual({
     b: 'wait',
     x: 'wait',
   });
@@ -68,12 +68,12 @@ test('a waiting run names the run ahead of it, and is not told the same again', 
   expect([...admit({ overlap: 'queue', missed: 'all' }, line)].map(([id, { reason }]) => `${id}: ${reason}`)).toEqual([
     'c: Waiting for run b to end.',
     'x: Waiting for run c to end.',
-    'y: Waiting for its turn in the backfill.',
+    'y: Waiting for earlier runs of its backfill.',
   ]);
 });
 
-test('no line breaks overlap or parallelism, loses a backfill run, or stands still', () => {
-  const contender = fc.record({
+test('no set of runs breaks overlap or parallelism, loses a backfill run, or leaves all waiting', () => {
+  const candidate = fc.record({
     state: fc.constantFrom('QUEUED', 'QUEUED', 'RUNNING', 'CANCELLING'),
     backfill: fc.boolean(),
   });
@@ -82,9 +82,9 @@ test('no line breaks overlap or parallelism, loses a backfill run, or stands sti
     missed: fc.constantFrom('all', 'latest', 'none'),
   });
   fc.assert(
-    fc.property(job, fc.array(contender, { minLength: 1, maxLength: 6 }), (job, line) => {
+    fc.property(job, fc.array(candidate, { minLength: 1, maxLength: 6 }), (job, line) => {
       const runs = line.map(({ state, backfill }, i) => (backfill ? backfilled : run)(`r${i}`, { state }));
-      const verdict = verdicts(job, runs);
+      const verdict = commandsFor(job, runs);
       const begun = runs.filter(({ id }) => verdict[id] === 'begin');
       const active = [...runs.filter(({ state }) => state !== 'QUEUED'), ...begun];
       expect(active).not.toHaveLength(0);

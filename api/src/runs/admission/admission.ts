@@ -5,8 +5,10 @@ import type { Command, RunHead, RunState, RunTrigger } from '../../engine/types'
 import { groupBy } from '../../runtime/by-key';
 import { isRegular } from '../health';
 
-/** An unfinished run that is not a child. One that has not begun is listed only if it waits for nothing but its turn. */
-export interface Contender {
+// Admission decides when a run may begin, by its job's `overlap` and `missed`, or by its backfill's parallelism.
+
+/** A run that has begun and not ended, or one that waits only to be admitted. Child runs need no admission. */
+export interface Candidate {
   id: string;
   state: RunState;
   trigger: RunTrigger;
@@ -15,99 +17,107 @@ export interface Contender {
   backfillId: string | null;
   /** Its backfill's. */
   parallelism: number | null;
-  /** See `stepsAside`. */
-  aside: boolean;
-  /** It was created after its backfill was cancelled. */
-  unwanted: boolean;
+  /** It was created after its backfill had been cancelled. */
+  cancelled: boolean;
+  /** See `isHeldTestOrBackfill`. */
+  held: boolean;
 }
+
+/** By run id. */
+type Commands = Map<string, Command>;
 
 export const MOST_MISSED_SLOTS = 1000;
 
-export const takesTurns = (definition: JobDefinition, run: { backfillId: string | null; parentRunId: string | null }) =>
+export const takesTurns = (definition: JobDefinition, run: Pick<RunHead, 'backfillId' | 'parentRunId'>) =>
   run.parentRunId === null && (run.backfillId !== null || definition.overlap !== 'allow');
 
-/** A test or a backfill's run that waits for a person does not hold up the job's other runs. */
+/** Such a run waits for a person, perhaps for days, so it does not keep the job's other runs waiting. */
 export const stepsAside = (run: Pick<RunHead, 'trigger' | 'state' | 'memory'>) =>
   !isRegular(run) && (run.state === 'BLOCKED' || run.state === 'PAUSED' || run.memory.heldBelow !== undefined);
 
 const SKIPPED = 'Skipped, because an earlier run was unfinished.';
 const REPLACED = 'Replaced by a newer run.';
+const MISSED = 'Dropped 1 missed slot: the next one came before its run could begin.';
 
-/** Whether the run was ended to make way for a newer one. */
-export const wasPassedOver = ({ state, reason }: Pick<Contender, 'state' | 'reason'>) =>
+/** Whether the run was ended to make way for another run of its job. */
+export const wasPassedOver = ({ state, reason }: Pick<Candidate, 'state' | 'reason'>) =>
   state === 'SKIPPED' ? reason === SKIPPED || reason === NOT_TAKEN : state === 'CANCELLED' && reason === REPLACED;
 
-const isWaiting = (run: Contender) => run.state === 'QUEUED';
-const waitingFor = (run: Contender) => `Waiting for run ${run.id} to end.`;
-const isTest = (run: Contender) => run.trigger === 'TEST';
+const isWaiting = (run: Candidate) => run.state === 'QUEUED';
+const isTest = (run: Candidate) => run.trigger === 'TEST';
+const waitingFor = (run: Candidate) => `Waiting for run ${run.id} to end.`;
 
-/** Decides which of a job's waiting runs begin, wait or are dropped. `contenders` are oldest first. */
-export function admit(job: JobDefinition, contenders: Contender[], now: number): Map<string, Command> {
-  const { overlap, missed } = job;
-  const commands = new Map<string, Command>();
-  const begin = (run: Contender) => commands.set(run.id, { type: 'begin' });
-  const drop = (run: Contender, reason: string) => commands.set(run.id, { type: 'drop', state: 'SKIPPED', reason });
-  const wait = (run: Contender, reason: string) =>
-    run.reason !== reason && commands.set(run.id, { type: 'wait', waitsFor: null, reason });
+function keepWaiting(commands: Commands, run: Candidate, reason: string) {
+  if (run.reason !== reason) commands.set(run.id, { type: 'wait', waitsFor: null, reason });
+}
 
-  const regular = contenders.filter((run) => run.backfillId === null);
-  const active = regular.filter((run) => !isWaiting(run));
-  let waiting = regular.filter(isWaiting);
+/** The scheduled runs that have waited past a later slot, and that `missed` drops. */
+function missedSlots(job: JobDefinition, waiting: Candidate[], now: number): Candidate[] {
+  const slots = waiting.filter((run) => run.trigger === 'SCHEDULE');
+  if (job.missed === 'all') return slots.slice(0, -MOST_MISSED_SLOTS);
+  // After downtime or a pause, the next slot may have passed without getting a run.
+  const newest = slots.at(-1)?.scheduledFor;
+  return job.missed === 'none' && newest && slotAfter(job, newest) <= now ? slots : slots.slice(0, -1);
+}
 
-  if (overlap === 'allow') waiting.forEach(begin);
-  else {
-    const keep = (kept: Contender[], dropped: (run: Contender) => void) => {
-      const stays = new Set(kept);
-      for (const run of waiting) if (!stays.has(run)) dropped(run);
-      waiting = kept;
-    };
-    // A test waits behind the real runs, so that it never has one skipped or replaced.
-    const tests = waiting.filter(isTest);
-    waiting = waiting.filter((run) => !isTest(run));
-    if (overlap === 'skip') {
-      keep(waiting.slice(0, active.every(isTest) ? 1 : 0), (run) => drop(run, SKIPPED));
-    } else if (overlap === 'replace') {
-      const replace = (run: Contender) => commands.set(run.id, { type: 'cancel', reason: REPLACED });
-      keep(waiting.slice(-1), replace);
-      if (waiting.length > 0) active.filter((run) => run.state !== 'CANCELLING').forEach(replace);
-    } else {
-      const slots = waiting.filter((run) => run.trigger === 'SCHEDULE');
-      const overtaken = new Set(slots.slice(0, missed === 'all' ? -MOST_MISSED_SLOTS : -1));
-      // After downtime or a pause, the next slot may have passed without leaving a run to overtake this one.
-      const newest = missed === 'none' ? slots.at(-1) : undefined;
-      if (newest?.scheduledFor && slotAfter(job, newest.scheduledFor) <= now) overtaken.add(newest);
-      keep(
-        waiting.filter((run) => !overtaken.has(run)),
-        (run) => drop(run, 'Dropped 1 missed slot: the next one came before its run could begin.'),
-      );
-    }
-    waiting.push(...tests);
-    let ahead = contenders.find((run) => !isWaiting(run) && !run.aside);
-    for (const run of waiting) {
-      if (ahead) wait(run, waitingFor(ahead));
-      else begin(run);
-      ahead = run;
+/** The commands that end the runs for which `overlap` leaves no room. A waiting test never causes one. */
+function applyOverlap(job: JobDefinition, runs: Candidate[], now: number): Commands {
+  const waiting = runs.filter((run) => isWaiting(run) && !isTest(run));
+  const begun = runs.filter((run) => !isWaiting(run));
+  const forEach = (ended: Candidate[], command: Command) => new Map(ended.map((run) => [run.id, command]));
+  switch (job.overlap) {
+    case 'allow':
+      return new Map();
+    case 'queue':
+      return forEach(missedSlots(job, waiting, now), { type: 'drop', state: 'SKIPPED', reason: MISSED });
+    case 'skip':
+      return forEach(waiting.slice(begun.every(isTest) ? 1 : 0), { type: 'drop', state: 'SKIPPED', reason: SKIPPED });
+    case 'replace': {
+      const going = waiting.length > 0 ? begun.filter((run) => run.state !== 'CANCELLING') : [];
+      return forEach([...waiting.slice(0, -1), ...going], { type: 'cancel', reason: REPLACED });
     }
   }
+}
 
-  const regularAhead = overlap === 'allow' ? undefined : (waiting.at(-1) ?? active.find((run) => !run.aside));
-  const going = groupBy(
-    contenders.filter((run) => !isWaiting(run)),
-    (run) => run.backfillId,
-  );
-  const named = new Set<string | null>();
-  for (const run of contenders.filter((run) => run.backfillId !== null && isWaiting(run))) {
-    const own = going.get(run.backfillId) ?? [];
-    const ahead = regularAhead ?? (own.length >= (run.parallelism ?? 1) ? own[0] : undefined);
-    if (run.unwanted) commands.set(run.id, { type: 'cancel', reason: 'Its backfill was cancelled.' });
-    else if (ahead) {
-      wait(run, named.has(run.backfillId) ? 'Waiting for its turn in the backfill.' : waitingFor(ahead));
-      named.add(run.backfillId);
+/** Begins up to `parallelism` runs of one backfill, unless they have to wait for `ahead`. */
+function admitBackfill(commands: Commands, runs: Candidate[], ahead: Candidate | undefined) {
+  const going = runs.filter((run) => !isWaiting(run));
+  let isFirstToWait = true;
+  for (const run of runs.filter(isWaiting)) {
+    const blocker = ahead ?? (going.length >= (run.parallelism ?? 1) ? going[0] : undefined);
+    if (run.cancelled) {
+      commands.set(run.id, { type: 'cancel', reason: 'Its backfill was cancelled.' });
+    } else if (blocker) {
+      // The others may be thousands, whose reasons would all have to be rewritten as the backfill goes on.
+      keepWaiting(commands, run, isFirstToWait ? waitingFor(blocker) : 'Waiting for earlier runs of its backfill.');
+      isFirstToWait = false;
     } else {
-      own.push(run);
-      going.set(run.backfillId, own);
-      begin(run);
+      commands.set(run.id, { type: 'begin' });
+      going.push(run);
     }
   }
+}
+
+/**
+ * Decides which of a job's waiting runs begin, wait or are dropped. `candidates` are oldest first. Unless `overlap` is
+ * `allow`, regular runs go first, then tests, then backfills.
+ */
+export function admit(job: JobDefinition, candidates: Candidate[], now: number): Commands {
+  const byBackfill = groupBy(candidates, (run) => run.backfillId);
+  const others = byBackfill.get(null) ?? [];
+  byBackfill.delete(null);
+  const commands = applyOverlap(job, others, now);
+  const waiting = others.filter((run) => isWaiting(run) && !commands.has(run.id));
+  const queue = [...waiting.filter((run) => !isTest(run)), ...waiting.filter(isTest)];
+  const firstGoing = (runs: Candidate[]) => runs.find((run) => !isWaiting(run) && !run.held);
+  const mayOverlap = job.overlap === 'allow';
+
+  for (const [index, run] of queue.entries()) {
+    const ahead = mayOverlap ? undefined : (queue[index - 1] ?? firstGoing(candidates));
+    if (ahead) keepWaiting(commands, run, waitingFor(ahead));
+    else commands.set(run.id, { type: 'begin' });
+  }
+  const aheadOfBackfills = mayOverlap ? undefined : (queue.at(-1) ?? firstGoing(others));
+  for (const runs of byBackfill.values()) admitBackfill(commands, runs, aheadOfBackfills);
   return commands;
 }

@@ -7,29 +7,32 @@ import { type MaintenanceWindow, readWindows } from '../../jobs/maintenance-wind
 import { byKey, type RunRef } from '../commit/cache';
 import type { JobRef, Start } from '../commit/requests';
 import { RUN_MEMORY } from '../shapes';
-import { admit, type Contender, MOST_MISSED_SLOTS, stepsAside } from './admission';
+import { admit, type Candidate, MOST_MISSED_SLOTS, stepsAside } from './admission';
 import { waitForWindow } from './windows';
 
 const WANTED = `json_to_recordset($1::text::json) as w ("workspaceId" uuid, "jobId" uuid)`;
 const UNFINISHED = `workspace_id = w."workspaceId" and job_id = w."jobId" and ended_at is null`;
 const WAITING = `${UNFINISHED} and state = 'QUEUED' and waits_for is null and parent_run_id is null`;
-const CONTENDER = `id, state, trigger, reason, backfill_id as "backfillId",
-  ${epochMsText('scheduled_for')} as "scheduledFor"`;
+const COLUMNS = `id, state, trigger, reason, ${epochMsText('scheduled_for')} as "scheduledFor"`;
 
 const LOCK_JOBS = `
   select w."jobId",
     (select revision from jobs where workspace_id = w."workspaceId" and id = w."jobId" for no key update) as revision
   from ${WANTED}`;
 
-/** Reads no more of a long line than could be given a turn or dropped. A run at version 1 was never repaired. */
-const READ_CONTENDERS = `
+/**
+ * The runs that have begun, and only as many waiting runs as one decision could begin or drop. A run that is still at
+ * version 1 has not been repaired by a person, so the cancellation of its backfill applies to it.
+ */
+const READ_CANDIDATES = `
   select w."jobId", c.* from ${WANTED}, lateral (
-    select ${CONTENDER}, memory, null::int as parallelism, false as unwanted from runs
+    select ${COLUMNS}, backfill_id as "backfillId", null::int as parallelism, false as cancelled, memory from runs
       where ${UNFINISHED} and state > 'QUEUED' and started_at is not null and parent_run_id is null
-    union all (select ${CONTENDER}, null, null, false from runs
+    union all (select ${COLUMNS}, null, null, false, null from runs
       where ${WAITING} and backfill_id is null order by backfill_id, id limit ${2 * MOST_MISSED_SLOTS})
     union all select r.* from backfills b, lateral (
-        select ${CONTENDER}, null, b.parallelism, b.cancelled_at is not null and version = 1 from runs where ${WAITING} and backfill_id = b.id order by id limit b.parallelism) r
+        select ${COLUMNS}, b.id, b.parallelism, b.cancelled_at is not null and version = 1, null from runs
+        where ${WAITING} and backfill_id = b.id order by id limit b.parallelism) r
       where b.workspace_id = w."workspaceId" and b.job_id = w."jobId"
   ) c order by c.id`;
 
@@ -38,23 +41,23 @@ const READ_BACKFILLS = `
     select id, parallelism, cancelled_at is not null as cancelled
     from backfills where workspace_id = w."workspaceId" and job_id = w."jobId" offset 0) b`;
 
-/** A maintenance window takes the scheduled runs out of the line until it ends. */
-function turnsOf(job: CurrentJob, line: Contender[], window: MaintenanceWindow | undefined, now: number) {
+/** During a maintenance window, the scheduled runs wait for it to end, and the others are admitted without them. */
+function admitOrHold(job: CurrentJob, candidates: Candidate[], window: MaintenanceWindow | undefined, now: number) {
   const { definition } = job.latest;
-  if (!window) return admit(definition, line, now);
-  const isHeld = (run: Contender) => run.state === 'QUEUED' && run.trigger === 'SCHEDULE';
+  if (!window) return admit(definition, candidates, now);
+  const isScheduled = (run: Candidate) => run.state === 'QUEUED' && run.trigger === 'SCHEDULE';
   const commands = admit(
     definition,
-    line.filter((run) => !isHeld(run)),
+    candidates.filter((run) => !isScheduled(run)),
     now,
   );
-  for (const run of line.filter(isHeld)) commands.set(run.id, waitForWindow(window));
+  for (const run of candidates.filter(isScheduled)) commands.set(run.id, waitForWindow(window));
   return commands;
 }
 
 /**
- * Locks the jobs for the rest of the transaction and decides the turns of their runs, `starts` included.
- * Runs only ever take their turn under this lock, which is what keeps `overlap` across servers.
+ * Locks the jobs for the rest of the transaction, and returns the commands for their waiting runs, `starts` included.
+ * Runs are only admitted under this lock, which is what enforces `overlap` across servers.
  * A job that has changed since it was read is given to `onStale` instead.
  */
 export async function decideTurns(
@@ -69,7 +72,7 @@ export async function decideTurns(
     sql.unsafe<Row[]>(text, [JSON.stringify(refs)], { prepare: true }).execute();
   const [locked, stored, windowOver, backfills] = await Promise.all([
     query<{ jobId: string; revision: number | null }>(LOCK_JOBS),
-    query<Omit<Contender, 'aside'> & { jobId: string; memory: string | null }>(READ_CONTENDERS),
+    query<Omit<Candidate, 'held'> & { jobId: string; memory: string | null }>(READ_CANDIDATES),
     readWindows(
       sql,
       jobs.map((job) => job.workspaceId),
@@ -81,14 +84,14 @@ export async function decideTurns(
       : [],
   ]);
   const backfillOf = new Map(backfills.map((backfill) => [backfill.id, backfill]));
-  const contenders = new Map<string, Contender[]>(jobs.map((job) => [job.id, []]));
+  const candidates = new Map<string, Candidate[]>(jobs.map((job) => [job.id, []]));
   for (const run of stored) {
     const memory = run.memory ? RUN_MEMORY.decode(JSON.parse(run.memory)) : {};
-    contenders.get(run.jobId)?.push({ ...run, aside: stepsAside({ ...run, memory }) });
+    candidates.get(run.jobId)?.push({ ...run, held: stepsAside({ ...run, memory }) });
   }
   for (const { runId, start } of starts) {
     const backfill = backfillOf.get(start.backfillId ?? '');
-    contenders.get(start.jobId)?.push({
+    candidates.get(start.jobId)?.push({
       id: runId,
       state: 'QUEUED',
       trigger: start.trigger,
@@ -96,8 +99,8 @@ export async function decideTurns(
       scheduledFor: start.scheduledFor ?? null,
       backfillId: start.backfillId ?? null,
       parallelism: backfill?.parallelism ?? null,
-      aside: false,
-      unwanted: backfill?.cancelled ?? false,
+      held: false,
+      cancelled: backfill?.cancelled ?? false,
     });
   }
   const revisions = new Map(locked.map(({ jobId, revision }) => [jobId, revision]));
@@ -108,12 +111,12 @@ export async function decideTurns(
       return [];
     }
     const { name, tags } = job.latest.definition;
-    const turns = turnsOf(job, contenders.get(jobId) ?? [], windowOver({ workspaceId, name, tags }), now);
-    return [...turns].map(([runId, command]) => ({ workspaceId, runId, command }));
+    const commands = admitOrHold(job, candidates.get(jobId) ?? [], windowOver({ workspaceId, name, tags }), now);
+    return [...commands].map(([runId, command]) => ({ workspaceId, runId, command }));
   });
 }
 
-/** A turn is passed on just after the commit that ends a run. This finds those that a crash left unpassed. */
+/** Admission runs just after the commit that ends a run. This finds the jobs for which a crash may have prevented that. */
 export const jobsWithWaitingRuns = (db: Queryable): Promise<JobRef[]> =>
   db
     .selectDistinct({ workspaceId: runs.workspaceId, jobId: runs.jobId })

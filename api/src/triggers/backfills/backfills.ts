@@ -16,8 +16,8 @@ export type BackfillRow = typeof backfills.$inferSelect;
 
 const MOST_SLOTS = 10_000;
 const MOST_PARALLEL = 1000;
-const AT_ONCE = 2000;
-/** A backfill that is still not filled after this long has lost its server. */
+const RUNS_PER_BATCH = 2000;
+/** If its runs do not all exist after this long, the server that was creating them has probably stopped. */
 const ABANDONED_MS = 10_000;
 
 /** Oldest first. A job without a schedule has one slot at the start of each day. */
@@ -33,15 +33,15 @@ export function backfillSlots({ schedule, timezone }: Pick<JobRow, 'schedule' | 
 const thisBackfill = ({ workspaceId, id }: BackfillRow) =>
   and(eq(backfills.workspaceId, workspaceId), eq(backfills.id, id));
 
-/** Creates the runs, each under a key, so that it may be done again from the start. */
-async function fill(app: RunsApp, backfill: BackfillRow, slots: number[]) {
+/** Each run has an idempotency key, so this can be repeated from the start after a crash. */
+async function createRuns(app: RunsApp, backfill: BackfillRow, slots: number[]) {
   const { workspaceId, jobId, id: backfillId, startedBy } = backfill;
   const isCancelled = async () =>
     (await app.database.db.$count(backfills, and(thisBackfill(backfill), isNotNull(backfills.cancelledAt)))) > 0;
-  for (let from = 0; from < slots.length; from += AT_ONCE) {
+  for (let from = 0; from < slots.length; from += RUNS_PER_BATCH) {
     if (from > 0 && (await isCancelled())) return;
     await Promise.all(
-      slots.slice(from, from + AT_ONCE).map((scheduledFor) =>
+      slots.slice(from, from + RUNS_PER_BATCH).map((scheduledFor) =>
         startUnattended(app, {
           workspaceId,
           jobId,
@@ -106,11 +106,11 @@ export async function startBackfill(
     await tx.insert(backfills).values(backfill);
     return { backfill, slots };
   });
-  await fill(app, backfill, slots);
+  await createRuns(app, backfill, slots);
   return backfill;
 }
 
-/** Cancels the newest first, so that no run that waits is given the turn of one that was just cancelled. */
+/** Cancels the newest first, so that no waiting run begins in the place of one that was just cancelled. */
 export async function cancelBackfill(
   app: Pick<RunsApp, 'clock' | 'runs'>,
   access: Access,
@@ -138,7 +138,7 @@ export async function cancelBackfill(
       )
       .orderBy(desc(runs.id));
   });
-  // With `by`, each of its runs would raise a notification of its own.
+  // The command has no `by`, since each run would then raise its own CANCEL notification.
   const command = {
     type: 'cancel',
     reason: `${access.actor.name} cancelled the backfill${reason ? `: ${reason}` : '.'}`,
@@ -168,7 +168,7 @@ export const resumeBackfills =
       }
       await app.supervisor
         .watch('creating the runs of a backfill', backfill.workspaceId)
-        .run(() => fill(app, backfill, slots));
+        .run(() => createRuns(app, backfill, slots));
     }
     return null;
   };

@@ -12,7 +12,7 @@ const HEADERS = {
   'ping-body-limit': BODY_LIMIT,
 };
 
-/** The rest is read and dropped, since a client that cannot finish sending reports an error. */
+/** Keeps the start of the body. The rest is read too, since a client that cannot finish sending reports an error. */
 async function readBody(request: Request): Promise<string> {
   if (request.method === 'GET' || request.method === 'HEAD') return '';
   const kept: Buffer[] = [];
@@ -24,7 +24,7 @@ async function readBody(request: Request): Promise<string> {
   return Buffer.concat(kept).toString('utf8', 0, BODY_LIMIT);
 }
 
-function meaningOf(suffix = '0'): Ping['says'] | undefined {
+function kindOf(suffix = '0'): Ping['kind'] | undefined {
   if (suffix === 'start' || suffix === 'log') return suffix;
   if (suffix === 'fail') return { ok: false, reason: 'A ping reported a failure.' };
   if (!/^\d+$/.test(suffix) || Number(suffix) > 255) return undefined;
@@ -33,7 +33,7 @@ function meaningOf(suffix = '0'): Ping['says'] | undefined {
     : { ok: false, reason: `It exited with status ${Number(suffix)}.` };
 }
 
-/** Healthchecks' ping protocol, by UUID. */
+/** Serves the ping URLs, which follow the protocol of Healthchecks. */
 export function servePings(app: WorkersApp) {
   const receive = pingReceiver(app);
 
@@ -41,13 +41,13 @@ export function servePings(app: WorkersApp) {
     const body = await readBody(request);
     const { suffix } = request.params;
     const key = request.params.key.toLowerCase();
-    const says = meaningOf(suffix);
+    const kind = kindOf(suffix);
     const rid = request.query.rid === undefined ? undefined : String(request.query.rid).toLowerCase();
-    if (!says && /^\d+$/.test(suffix ?? '')) return [400, 'invalid url format: an exit status is from 0 to 255'];
-    if (!says || !isId(key)) return [404, 'not found'];
+    if (!kind && /^\d+$/.test(suffix ?? '')) return [400, 'invalid url format: an exit status is from 0 to 255'];
+    if (!kind || !isId(key)) return [404, 'not found'];
     if (rid !== undefined && !isId(rid)) return [400, 'invalid uuid format: rid must be a UUID'];
     try {
-      await receive({ key, says, rid, body });
+      await receive({ key, kind, rid, body });
       return [200, 'OK'];
     } catch (error) {
       if (isRefusal(error, 'NOT_FOUND')) return [404, 'not found'];

@@ -14,16 +14,16 @@ import { storedKey } from './ping-key';
 
 export interface Ping {
   key: string;
-  /** A result ends a run. */
-  says: 'start' | 'log' | AttemptResult;
-  /** Pairs a start with its finish. */
+  /** A result is a success or a failure, and ends a run. */
+  kind: 'start' | 'log' | AttemptResult;
+  /** The sender's id for its run, which pairs a start with its result. */
   rid?: string;
   body: string;
 }
 
 type OpenRun = { runId: string; attempt: number; key: string | null };
 
-type Target = {
+type HeartbeatJob = {
   pingKey: string;
   workspaceId: string;
   jobId: string;
@@ -31,18 +31,20 @@ type Target = {
   schedule: string;
   timezone: string;
   paused: boolean;
-  /** The runs that wait for a finishing ping, newest first. */
+  /** The runs that wait for a result, newest first. */
   open: OpenRun[];
 };
 
 /** The sender's clock may be this far ahead of ours. */
 export const EARLY_MS = 5000;
-const ANONYMOUS = 'start:';
-/** Such a run waits for no ping: the one that created it is about to end it. */
-const FAILING = 'fail:';
-const keyOf = (rid: string) => `rid:${rid}`;
 
-function slotOf({ schedule, timezone }: Target, now: number): number | null {
+// A run's key says what created it: a start with a `rid`, a start without one, or a failure that is about to end it.
+const START_WITHOUT_RID = 'start:';
+const FAILURE = 'fail:';
+const keyOfRid = (rid: string) => `rid:${rid}`;
+
+/** The slot that a ping is for: the latest, or the next if that is only moments away. */
+function slotOfPing({ schedule, timezone }: HeartbeatJob, now: number): number | null {
   const slots = scheduleOf(schedule, timezone);
   const second = Math.floor(now / 1000) * 1000;
   const [latest, next] = [slots.latest(second), slots.next(second)];
@@ -54,9 +56,9 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
   const { db, sql: pool } = app.database;
   const countRequest = requestMeter();
 
-  const targets = new DataLoader<string, Target | null>(
+  const jobsByKey = new DataLoader<string, HeartbeatJob | null>(
     async (keys) => {
-      const rows = await pool<Target[]>`
+      const rows = await pool<HeartbeatJob[]>`
         select ping_key as "pingKey", workspace_id as "workspaceId", id as "jobId", name, schedule, timezone, paused,
           (select coalesce(json_agg(o), '[]') from (
             select r.id as "runId", t.attempt_count as attempt,
@@ -73,7 +75,7 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
   );
 
   const log = (
-    { workspaceId }: Target,
+    { workspaceId }: HeartbeatJob,
     { runId, attempt }: Pick<OpenRun, 'runId' | 'attempt'>,
     body: string,
     isFirst = false,
@@ -81,20 +83,22 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
     body &&
     app.appendLog({ workspaceId, runId, task: PING_TASK, attempt }, body.endsWith('\n') ? body : `${body}\n`, isFirst);
 
-  async function create(target: Target, body: string, extra: { key?: string; first?: Command[] }) {
-    const { workspaceId, jobId } = target;
-    const scheduledFor = slotOf(target, app.clock.now());
+  async function create(job: HeartbeatJob, body: string, extra: { key?: string; first?: Command[] }) {
+    const { workspaceId, jobId } = job;
+    const scheduledFor = slotOfPing(job, app.clock.now());
     const { run, changed } = await app.runs.start({ workspaceId, jobId, trigger: 'PING', scheduledFor, ...extra });
-    await log(target, { runId: run.id, attempt: 1 }, body, changed);
+    await log(job, { runId: run.id, attempt: 1 }, body, changed);
     return run.id;
   }
 
-  const start = (target: Target, { rid, body }: Ping) =>
-    create(target, body, { key: rid ? keyOf(rid) : ANONYMOUS + v7() });
+  const start = (job: HeartbeatJob, { rid, body }: Ping) =>
+    create(job, body, { key: rid ? keyOfRid(rid) : START_WITHOUT_RID + v7() });
 
-  /** A result shows that the job is alive, and no ping can name the starts before it that have no `rid`. */
-  async function cancelEarlierStarts({ workspaceId, open }: Target, finishedRunId: string) {
-    for (const { runId } of open.filter(({ runId, key }) => runId < finishedRunId && key?.startsWith(ANONYMOUS))) {
+  /** Without a `rid`, no ping can end them any more, and they would raise an alert for a job that has since reported. */
+  async function cancelEarlierStarts({ workspaceId, open }: HeartbeatJob, finishedRunId: string) {
+    for (const { runId } of open.filter(
+      ({ runId, key }) => runId < finishedRunId && key?.startsWith(START_WITHOUT_RID),
+    )) {
       await app.runs
         .command(workspaceId, runId, { type: 'cancel', reason: 'A later run has reported its result.' })
         .catch((error) => {
@@ -103,25 +107,25 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
     }
   }
 
-  const openRunOf = ({ open }: Target, rid?: string) =>
-    open.find(({ key }) => (rid ? key === keyOf(rid) : !key?.startsWith(FAILING)));
+  const openRunOf = ({ open }: HeartbeatJob, rid?: string) =>
+    open.find(({ key }) => (rid ? key === keyOfRid(rid) : !key?.startsWith(FAILURE)));
 
   /** Returns the id of the run that took the result. */
-  async function finish(target: Target, { rid, body }: Ping, result: AttemptResult) {
+  async function finish(job: HeartbeatJob, { rid, body }: Ping, result: AttemptResult) {
     const report = (attempt: number): Command => ({ type: 'report', task: PING_TASK, attempt, result });
-    const open = openRunOf(target, rid);
+    const open = openRunOf(job, rid);
     if (open) {
-      await log(target, open, body);
-      if ((await app.runs.command(target.workspaceId, open.runId, report(open.attempt))).changed) return open.runId;
+      await log(job, open, body);
+      if ((await app.runs.command(job.workspaceId, open.runId, report(open.attempt))).changed) return open.runId;
     }
-    if (result.ok || !body) return create(target, body, { first: [{ type: 'begin' }, report(1)] });
-    // A failure's message quotes the log, so that is stored first.
-    const runId = await create(target, body, { key: FAILING + v7(), first: [{ type: 'begin' }] });
-    await app.runs.command(target.workspaceId, runId, report(1));
+    if (result.ok || !body) return create(job, body, { first: [{ type: 'begin' }, report(1)] });
+    // The alert quotes the log, so the body is stored before the run fails.
+    const runId = await create(job, body, { key: FAILURE + v7(), first: [{ type: 'begin' }] });
+    await app.runs.command(job.workspaceId, runId, report(1));
     return runId;
   }
 
-  async function lastRunOf({ workspaceId, jobId }: Target) {
+  async function lastRunOf({ workspaceId, jobId }: HeartbeatJob) {
     const [last] = await db.execute<Pick<OpenRun, 'runId' | 'attempt'>>(sql`
       select r.id as "runId", t.attempt_count as attempt
       from (select id from runs where workspace_id = ${workspaceId} and job_id = ${jobId} and trigger = 'PING' order by id desc limit 1) r
@@ -130,17 +134,17 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
   }
 
   return async (ping) => {
-    const target = await targets.load(storedKey(app.vault, ping.key));
-    const workspace = target && (await app.workspaces.byId(target.workspaceId));
-    if (!target || !workspace) throw notFound('heartbeat', ping.key);
+    const job = await jobsByKey.load(storedKey(app.vault, ping.key));
+    const workspace = job && (await app.workspaces.byId(job.workspaceId));
+    if (!job || !workspace) throw notFound('heartbeat', ping.key);
     countRequest(workspace, 'OPERATOR');
-    if (ping.says === 'log') {
-      const run = openRunOf(target, ping.rid) ?? (await lastRunOf(target));
-      if (run) await log(target, run, ping.body);
+    if (ping.kind === 'log') {
+      const run = openRunOf(job, ping.rid) ?? (await lastRunOf(job));
+      if (run) await log(job, run, ping.body);
       return;
     }
-    if (target.paused) await setPaused(app, systemEditor(app, workspace), target.name, false, 'A ping came.');
-    if (ping.says === 'start') await start(target, ping);
-    else await cancelEarlierStarts(target, await finish(target, ping, ping.says));
+    if (job.paused) await setPaused(app, systemEditor(app, workspace), job.name, false, 'A ping came.');
+    if (ping.kind === 'start') await start(job, ping);
+    else await cancelEarlierStarts(job, await finish(job, ping, ping.kind));
   };
 }

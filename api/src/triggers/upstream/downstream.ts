@@ -19,10 +19,10 @@ import type { StartRequest } from '../../runs/types';
 import { startUnattended } from '../starts';
 import { matchSuccesses, periodOf, withoutUsed, withSuccess } from './match';
 
-type Success = LoggedEvent<'run'> & { job: CurrentJob };
-type Downstream = Pick<typeof jobs.$inferSelect, 'id' | 'after' | 'paused' | 'createdAt' | 'switchedAt'>;
+type SuccessEvent = LoggedEvent<'run'> & { job: CurrentJob };
+type DownstreamJob = Pick<typeof jobs.$inferSelect, 'id' | 'after' | 'paused' | 'createdAt' | 'switchedAt'>;
 
-async function readSuccesses(tx: Transaction, workspaceId: string, events: Success[]) {
+async function readSuccesses(tx: Transaction, workspaceId: string, events: SuccessEvent[]) {
   const ids = events.map((event) => event.data.run.id);
   const rows = await tx
     .select({ id: runs.id, input: runs.input })
@@ -40,7 +40,7 @@ async function readSuccesses(tx: Transaction, workspaceId: string, events: Succe
 }
 
 /** The failed run of each failing upstream job, by name. Only a job with several upstream jobs needs them. */
-async function readFailures(tx: Transaction, workspaceId: string, downstream: Downstream[]) {
+async function readFailures(tx: Transaction, workspaceId: string, downstream: DownstreamJob[]) {
   const names = downstream.flatMap(({ after }) => (after.length > 1 ? after : []));
   if (names.length === 0) return new Map<string, RunOrder>();
   const upstream = await tx
@@ -53,7 +53,12 @@ async function readFailures(tx: Transaction, workspaceId: string, downstream: Do
 }
 
 /** Stores each success for the unscheduled jobs after it, and returns the runs of those that now have all they need. */
-async function collect(tx: Transaction, workspaceId: string, downstream: Downstream[], events: Success[]) {
+async function recordSuccesses(
+  tx: Transaction,
+  workspaceId: string,
+  downstream: DownstreamJob[],
+  events: SuccessEvent[],
+) {
   const successes = await readSuccesses(tx, workspaceId, events);
   const failures = await readFailures(tx, workspaceId, downstream);
   const stored = await tx
@@ -95,8 +100,9 @@ async function collect(tx: Transaction, workspaceId: string, downstream: Downstr
 }
 
 /**
- * Follows the event log for the ends of runs and for changes to jobs. It starts `after` runs before its cursor moves,
- * under the key of the event, so a crash repeats them harmlessly. With no such jobs, it costs one index read a batch.
+ * Reads the ends of runs and the changes to jobs from the event log. It starts the `after` runs that are due, and wakes
+ * the waiting runs and continuous jobs that they concern. A run is started before the cursor moves, with the event's
+ * position as its key, so reading the event again after a crash starts no second run.
  */
 export function followEvents(app: RunsApp, wake: { waiting(workspaceId: string): void; continuous(): void }) {
   app.events.consume('schedules', 'starting downstream jobs', async (tx, workspaceId, events) => {
@@ -122,7 +128,7 @@ export function followEvents(app: RunsApp, wake: { waiting(workspaceId: string):
             .where(and(liveJobsOf(workspaceId), waitingFor([...new Set(successes.map(({ job }) => job.name))])));
     const unscheduled = downstream.filter((job) => job.schedule === null);
     if (unscheduled.length > 0) {
-      const starts = await collect(tx, workspaceId, unscheduled, successes);
+      const starts = await recordSuccesses(tx, workspaceId, unscheduled, successes);
       await Promise.all(starts.map((start) => startUnattended(app, start)));
     }
 

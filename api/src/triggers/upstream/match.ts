@@ -4,7 +4,7 @@ import { countsFor, isAtOrAfter, isOnTime, type RunOrder } from '../../runs/heal
 // A job with `after` and no schedule runs when it has one unused success of each upstream job, all for the same period.
 
 /** An upstream job's name, and a success that has not started a run yet. */
-export type Unused = [name: string, success: UpstreamSuccess];
+export type UnusedSuccess = [name: string, success: UpstreamSuccess];
 
 const KEPT_FOR_EACH_UPSTREAM = 50;
 
@@ -28,7 +28,7 @@ const hasFailedSince = (success: UpstreamSuccess, failure: RunOrder | undefined,
  */
 export function matchSuccesses(
   after: readonly string[],
-  unused: Unused[],
+  unused: UnusedSuccess[],
   added: UpstreamSuccess,
   failures: ReadonlyMap<string, RunOrder>,
 ): UpstreamSuccess[] | undefined {
@@ -46,12 +46,12 @@ export function matchSuccesses(
 }
 
 /** A run uses up its successes and all those for earlier periods. */
-export function withoutUsed(unused: Unused[], used: UpstreamSuccess[]): Unused[] {
+export function withoutUsed(unused: UnusedSuccess[], used: UpstreamSuccess[]): UnusedSuccess[] {
   const start = Math.max(...used.map(startOf));
   return unused.filter(([, one]) => startOf(one) > start);
 }
 
-export function withSuccess(unused: Unused[], name: string, success: UpstreamSuccess): Unused[] {
+export function withSuccess(unused: UnusedSuccess[], name: string, success: UpstreamSuccess): UnusedSuccess[] {
   const own = unused.filter(([other]) => other === name);
   const oldest = own.length >= KEPT_FOR_EACH_UPSTREAM ? own[0] : undefined;
   return [...unused.filter((one) => one !== oldest), [name, success]];

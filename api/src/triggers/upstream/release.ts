@@ -32,43 +32,49 @@ function readWaiting({ database: { db } }: Pick<Runtime, 'database'>, workspaceI
     .orderBy(desc(runs.id));
 }
 
-type Waiting = Awaited<ReturnType<typeof readWaiting>>[number];
+type WaitingRun = Awaited<ReturnType<typeof readWaiting>>[number];
 
-interface Facts {
+interface WaitContext {
   now: number;
   window?: { endsAt: number; comment: string };
+  /** The upstream jobs that have not succeeded yet. */
   unmet: string[];
   /** How many later slots of its job are held for maintenance. */
-  overtakenBy: number;
+  laterSlotsHeld: number;
 }
 
-/** What a waiting run should do now, and when to ask again. */
-function decide(
-  { run, job }: Waiting,
-  { now, window, unmet, overtakenBy }: Facts,
+/** What a waiting run should do now, and until when that holds. */
+function nextCommand(
+  { run, job }: WaitingRun,
+  { now, window, unmet, laterSlotsHeld }: WaitContext,
 ): { command: Command; until?: number } {
-  if (run.waitsFor === 'maintenance' && overtakenBy >= (job.missed === 'all' ? MOST_MISSED_SLOTS : 1)) {
+  if (run.waitsFor === 'maintenance' && laterSlotsHeld >= (job.missed === 'all' ? MOST_MISSED_SLOTS : 1)) {
     const reason = 'Dropped 1 missed slot: it was held for maintenance past the next slot.';
     return { command: { type: 'drop', state: 'SKIPPED', reason } };
   }
   if (window && window.endsAt > now) return { command: waitForWindow(window), until: window.endsAt };
   if (unmet.length === 0) return { command: { type: 'wait', waitsFor: null, reason: null } };
-  // After downtime or maintenance the upstream is catching up too, and gets until the next slot from then.
+  // After downtime or maintenance the upstream is catching up too, so the next slot is counted from the end of that.
   const until = slotAfter(job, Math.max(run.createdAt, window?.endsAt ?? 0));
   if (until > now) return { command: waitForUpstream(unmet), until };
   const reason = `The upstream ${unmet.map((name) => `"${name}"`).join(', ')} had not succeeded by this job's next slot.`;
   return { command: { type: 'drop', state: 'FAILED', reason } };
 }
 
-/** Releases, fails or drops the scheduled runs that wait for upstream jobs or maintenance. Returns its wake-up call. */
+/**
+ * Releases, fails or drops the scheduled runs that wait for upstream jobs or maintenance. Returns a function that has
+ * one workspace's runs checked at once, or everyone's.
+ */
 export function releaseWaitingRuns(app: RunsApp): (workspaceId?: string) => void {
   const { db } = app.database;
-  const stirred = new Set<string>();
-  /** When every workspace is next looked at, and the earliest instant at which a wait is known to end. */
+  /** The workspaces to check before the next sweep. */
+  const changed = new Set<string>();
+  /** All workspaces are checked at the next sweep, or sooner if a wait is due to end. */
   let sweepAt = 0;
   let dueAt = Infinity;
 
-  async function review(waiting: Waiting[], now: number): Promise<number> {
+  /** Returns when the first of the remaining waits ends. */
+  async function check(waiting: WaitingRun[], now: number): Promise<number> {
     if (waiting.length === 0) return Infinity;
     const oldest = waiting.reduce((least, { run }) => Math.min(least, run.createdAt), now);
     const [windowOver, unmet] = await Promise.all([
@@ -83,14 +89,14 @@ export function releaseWaitingRuns(app: RunsApp): (workspaceId?: string) => void
         waiting.map(({ job, run }) => ({ job, slot: run.slot ?? run.createdAt })),
       ),
     ]);
-    const later = new Map<string, number>();
+    const heldSoFar = new Map<string, number>();
     const decisions = waiting.map(({ run, job }, index) => {
-      const overtakenBy = later.get(job.id) ?? 0;
-      if (run.waitsFor === 'maintenance') later.set(job.id, overtakenBy + 1);
+      const laterSlotsHeld = heldSoFar.get(job.id) ?? 0;
+      if (run.waitsFor === 'maintenance') heldSoFar.set(job.id, laterSlotsHeld + 1);
       return {
         run,
         job,
-        ...decide({ run, job }, { now, window: windowOver(job), unmet: unmet[index] ?? [], overtakenBy }),
+        ...nextCommand({ run, job }, { now, window: windowOver(job), unmet: unmet[index] ?? [], laterSlotsHeld }),
       };
     });
     const changes = decisions.filter(
@@ -111,20 +117,20 @@ export function releaseWaitingRuns(app: RunsApp): (workspaceId?: string) => void
   app.alarms.registerLocal(ALARM, SWEEP_MS, async (now) => {
     // The clock may have gone back.
     if (sweepAt > now + SWEEP_MS) sweepAt = 0;
-    const only = now < Math.min(sweepAt, dueAt) ? [...stirred] : undefined;
-    stirred.clear();
+    const only = now < Math.min(sweepAt, dueAt) ? [...changed] : undefined;
+    changed.clear();
     if (!only) [sweepAt, dueAt] = [now + SWEEP_MS, Infinity];
     try {
-      if (only?.length !== 0) dueAt = Math.min(dueAt, await review(await readWaiting(app, only), now));
+      if (only?.length !== 0) dueAt = Math.min(dueAt, await check(await readWaiting(app, only), now));
     } catch (error) {
       sweepAt = 0;
       throw error;
     }
-    return stirred.size > 0 ? now : Number.isFinite(dueAt) ? dueAt : null;
+    return changed.size > 0 ? now : Number.isFinite(dueAt) ? dueAt : null;
   });
 
   return (workspaceId) => {
-    if (workspaceId) stirred.add(workspaceId);
+    if (workspaceId) changed.add(workspaceId);
     else sweepAt = 0;
     app.alarms.wake(ALARM, app.clock.now());
   };

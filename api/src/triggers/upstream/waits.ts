@@ -4,7 +4,7 @@ import { scheduleOf } from '../../definition/cron';
 import type { Command } from '../../engine/types';
 import { LATEST, latestRunId } from '../../runs/health';
 
-type Scheduled = Pick<typeof jobs.$inferSelect, 'workspaceId' | 'name' | 'tags' | 'after'>;
+type WaitingJob = Pick<typeof jobs.$inferSelect, 'workspaceId' | 'name' | 'tags' | 'after'>;
 
 export const waitForUpstream = (names: string[]): Command => ({
   type: 'wait',
@@ -12,10 +12,11 @@ export const waitForUpstream = (names: string[]): Command => ({
   reason: `Waiting for ${names.map((name) => `"${name}"`).join(', ')} to succeed.`,
 });
 
-type Upstream = { workspace: string; job: string; slot: number | null; asOf: number };
+/** A success that a run needs. `slot` is null if the upstream job has no schedule. */
+type Requirement = { workspace: string; job: string; slot: number | null; asOf: number };
 
-/** Undefined if its schedule cannot be read, or has had no slot: nothing can then satisfy a run. */
-function slotOf({ schedule, timezone }: { schedule: string | null; timezone: string }, slot: number) {
+/** The upstream job's latest slot by then. Undefined if it has had none or cannot be read, and the run then keeps waiting. */
+function upstreamSlotAt({ schedule, timezone }: { schedule: string | null; timezone: string }, slot: number) {
   try {
     return schedule === null ? null : (scheduleOf(schedule, timezone).latest(slot) ?? undefined);
   } catch {
@@ -24,10 +25,10 @@ function slotOf({ schedule, timezone }: { schedule: string | null; timezone: str
 }
 
 /**
- * Those whose latest run for that slot has succeeded. A job without a schedule is judged by its latest run of all,
- * which must not be for an inherited slot that was over by `asOf`.
+ * Takes requirements as JSON, and returns those that are met: the latest run for the slot has succeeded. For a job
+ * without a schedule it is the job's latest run, which must not be for an inherited slot that had ended by `asOf`.
  */
-async function haveSucceeded(db: Queryable, wanted: string[]): Promise<Set<string>> {
+async function metRequirements(db: Queryable, wanted: string[]): Promise<Set<string>> {
   const counts = sql`workspace_id = w.workspace and job_id = w.job and counts_until is not null and ${LATEST.run}`;
   const rows = await db.execute<{ key: string }>(sql`
     select key from unnest(${sql.param(wanted)}::text[]) as key,
@@ -40,8 +41,8 @@ async function haveSucceeded(db: Queryable, wanted: string[]): Promise<Set<strin
   return new Set(rows.map((row) => row.key));
 }
 
-/** For each slot of a job, the upstream jobs that it has yet to wait for. It takes two statements for any number. */
-export async function unmetUpstream(db: Queryable, slots: { job: Scheduled; slot: number }[]): Promise<string[][]> {
+/** For each slot of a job, the upstream jobs that it has yet to wait for. It takes two statements in all. */
+export async function unmetUpstream(db: Queryable, slots: { job: WaitingJob; slot: number }[]): Promise<string[][]> {
   const waiting = slots.filter(({ job }) => job.after.length > 0);
   if (waiting.length === 0) return slots.map(() => []);
   const named = [...new Set(waiting.map(({ job }) => job))].flatMap(({ workspaceId, after }) =>
@@ -64,7 +65,7 @@ export async function unmetUpstream(db: Queryable, slots: { job: Scheduled; slot
   const needs = slots.map(({ job, slot }) =>
     job.after.map((name) => {
       const upstream = byName.get(job.workspaceId + name);
-      const itsSlot = upstream && slotOf(upstream, slot);
+      const itsSlot = upstream && upstreamSlotAt(upstream, slot);
       if (!upstream || itsSlot === undefined) return { name, key: '' };
       return {
         name,
@@ -73,10 +74,10 @@ export async function unmetUpstream(db: Queryable, slots: { job: Scheduled; slot
           job: upstream.id,
           slot: itsSlot,
           asOf: itsSlot ?? slot,
-        } satisfies Upstream),
+        } satisfies Requirement),
       };
     }),
   );
-  const met = await haveSucceeded(db, [...new Set(needs.flat().flatMap(({ key }) => key || []))]);
+  const met = await metRequirements(db, [...new Set(needs.flat().flatMap(({ key }) => key || []))]);
   return needs.map((upstream) => upstream.filter(({ key }) => !met.has(key)).map(({ name }) => name));
 }
