@@ -5,7 +5,7 @@ import { isId } from '../graphql/input';
 import type { JobsApp } from '../jobs/feature';
 import { notFound } from '../runtime/errors';
 import { poll } from '../runtime/poll';
-import { jobsWithWaitingRuns } from './admission/turns';
+import { jobsWithWaitingRuns } from './admission/admit-runs';
 import { type Effects, RUN_TIMERS, WORK_WAITS } from './commit/after-commit';
 import { createRunCache } from './commit/cache';
 import { createLoop } from './commit/loop';

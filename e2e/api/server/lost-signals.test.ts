@@ -29,7 +29,7 @@ const follow = (ws, more = '') =>
   ws.subscribe(`subscription ($workspace: String!) { runStatus(workspace: $workspace ${more}) { run { id } } }`);
 const cursorOf = async (ws) => `after: "${(await ws.read('eventCursor')).eventCursor}"`;
 
-test('turns follow the overlap that another server has saved', async () => {
+test('admission follows the overlap that another server has saved', async () => {
   const { ws } = await remembered({ ...gated, overlap: 'allow' });
   const [second, third] = await unheard(ws, async (there) => {
     await there.saveJob({ ...gated, overlap: 'queue' });

@@ -28,11 +28,11 @@ type Commands = Map<string, Command>;
 
 export const MOST_MISSED_SLOTS = 1000;
 
-export const takesTurns = (definition: JobDefinition, run: Pick<RunHead, 'backfillId' | 'parentRunId'>) =>
+export const needsAdmission = (definition: JobDefinition, run: Pick<RunHead, 'backfillId' | 'parentRunId'>) =>
   run.parentRunId === null && (run.backfillId !== null || definition.overlap !== 'allow');
 
 /** Such a run waits for a person, perhaps for days, so it does not keep the job's other runs waiting. */
-export const stepsAside = (run: Pick<RunHead, 'trigger' | 'state' | 'memory'>) =>
+export const isHeldTestOrBackfill = (run: Pick<RunHead, 'trigger' | 'state' | 'memory'>) =>
   !isRegular(run) && (run.state === 'BLOCKED' || run.state === 'PAUSED' || run.memory.heldBelow !== undefined);
 
 const SKIPPED = 'Skipped, because an earlier run was unfinished.';

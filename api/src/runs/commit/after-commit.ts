@@ -1,7 +1,7 @@
 import type { Run } from '../../engine/run';
 import type { Effect } from '../../engine/types';
 import { isNotableRun } from '../../events/append';
-import { stepsAside, takesTurns } from '../admission/admission';
+import { isHeldTestOrBackfill, needsAdmission } from '../admission/admission';
 import { assignmentOf } from '../dispatch/assignment';
 import type { Claim } from '../dispatch/dispatcher';
 import { limitOf } from '../dispatch/queue-rules';
@@ -26,8 +26,9 @@ export const WORK_WAITS = 'work';
 /** Whether a run has made room for another of its job, or is itself queued and has yet to be considered. */
 function callsForAdmission({ stored: { run }, before }: Touched, considered: boolean): boolean {
   const { head } = run;
-  if (head.endedAt !== null) return before?.endedAt == null && takesTurns(run.job.definition, head);
-  if (stepsAside(head) && !(before && stepsAside(before))) return takesTurns(run.job.definition, head);
+  if (head.endedAt !== null) return before?.endedAt == null && needsAdmission(run.job.definition, head);
+  if (isHeldTestOrBackfill(head) && !(before && isHeldTestOrBackfill(before)))
+    return needsAdmission(run.job.definition, head);
   return head.startedAt === null && head.waitsFor === null && !considered;
 }
 

@@ -1,7 +1,7 @@
 import type postgres from 'postgres';
 import type { Command } from '../../engine/types';
 import type { CurrentJob } from '../../jobs/feature';
-import { decideTurns } from '../admission/turns';
+import { admitRuns } from '../admission/admit-runs';
 import type { Claim } from '../dispatch/dispatcher';
 import { byKey, type RunRef } from './cache';
 import { type Parts, type Plan, type RunsInRound, runsNamedBy } from './load';
@@ -44,7 +44,7 @@ async function admit({ app }: Parts, sql: postgres.ISql, plan: Plan): Promise<Ad
     app.jobs.forget(workspaceId, jobId);
     plan.deferred.push({ workspaceId, requests: [], jobIds: [jobId] });
   }
-  return decideTurns(
+  return admitRuns(
     sql,
     [...jobs.values()],
     newcomers.map(({ request }) => request),

@@ -1,7 +1,7 @@
 import type postgres from 'postgres';
 import type { CurrentJob, Jobs } from '../../jobs/cache';
 import { notFound } from '../../runtime/errors';
-import { takesTurns } from '../admission/admission';
+import { needsAdmission } from '../admission/admission';
 import type { StartRequest } from '../types';
 import { newRun } from './new-run';
 import type { Start } from './requests';
@@ -60,8 +60,8 @@ export async function planStarts(
     if (!job || (job.deleted && !start.draft)) throw notFound('job', job?.name ?? start.jobId);
     const stored = newRun(request, job);
     if (key) keys.set(key, request.runId);
-    const needsAdmission = takesTurns(job.latest.definition, stored.run.head);
-    return { kind: 'new', job, stored, first: start.first ?? (needsAdmission ? undefined : { type: 'begin' }) };
+    const mustWait = needsAdmission(job.latest.definition, stored.run.head);
+    return { kind: 'new', job, stored, first: start.first ?? (mustWait ? undefined : { type: 'begin' }) };
   }
 
   function planAll(requests: Start[], found: PromiseSettledResult<CurrentJob | null>[]) {

@@ -7,7 +7,7 @@ import { type MaintenanceWindow, readWindows } from '../../jobs/maintenance-wind
 import { byKey, type RunRef } from '../commit/cache';
 import type { JobRef, Start } from '../commit/requests';
 import { RUN_MEMORY } from '../shapes';
-import { admit, type Candidate, MOST_MISSED_SLOTS, stepsAside } from './admission';
+import { admit, type Candidate, isHeldTestOrBackfill, MOST_MISSED_SLOTS } from './admission';
 import { waitForWindow } from './windows';
 
 const WANTED = `json_to_recordset($1::text::json) as w ("workspaceId" uuid, "jobId" uuid)`;
@@ -31,7 +31,7 @@ const READ_CANDIDATES = `
     union all (select ${COLUMNS}, null, null, false, null from runs
       where ${WAITING} and backfill_id is null order by backfill_id, id limit ${2 * MOST_MISSED_SLOTS})
     union all select r.* from backfills b, lateral (
-        select ${COLUMNS}, b.id, b.parallelism, b.cancelled_at is not null and version = 1, null from runs
+        select ${COLUMNS}, backfill_id, b.parallelism, b.cancelled_at is not null and version = 1, null from runs
         where ${WAITING} and backfill_id = b.id order by id limit b.parallelism) r
       where b.workspace_id = w."workspaceId" and b.job_id = w."jobId"
   ) c order by c.id`;
@@ -60,7 +60,7 @@ function admitOrHold(job: CurrentJob, candidates: Candidate[], window: Maintenan
  * Runs are only admitted under this lock, which is what enforces `overlap` across servers.
  * A job that has changed since it was read is given to `onStale` instead.
  */
-export async function decideTurns(
+export async function admitRuns(
   sql: postgres.ISql,
   jobs: CurrentJob[],
   starts: Start[],
@@ -87,7 +87,7 @@ export async function decideTurns(
   const candidates = new Map<string, Candidate[]>(jobs.map((job) => [job.id, []]));
   for (const run of stored) {
     const memory = run.memory ? RUN_MEMORY.decode(JSON.parse(run.memory)) : {};
-    candidates.get(run.jobId)?.push({ ...run, held: stepsAside({ ...run, memory }) });
+    candidates.get(run.jobId)?.push({ ...run, held: isHeldTestOrBackfill({ ...run, memory }) });
   }
   for (const { runId, start } of starts) {
     const backfill = backfillOf.get(start.backfillId ?? '');
