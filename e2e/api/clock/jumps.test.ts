@@ -89,14 +89,16 @@ test('a jump forward counts as downtime for schedules, but fails no heartbeat', 
   expect(await slotsOf(ws, 'watched')).toEqual(['13:00 FAILED']);
 });
 
-test('after an hour back, frequent and continuous jobs go on and others do not repeat, also when the clock returns', async () => {
+test('after an hour back, frequent, `after` and continuous jobs go on and others do not repeat, also when the clock returns', async () => {
   const { belfry, ws } = await installation();
   await ws.saveJob({ name: 'often', schedule: '*/20 * * * *', missed: 'all', tasks: INSTANT });
   await ws.saveJob({ name: 'daily', schedule: '30 10 * * *', tasks: INSTANT });
   await ws.saveJob({ name: 'stream', continuous: true, tasks: { only: { wait: '22m' } } });
   await belfry.advance('1h');
+  await ws.saveJob({ name: 'follower', after: ['often'], tasks: INSTANT });
   await jump(belfry, -HOUR);
   await belfry.advance('31m');
+  expect(await slotsOf(ws, 'follower')).toEqual(['10:20 SUCCESS']);
   expect(await slotsOf(ws, 'daily')).toEqual(['10:30 SUCCESS']);
   expect(await runsOf(ws, 'stream')).toHaveLength(5);
   const { runs } = await ws.read(

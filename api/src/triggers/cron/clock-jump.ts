@@ -21,7 +21,7 @@ interface Jump {
 const longestWait = (schedule: Schedule) => (schedule.moreOftenThanHourly ? 5 * MINUTE : LONGEST_WAIT_MS);
 
 /** Where a schedule's watermark goes. The slots that a jump forward passes are left due, as after downtime. */
-export function nextSlotAfterJump(schedule: Schedule, due: number, { from, to, servedUntil }: Jump): number | null {
+function nextSlotAfterJump(schedule: Schedule, due: number, { from, to, servedUntil }: Jump): number | null {
   if (to < from) return due > to && from - to > longestWait(schedule) ? schedule.next(to) : due;
   return servedUntil !== null && due <= Math.min(servedUntil, to) ? schedule.next(Math.min(servedUntil, to)) : due;
 }
