@@ -31,6 +31,7 @@ export interface Quotas {
   runningTasks: number;
   requestsPerSecond: number;
   subscriptions: number;
+  slotsPerHour: number;
 }
 
 /** The jobs that have one of these names or tags. */

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { requestMeter } from './request-rate';
 
-const quotas = { jobs: 1, unfinishedRuns: 1, runningTasks: 1, subscriptions: 1, requestsPerSecond: 4 };
+const quotas = { jobs: 1, unfinishedRuns: 1, runningTasks: 1, subscriptions: 1, slotsPerHour: 1, requestsPerSecond: 4 };
 const workspace = { id: 'one', slug: 'one', name: 'One', trusted: false, quotas };
 
 test('a workspace gets its rate and no more, and spends nothing of anyone else', () => {

@@ -13,7 +13,7 @@ import { Card, Facts } from '@/ui/page';
 export const TrustFields = graphql(`
   fragment TrustFields on Workspace {
     trusted
-    quotas { jobs unfinishedRuns runningTasks requestsPerSecond subscriptions }
+    quotas { jobs unfinishedRuns runningTasks requestsPerSecond subscriptions slotsPerHour }
   }
 `);
 const SetTrusted = graphql(`
@@ -31,6 +31,7 @@ const QUOTAS = [
   ['runningTasks', 'Tasks on the built-in worker'],
   ['requestsPerSecond', 'Requests a second'],
   ['subscriptions', 'Subscriptions'],
+  ['slotsPerHour', 'Slots an hour'],
 ] as const;
 
 export function TrustCard({ trusted, quotas }: FragmentOf<typeof TrustFields>) {
