@@ -102,7 +102,7 @@ function finish(draft: StepDraft) {
   if (before.endedAt === null || resultChanged || draft.notices.length > 0) return endRun(draft, outcome);
   // A repair that started nothing, and did not change the result, leaves the run ended as it was.
   const reason = before.state === outcome.state ? outcome.reason : before.reason;
-  draft.updateHead({ startedAt: before.startedAt, endedAt: before.endedAt, reason });
+  draft.updateHead({ startedAt: before.startedAt, endedAt: before.endedAt, reason, reasonCode: before.reasonCode });
   draft.remember({ cancelled: before.memory.cancelled });
 }
 

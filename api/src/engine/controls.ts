@@ -40,6 +40,7 @@ function controlRun(draft: StepDraft, command: RunControl) {
       return setPaused(draft, undefined);
     case 'cancel':
       if (draft.head.memory.cancelled) return abortRun(draft, describeControl('Cancelled', command));
+      draft.updateHead({ reasonCode: command.reasonCode ?? null });
       if (command.by) draft.notices.push({ type: 'cancelled', by: command.by });
       return cancelRun(draft, describeControl('Cancelled', command));
     case 'resumeFromForcedSuccess':

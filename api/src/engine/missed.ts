@@ -6,7 +6,7 @@ import type { Task } from './types';
 
 // A scheduled run can begin and still find no worker. If none has taken it by the next slot, its slot is missed.
 
-export const NOT_TAKEN = 'Dropped 1 missed slot: the next one came before a worker took its run.';
+const NOT_TAKEN = 'Dropped 1 missed slot: the next one came before a worker took its run.';
 
 /** When to drop the run if no task has started: just before the next slot. Under `latest`, `overlap` may do that job. */
 export function missedAt({ job, head }: StepDraft): number | null {
@@ -23,5 +23,6 @@ export function dropIfMissed(draft: StepDraft) {
   const at = missedAt(draft);
   if (at === null || at > draft.now || draft.head.state !== 'RUNNING' || draft.where(hasStarted).length > 0) return;
   for (const node of draft.where((task) => !hasEnded(task))) end(draft, node, 'SKIPPED', NOT_TAKEN);
+  draft.updateHead({ reasonCode: 'noWorker' });
   endRun(draft, { state: 'SKIPPED', reason: NOT_TAKEN });
 }

@@ -40,7 +40,8 @@ export function repair(draft: StepDraft, repaired: Node[]) {
     .filter((node) => draft.task(node).state === 'FORCED_SUCCESS');
   for (const node of forced) acceptForced(draft, node, draft.task(node).reason ?? '');
 
-  if (draft.head.endedAt !== null) draft.updateHead({ startedAt: startedAt ?? draft.now, endedAt: null });
+  if (draft.head.endedAt !== null)
+    draft.updateHead({ startedAt: startedAt ?? draft.now, endedAt: null, reasonCode: null });
   draft.remember({
     awaitingResume: undefined,
     cancelled: undefined,

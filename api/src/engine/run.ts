@@ -31,6 +31,7 @@ export const newHead = (fields: Pick<RunHead, StartFields>): RunHead => ({
   trigger: fields.trigger,
   state: 'QUEUED',
   reason: null,
+  reasonCode: null,
   waitsFor: null,
   scheduledFor: fields.scheduledFor,
   countsUntil: fields.countsUntil,

@@ -102,12 +102,13 @@ function wait(draft: StepDraft, { waitsFor, reason }: Named<'wait'>) {
   if (head.memory.paused) draft.remember({ waitReason: reason ?? undefined });
 }
 
-function drop(draft: StepDraft, { state, reason }: Named<'drop'>) {
+function drop(draft: StepDraft, { state, reason, reasonCode }: Named<'drop'>) {
   if (!hasNotBegun(draft)) return;
   for (const node of draft.where((task) => task.state === 'PENDING')) {
     end(draft, node, state === 'FAILED' ? 'UPSTREAM_FAILED' : 'SKIPPED', reason);
   }
   if (state === 'FAILED') reportFailure(draft, null, reason, false);
+  draft.updateHead({ reasonCode: reasonCode ?? null });
   endRun(draft, { state, reason });
 }
 

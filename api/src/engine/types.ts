@@ -1,4 +1,4 @@
-import type { Actor, attemptState, runState, runTrigger, taskState } from '@belfry/db';
+import type { Actor, attemptState, ReasonCode, runState, runTrigger, taskState } from '@belfry/db';
 import type { JobDefinition, Json, JsonObject } from '../definition/types';
 import type { ChildPhase, RunMemory, TaskMemory } from './memory';
 
@@ -31,6 +31,7 @@ export interface RunHead {
   trigger: RunTrigger;
   state: RunState;
   reason: string | null;
+  reasonCode: ReasonCode | null;
   waitsFor: 'upstream' | 'maintenance' | null;
   scheduledFor: number | null;
   /** The end of the slot or day that it is for. Null if it does not count towards its job's health. */
@@ -97,7 +98,8 @@ interface TaskTarget {
 
 /** What a person can ask for. `by` is left out when Belfry itself acts, as for `overlap: replace`. */
 export type Control = { by?: Actor; reason?: string } & (
-  | { type: 'pause' | 'resume' | 'cancel' | 'resumeFromForcedSuccess' }
+  | { type: 'pause' | 'resume' | 'resumeFromForcedSuccess' }
+  | { type: 'cancel'; reasonCode?: ReasonCode }
   | { type: 'retryFailed'; latest?: Latest }
   | { type: 'rerun'; fromTask?: string; latest?: Latest }
   | ({ type: 'forceSuccess'; output?: Json; resume: boolean } & TaskTarget)
@@ -112,7 +114,7 @@ export type Command =
   /** Says what a run that has not begun waits for. */
   | { type: 'wait'; waitsFor: RunHead['waitsFor']; reason: string | null }
   /** Ends a run that has not begun. If it ends as FAILED, it can be retried. */
-  | { type: 'drop'; state: 'SKIPPED' | 'FAILED'; reason: string }
+  | { type: 'drop'; state: 'SKIPPED' | 'FAILED'; reason: string; reasonCode?: ReasonCode }
   /** A worker takes a ready task. */
   | { type: 'start'; task: string; workerId: string }
   /** An attempt is over, was stopped, or lost its worker. */

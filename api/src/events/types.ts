@@ -9,6 +9,7 @@ export interface RunSnapshot
     | 'trigger'
     | 'state'
     | 'reason'
+    | 'reasonCode'
     | 'scheduledFor'
     | 'countsUntil'
     | 'backfillId'

@@ -13,6 +13,7 @@ import { createRunQuota } from './commit/quota';
 import { createDispatcher } from './dispatch/dispatcher';
 import { createQueueRules } from './dispatch/queue-rules';
 import { headOfEachList, type QueueRef } from './dispatch/ready-tasks';
+import type { Requirements } from './dispatch/requirements';
 import { LastRunResolver, RunListResolver } from './list.resolver';
 import { RunResolver } from './run.resolver';
 import { runIdAt } from './run-id';
@@ -22,7 +23,7 @@ import { TaskRunResolver } from './task-run.resolver';
 import { runTimers } from './timers';
 import type { AttachedWorker, AttemptRef, Audit, Outcome, StartRequest } from './types';
 
-type ExplainWait = (workspaceId: string, queue: string, process: boolean) => Promise<string>;
+type ExplainWait = (workspaceId: string, queue: string, requires: Requirements) => Promise<string>;
 
 export interface Runs {
   /** Answers once the run is durable. Requests that are made together share commits. */
@@ -123,8 +124,9 @@ export function withRuns(app: JobsApp): RunsApp {
   });
   signals.on(WORK_WAITS, (key) => {
     if (!key) return;
-    const queue: QueueRef = JSON.parse(key);
-    for (const process of [false, true]) dispatcher.discovered({ ...queue, process });
+    const { requirements, ...queue }: QueueRef & { requirements: Requirements[] } = JSON.parse(key);
+    for (const requires of requirements) dispatcher.discovered({ ...queue, requires });
+    dispatcher.slotFreed(queue);
     loop.kick();
   });
   poll(app, 'ready tasks', 1000, findWork);

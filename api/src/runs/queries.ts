@@ -18,6 +18,7 @@ export const runColumns = {
   trigger: runs.trigger,
   state: runs.state,
   reason: runs.reason,
+  reasonCode: runs.reasonCode,
   scheduledFor: runs.scheduledFor,
   countsUntil: runs.countsUntil,
   backfillId: runs.backfillId,

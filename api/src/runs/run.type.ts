@@ -1,4 +1,4 @@
-import { attemptState, runState, runTrigger, taskState } from '@belfry/db';
+import { attemptState, type ReasonCode, runState, runTrigger, taskState } from '@belfry/db';
 import { Field, ID, Int, ObjectType } from 'type-graphql';
 import type { TaskDefinition } from '../definition/types';
 import type { AttemptState, RunState, RunTrigger, TaskState } from '../engine/types';
@@ -19,6 +19,7 @@ export class Run implements RunSnapshot {
   jobId!: string;
   definitionId!: string;
   parentRunId!: string | null;
+  reasonCode!: ReasonCode | null;
   countsUntil!: number | null;
 
   @Permit('watch') @Field(() => ID) id!: string;

@@ -2,7 +2,7 @@ import { FieldResolver, Resolver, Root } from 'type-graphql';
 import type { Json } from '../definition/types';
 import { JsonScalar } from '../graphql/scalars';
 import { type Access, ParentAccess } from '../workspaces/access/access';
-import { isProcess } from './commit/rows';
+import { requirementsOf } from './dispatch/requirements';
 import type { RunsApp } from './feature';
 import { earlierAttemptsByTask, taskRowsById } from './queries';
 import { Attempt, TaskRun } from './run.type';
@@ -21,7 +21,7 @@ export class TaskRunResolver {
   reason(@Root() { state, reason, workspaceId, definition }: TaskRun) {
     if (state === 'PENDING') return whyPending(definition.needs);
     if (reason !== null || state !== 'QUEUED') return reason;
-    return this.app.runs.explainWait(workspaceId, definition.queue, isProcess(definition));
+    return this.app.runs.explainWait(workspaceId, definition.queue, requirementsOf(definition));
   }
 
   @FieldResolver(() => JsonScalar, { nullable: true, description: 'With secrets masked.' })

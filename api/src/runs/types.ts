@@ -62,6 +62,7 @@ export interface AttachedWorker {
   id: string;
   /** Null for the built-in worker. */
   serves: { workspaceId: string; queues: string[] } | null;
+  capabilities: ReadonlySet<string>;
   /** Sets a slot aside, if there is one. `execute` uses it up, or `unreserve` gives it back. */
   reserve(workspace: WorkspaceFacts, process: boolean): boolean;
   unreserve(workspaceId: string, process: boolean): void;

@@ -5,8 +5,8 @@ import { workerKindOf } from '../definition/kinds/table';
 import { referencedSecrets } from '../definition/references';
 import { taskOf } from '../engine/run';
 import type { AttemptResult } from '../engine/types';
-import { isProcess } from '../runs/commit/rows';
 import { assignmentOf } from '../runs/dispatch/assignment';
+import { requirementsOf, startsProcess } from '../runs/dispatch/requirements';
 import type { RunsApp } from '../runs/feature';
 import type { Assignment, AttachedWorker, AttemptRef } from '../runs/types';
 import { messageOf, Refusal } from '../runtime/errors';
@@ -29,7 +29,7 @@ export interface TrackerApp extends RunsApp {
 }
 
 /** What differs between the built-in worker and an outside one. */
-export interface TrackedWorker extends Pick<AttachedWorker, 'id' | 'serves'> {
+export interface TrackedWorker extends Pick<AttachedWorker, 'id' | 'serves' | 'capabilities'> {
   slots: Slots;
   hasRoom(workspace: WorkspaceFacts, process: boolean): boolean;
   start(order: Order, entry: TrackedAttempt): void;
@@ -68,8 +68,9 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
   }
 
   function adopt(attempt: RunningAttempt, stage: TrackedAttempt['stage'] = 'running'): TrackedAttempt {
-    slots.take(attempt.workspaceId, attempt.process);
-    return Object.assign(track(attempt, attempt.process, stage), { resumed: true });
+    const process = startsProcess(attempt.requires);
+    slots.take(attempt.workspaceId, process);
+    return Object.assign(track(attempt, process, stage), { resumed: true });
   }
 
   /** Resolves once the log and the report are durable, or with false if the server stopped first. */
@@ -139,7 +140,7 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
 
   function execute(assignment: Assignment) {
     reserved--;
-    const entry = track(assignment, isProcess(assignment.definition), 'preparing');
+    const entry = track(assignment, startsProcess(requirementsOf(assignment.definition)), 'preparing');
     staggered(assignment.workspaceId, () => prepare(entry, assignment));
   }
 
@@ -181,6 +182,7 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
       detach = app.runs.attach({
         id: worker.id,
         serves: worker.serves,
+        capabilities: worker.capabilities,
         reserve(workspace, process) {
           if (draining || !worker.hasRoom(workspace, process)) return false;
           reserved++;

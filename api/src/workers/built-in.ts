@@ -11,16 +11,17 @@ import { DRAIN_MS, FINAL_REPORT_MS, heartbeatInterval } from './timing';
 export function startBuiltInWorker(app: TrackerApp) {
   const { settings, lifecycle, leases, supervisor } = app;
   const id = v7();
+  const runner = createRunner(app.clock);
   const registration = {
     workspaceId: NIL,
     id,
     name: 'built-in',
     tokenId: null,
     queues: [],
+    capabilities: runner.capabilities,
     slots: settings.slots,
     leaseMs: settings.leaseMs,
   };
-  const runner = createRunner(app.clock);
   const slots = createSlots(settings.slots, settings.processSlots);
   /** The workspaces that were trusted when they last reserved a slot. */
   const trusted = new Set<string>();
@@ -28,6 +29,7 @@ export function startBuiltInWorker(app: TrackerApp) {
   const tracker = createAttemptTracker(app, {
     id,
     serves: null,
+    capabilities: new Set(runner.capabilities),
     slots,
     hasRoom(workspace, process) {
       if (workspace.trusted) trusted.add(workspace.id);

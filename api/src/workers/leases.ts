@@ -3,6 +3,7 @@ import { and, eq, inArray, lt, sql } from 'drizzle-orm';
 import { Counter } from 'prom-client';
 import { NIL } from 'uuid';
 import { HOUR } from '../definition/duration';
+import type { Requirements } from '../runs/dispatch/requirements';
 import type { RunsApp } from '../runs/feature';
 import type { AttachedWorker, AttemptRef } from '../runs/types';
 import { failure } from './orders';
@@ -16,7 +17,7 @@ type WorkerRow = typeof workers.$inferSelect;
 export type Registration = Omit<WorkerRow, 'state' | 'startedAt' | 'seenAt'>;
 
 export interface RunningAttempt extends AttemptRef {
-  process: boolean;
+  requires: Requirements;
   askedToStop: boolean;
 }
 
@@ -29,7 +30,7 @@ const runningAttempt = {
   runId: tasks.runId,
   task: tasks.name,
   attempt: tasks.attemptCount,
-  process: sql<boolean>`coalesce(${tasks.process}, false)`,
+  requires: sql<Requirements>`${tasks.requires}`,
   askedToStop: sql<boolean>`${tasks.attemptReason} is not null`,
 };
 

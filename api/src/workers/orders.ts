@@ -3,8 +3,6 @@ import type { Json } from '../definition/types';
 import type { AttemptResult } from '../engine/types';
 import type { AttemptRef } from '../runs/types';
 
-export type { ProcessWork } from '../definition/kinds/process';
-
 /**
  * What a worker is told about one attempt. Its expressions are filled in, so it holds only the secrets that it uses.
  */

@@ -37,6 +37,9 @@ export function createRunner(clock: Clock) {
   }
 
   return {
+    /** What a worker with this runner can run. */
+    capabilities: Object.keys(executors),
+
     start({ key, work, timeout, retriesLeft }: Order, { network, log, finish }: ExecutionContext) {
       const execution: Execution = { retriesLeft };
       running.set(key, execution);

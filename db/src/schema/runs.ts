@@ -1,7 +1,13 @@
 import { sql } from 'drizzle-orm';
-import { boolean, check, index, integer, pgEnum, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
+import { check, index, integer, pgEnum, pgTable, primaryKey, text, uuid } from 'drizzle-orm/pg-core';
 import { instant, jsonText, ownRowsOnly, version, workspaceId } from './columns';
 import { ACTOR } from './workspaces';
+
+/**
+ * Why a run was skipped or cancelled, for code that must act on it. The run's `reason` is for people, and is never compared.
+ * `overlap`: an earlier run was unfinished. `replaced`: a newer run came. `noWorker`: none took it before the next slot.
+ */
+export type ReasonCode = 'overlap' | 'replaced' | 'noWorker';
 
 export const runState = pgEnum('run_state', [
   'QUEUED',
@@ -55,6 +61,7 @@ export const runs = pgTable(
     trigger: runTrigger().notNull(),
     state: runState().notNull(),
     reason: text(),
+    reasonCode: text().$type<ReasonCode>(),
     /** What a queued run waits for, other than earlier runs of its job. */
     waitsFor: text().$type<'upstream' | 'maintenance'>(),
     /** How many tasks are in each state, in the order of `task_state`. */
@@ -122,8 +129,8 @@ export const tasks = pgTable(
     workerId: uuid(),
     /** Set while the task waits for a worker or has one. */
     queue: text(),
-    /** Whether it starts a process, which only some workers may. */
-    process: boolean(),
+    /** Set along with `queue`: the capabilities that its worker must have, with spaces between. */
+    requires: text(),
     /** Set while a worker may take the task. Lower goes first. */
     rank: integer(),
     readyAt: instant(),
@@ -134,7 +141,7 @@ export const tasks = pgTable(
   },
   (t) => [
     primaryKey({ columns: [t.workspaceId, t.runId, t.name] }),
-    index('tasks_ready').on(t.workspaceId, t.queue, t.process, t.rank, t.runId).where(sql`rank is not null`),
+    index('tasks_ready').on(t.workspaceId, t.queue, t.requires, t.rank, t.runId).where(sql`rank is not null`),
     index('tasks_on_workers').on(t.workspaceId, t.queue, t.workerId).where(sql`attempt_state = 'RUNNING'`),
     ownRowsOnly(),
   ],

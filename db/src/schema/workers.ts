@@ -12,6 +12,8 @@ export const workers = pgTable(
     /** The only token that may send this worker's heartbeats and results. */
     tokenId: text(),
     queues: text().array().notNull(),
+    /** What it can run, such as `process` or `http`. */
+    capabilities: text().array().notNull(),
     slots: integer().notNull(),
     leaseMs: integer().notNull(),
     state: text().$type<'ONLINE' | 'DRAINING' | 'STOPPED' | 'LOST'>().notNull(),

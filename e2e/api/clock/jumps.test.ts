@@ -177,7 +177,7 @@ test("a dead worker's lease runs out though the database's clock has gone back s
   const belfry = await testBelfry({ settings: { leaseMs: 1000 } });
   const { db } = belfry.app.database;
   const seenAt = sql`now() + interval '1 hour'`;
-  const worker = { workspaceId: NIL, id: v7(), name: 'dead', queues: [], slots: 1, leaseMs: 500 };
+  const worker = { workspaceId: NIL, id: v7(), name: 'dead', queues: [], capabilities: [], slots: 1, leaseMs: 500 };
   await db.insert(workers).values({ ...worker, state: 'ONLINE', startedAt: seenAt, seenAt });
   await eventually(() => db.select().from(workers).where(eq(workers.id, worker.id))).toMatchObject([{ state: 'LOST' }]);
 });

@@ -116,6 +116,12 @@ describe('cancelling', () => {
     expect(t.notices).toMatchObject([{ type: 'cancelled', by: ANA }, { type: 'ended' }]);
   });
 
+  test("keeps its reason's code until the run is reopened", () => {
+    const t = begin({ a: {} }).start('a').send({ type: 'cancel', reason: 'Any words.', reasonCode: 'replaced' });
+    expect(t.fail('a').run.head).toMatchObject({ state: 'CANCELLED', reasonCode: 'replaced' });
+    expect(t.use('retryFailed').run.head.reasonCode).toBeNull();
+  });
+
   test('takes 60 s at most, and then frees the slot', () => {
     const t = cancelled().pass('59s');
     expect(t.state).toBe('CANCELLING');

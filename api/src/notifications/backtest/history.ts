@@ -36,7 +36,7 @@ export async function historyOf(access: Access, jobIds: string[] | null, from: n
   const [ran, kept] = await Promise.all([
     readBack<PastRun>(access, (tx, before) =>
       tx.execute<Pick<PastRun, keyof PastRun>>(sql`
-          select id, job_id as "jobId", trigger, state, reason, backfill_id as "backfillId",
+          select id, job_id as "jobId", trigger, state, reason, reason_code as "reasonCode", backfill_id as "backfillId",
             ${epochMs('scheduled_for')} as "scheduledFor", ${epochMs('counts_until')} as "countsUntil",
             ${epochMs('created_at')} as "createdAt",
             ${epochMs('started_at')} as "startedAt", ${epochMs('ended_at')} as "endedAt"

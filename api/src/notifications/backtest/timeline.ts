@@ -1,3 +1,4 @@
+import type { ReasonCode } from '@belfry/db';
 import { DAY } from '../../definition/duration';
 import type { Notice } from '../../engine/types';
 import { wasPassedOver } from '../../runs/admission/admission';
@@ -18,6 +19,7 @@ import type { JobOccurrence, LateOccurrence, Occurrence, Rule, RunOccurrence } f
 
 export interface PastRun extends RunFacts {
   jobId: string;
+  reasonCode: ReasonCode | null;
   startedAt: number | null;
   endedAt: number | null;
 }

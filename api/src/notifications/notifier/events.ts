@@ -84,7 +84,7 @@ async function occurrencesOf(app: Pick<JobsApp, 'jobs'>, tx: Transaction, worksp
           type: 'run',
           run,
           notices: event.data.notices.map(tidy),
-          passedOver: wasPassedOver(run),
+          passedOver: wasPassedOver(event.data.run),
           ...childRunFacts.get(event),
         },
       ];

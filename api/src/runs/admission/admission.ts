@@ -1,6 +1,5 @@
 import { slotAfter } from '../../definition/dates';
 import type { JobDefinition } from '../../definition/types';
-import { NOT_TAKEN } from '../../engine/missed';
 import type { Command, RunHead, RunState, RunTrigger } from '../../engine/types';
 import { groupBy } from '../../runtime/by-key';
 import { isRegular } from '../health';
@@ -35,13 +34,20 @@ export const needsAdmission = (definition: JobDefinition, run: Pick<RunHead, 'ba
 export const isHeldTestOrBackfill = (run: Pick<RunHead, 'trigger' | 'state' | 'memory'>) =>
   !isRegular(run) && (run.state === 'BLOCKED' || run.state === 'PAUSED' || run.memory.heldBelow !== undefined);
 
-const SKIPPED = 'Skipped, because an earlier run was unfinished.';
-const REPLACED = 'Replaced by a newer run.';
+const SKIP: Command = {
+  type: 'drop',
+  state: 'SKIPPED',
+  reasonCode: 'overlap',
+  reason: 'Skipped, because an earlier run was unfinished.',
+};
+const REPLACE: Command = { type: 'cancel', reasonCode: 'replaced', reason: 'Replaced by a newer run.' };
 const MISSED = 'Dropped 1 missed slot: the next one came before its run could begin.';
 
 /** Whether the run was ended to make way for another run of its job. */
-export const wasPassedOver = ({ state, reason }: Pick<Candidate, 'state' | 'reason'>) =>
-  state === 'SKIPPED' ? reason === SKIPPED || reason === NOT_TAKEN : state === 'CANCELLED' && reason === REPLACED;
+export const wasPassedOver = ({ state, reasonCode }: Pick<RunHead, 'state' | 'reasonCode'>) =>
+  state === 'SKIPPED'
+    ? reasonCode === 'overlap' || reasonCode === 'noWorker'
+    : state === 'CANCELLED' && reasonCode === 'replaced';
 
 const isWaiting = (run: Candidate) => run.state === 'QUEUED';
 const isTest = (run: Candidate) => run.trigger === 'TEST';
@@ -71,10 +77,10 @@ function applyOverlap(job: JobDefinition, runs: Candidate[], now: number): Comma
     case 'queue':
       return forEach(missedSlots(job, waiting, now), { type: 'drop', state: 'SKIPPED', reason: MISSED });
     case 'skip':
-      return forEach(waiting.slice(begun.every(isTest) ? 1 : 0), { type: 'drop', state: 'SKIPPED', reason: SKIPPED });
+      return forEach(waiting.slice(begun.every(isTest) ? 1 : 0), SKIP);
     case 'replace': {
       const going = waiting.length > 0 ? begun.filter((run) => run.state !== 'CANCELLING') : [];
-      return forEach([...waiting.slice(0, -1), ...going], { type: 'cancel', reason: REPLACED });
+      return forEach([...waiting.slice(0, -1), ...going], REPLACE);
     }
   }
 }

@@ -61,7 +61,9 @@ function offerReadyTasks({ app, dispatcher }: Parts, { plan, staging }: Applied)
     const rules = plan.workspaces.get(queue.workspaceId)?.queueRules;
     const limited = rules != null && limitOf(rules, queue.queue) !== null;
     if (limited) dispatcher.slotFreed(queue);
-    if (limited || dispatcher.hasBacklog(queue)) app.signals.sendToOthers(WORK_WAITS, JSON.stringify(queue));
+    const requirements = dispatcher.requirementsIn(queue);
+    if (limited || requirements.length > 0)
+      app.signals.sendToOthers(WORK_WAITS, JSON.stringify({ ...queue, requirements }));
   }
 }
 

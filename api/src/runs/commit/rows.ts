@@ -1,9 +1,9 @@
 import { ACTOR, type runs, type Shape, type tasks } from '@belfry/db';
-import { isExecuted, workerKindOf } from '../../definition/kinds/table';
 import type { Json, TaskDefinition } from '../../definition/types';
 import { definitionOf } from '../../engine/run';
 import type { RunHead, Task } from '../../engine/types';
 import type { Secrets, Vault } from '../../workspaces/feature';
+import { requirementsOf } from '../dispatch/requirements';
 import { resultOf } from '../health';
 import { RUN_INPUT, RUN_MEMORY, TASK_MEMORY } from '../shapes';
 import type { StoredRun } from './stored-run';
@@ -22,9 +22,6 @@ type TaskRow = typeof tasks.$inferSelect;
 export type EncodedRun = Encoded<RunRow, 'startedBy' | 'input' | 'memory'>;
 /** The rows of tasks that differ only in name. */
 export type EncodedTasks = Omit<Encoded<TaskRow, 'output' | 'memory'>, 'name'> & { name: string[] };
-
-export const isProcess = (task: TaskDefinition) =>
-  isExecuted(task) && workerKindOf(task).requires(task).includes('process');
 
 /** More than any two priorities differ, which puts a backfill's tasks behind all regular ones. */
 const BEHIND_REGULAR_RUNS = 10_000;
@@ -65,6 +62,7 @@ export function encodeRun(stored: StoredRun, whole: boolean, secrets: Secrets, v
     trigger: head.trigger,
     state: head.state,
     reason: storableReason(head.reason, secrets),
+    reasonCode: head.reasonCode ?? undefined,
     waitsFor: head.waitsFor ?? undefined,
     taskCounts: counts,
     result: resultOf(head),
@@ -108,7 +106,7 @@ export function encodeTask(stored: StoredRun, task: Task, secrets: Secrets, vaul
     attemptEndedAt: attempt?.endedAt ?? undefined,
     workerId: attempt?.workerId ?? undefined,
     queue: definition?.queue,
-    process: definition && isProcess(definition),
+    requires: definition && requirementsOf(definition),
     rank: definition && readyAt !== null ? rankOf(stored.run.head, definition) : undefined,
     readyAt: readyAt ?? undefined,
     memory: memoryText(TASK_MEMORY, memory),
@@ -118,13 +116,14 @@ export function encodeTask(stored: StoredRun, task: Task, secrets: Secrets, vaul
 
 export function decodeHead(row: RunRow, vault: Vault): RunHead {
   const [input, memory] = row.sealed ? JSON.parse(vault.open(row.sealed)) : [row.input, row.memory];
-  const { id, trigger, state, reason, waitsFor, scheduledFor, backfillId, parentRunId } = row;
+  const { id, trigger, state, reason, reasonCode, waitsFor, scheduledFor, backfillId, parentRunId } = row;
   const { createdAt, startedAt, endedAt, wakeAt, startedBy, countsUntil } = row;
   return {
     id,
     trigger,
     state,
     reason,
+    reasonCode,
     waitsFor,
     scheduledFor,
     countsUntil,

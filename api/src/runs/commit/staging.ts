@@ -6,9 +6,10 @@ import { notFound } from '../../runtime/errors';
 import type { ServerClock } from '../../runtime/server-clock';
 import type { Hint, ReadyListKey } from '../dispatch/ready-list';
 import type { QueueRef } from '../dispatch/ready-tasks';
+import { requirementsOf } from '../dispatch/requirements';
 import type { RunsInRound } from './load';
 import { jobWasDeleted } from './reopening';
-import { isProcess, rankOf } from './rows';
+import { rankOf } from './rows';
 import type { StoredRun } from './stored-run';
 
 /** All that a round has done to one run. */
@@ -67,7 +68,7 @@ export function createStaging(
       changedQueues.set(workspaceId + queue, { workspaceId, queue });
       if (becameReady) {
         onReady(
-          { workspaceId, queue, process: isProcess(definition) },
+          { workspaceId, queue, requires: requirementsOf(definition) },
           { runId: run.head.id, task: task.name, rank: rankOf(run.head, definition) },
         );
       }

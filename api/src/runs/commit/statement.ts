@@ -47,6 +47,7 @@ const RUN_CHANGES = overwriting([
   'definitionId',
   'state',
   'reason',
+  'reasonCode',
   'waitsFor',
   'taskCounts',
   'startedAt',

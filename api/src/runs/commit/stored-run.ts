@@ -22,6 +22,7 @@ export function snapshotOf({ run: { head, job }, jobId }: StoredRun, version: nu
     trigger: head.trigger,
     state: head.state,
     reason: head.reason,
+    reasonCode: head.reasonCode,
     scheduledFor: head.scheduledFor,
     countsUntil: head.countsUntil,
     backfillId: head.backfillId,

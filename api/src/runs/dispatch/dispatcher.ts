@@ -16,6 +16,7 @@ import {
   type ReadyListKey,
 } from './ready-list';
 import { lockQueues, type QueueRef, readHeads } from './ready-tasks';
+import { type Requirements, startsProcess } from './requirements';
 
 /** A slot that is set aside for a task. */
 export interface Claim {
@@ -41,11 +42,11 @@ export function createDispatcher() {
   /** Lists of limited queues that were full when last counted. */
   const full = new Set<ReadyList>();
 
-  function listFor({ workspaceId, queue, process }: ReadyListKey): ReadyList {
+  function listFor({ workspaceId, queue, requires }: ReadyListKey): ReadyList {
     const lists = listsOf.get(workspaceId) ?? [];
-    let list = lists.find((other) => other.queue === queue && other.process === process);
+    let list = lists.find((other) => other.queue === queue && other.requires === requires);
     if (!list) {
-      list = { workspaceId, queue, process, hints: [], complete: true, skip: 0 };
+      list = { workspaceId, queue, requires, hints: [], complete: true, skip: 0 };
       listsOf.set(workspaceId, [...lists, list]);
     }
     return list;
@@ -61,7 +62,7 @@ export function createDispatcher() {
   /** Goes round the workers, so that they share the load. */
   function reserve(list: ReadyList, rules: QueueRules): AttachedWorker | undefined {
     for (const worker of workers.values()) {
-      if (!mayServe(worker, list, rules) || !worker.reserve(rules.workspace, list.process)) continue;
+      if (!mayServe(worker, list, rules) || !worker.reserve(rules.workspace, startsProcess(list.requires))) continue;
       if (worker.serves && workers.delete(worker.id)) workers.set(worker.id, worker);
       return worker;
     }
@@ -75,7 +76,7 @@ export function createDispatcher() {
     return [...listsOf.values()].flat().filter((list) => {
       const queueRules = rules.get(list.workspaceId)?.queueRules;
       const worker = queueRules && wanted(list, limitOf(queueRules, list.queue) !== null) && reserve(list, queueRules);
-      if (worker) worker.unreserve(list.workspaceId, list.process);
+      if (worker) worker.unreserve(list.workspaceId, startsProcess(list.requires));
       return Boolean(worker);
     });
   }
@@ -150,8 +151,9 @@ export function createDispatcher() {
       }
     },
 
-    hasBacklog: ({ workspaceId, queue }: QueueRef) =>
-      listsOf.get(workspaceId)?.some((list) => list.queue === queue) ?? false,
+    /** One entry for each list of the queue that is not known to be empty. */
+    requirementsIn: ({ workspaceId, queue }: QueueRef): Requirements[] =>
+      (listsOf.get(workspaceId) ?? []).filter((list) => list.queue === queue).map((list) => list.requires),
 
     slotFreed({ workspaceId, queue }: QueueRef) {
       for (const list of listsOf.get(workspaceId) ?? []) if (list.queue === queue) full.delete(list);
@@ -170,12 +172,12 @@ export function createDispatcher() {
           sql,
           unread.map((list) => ({ list, most: toRead })),
         );
-      return claim(rules, Math.min(most, MOST_FROM_BACKLOG), (_lane, _head, limited) => !limited);
+      return claim(rules, Math.min(most, MOST_FROM_BACKLOG), (_list, _head, limited) => !limited);
     },
 
     /** Claims tasks that have just become ready, if nothing is ahead of them, so that they start in the same commit. */
     claimSuccessors: (rules: RulesByWorkspace, most: number, inBatch: (runId: string) => boolean) =>
-      claim(rules, Math.min(most, MOST_SUCCESSORS), (_lane, head, limited) => !limited && inBatch(head.runId)),
+      claim(rules, Math.min(most, MOST_SUCCESSORS), (_list, head, limited) => !limited && inBatch(head.runId)),
 
     limitedLists: (rules: RulesByWorkspace) =>
       listsOf.size === 0
@@ -211,7 +213,7 @@ export function createDispatcher() {
     },
 
     release({ list, worker }: Claim) {
-      worker.unreserve(list.workspaceId, list.process);
+      worker.unreserve(list.workspaceId, startsProcess(list.requires));
     },
 
     /** Undoes claims whose commit failed. */

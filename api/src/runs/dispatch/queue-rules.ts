@@ -5,6 +5,7 @@ import type { JobsApp } from '../../jobs/feature';
 import type { WorkspaceFacts } from '../../workspaces/access/access';
 import type { AttachedWorker } from '../types';
 import type { ReadyListKey } from './ready-list';
+import { isGuarded, meets } from './requirements';
 
 /** Who may take a workspace's tasks, and how many at once. */
 export interface QueueRules {
@@ -17,12 +18,13 @@ export const limitOf = (rules: QueueRules, queue: string) => rules.queues.get(qu
 export const usualServer = (queue: string) => (queue === 'default' ? 'BUILT_IN' : 'OUTSIDE');
 
 export function mayServe(
-  { serves }: AttachedWorker,
-  { workspaceId, queue, process }: ReadyListKey,
+  { serves, capabilities }: AttachedWorker,
+  { workspaceId, queue, requires }: ReadyListKey,
   rules: QueueRules,
 ): boolean {
+  if (!meets(capabilities, requires)) return false;
   const servedBy = rules.queues.get(queue)?.servedBy ?? usualServer(queue);
-  if (serves === null) return servedBy === 'BUILT_IN' && (rules.workspace.trusted || !process);
+  if (serves === null) return servedBy === 'BUILT_IN' && (rules.workspace.trusted || isGuarded(requires));
   return servedBy === 'OUTSIDE' && serves.workspaceId === workspaceId && serves.queues.includes(queue);
 }
 

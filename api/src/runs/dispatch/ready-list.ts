@@ -1,3 +1,5 @@
+import type { Requirements } from './requirements';
+
 /** Ready tasks start in this order: by rank, and then oldest run first. */
 export interface QueuePosition {
   rank: number;
@@ -12,10 +14,10 @@ export interface Hint extends QueuePosition {
 export interface ReadyListKey {
   workspaceId: string;
   queue: string;
-  process: boolean;
+  requires: Requirements;
 }
 
-/** This server's view of the head of one queue's ready tasks, either processes or not, in the order in which they should start. */
+/** This server's view of the head of one queue's ready tasks that have the same requirements, in the order in which they should start. */
 export interface ReadyList extends ReadyListKey {
   hints: Hint[];
   /** Whether the database is believed to hold no ready task beyond `hints`. */

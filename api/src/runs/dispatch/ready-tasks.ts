@@ -5,17 +5,17 @@ import type { Hint, QueuePosition, ReadyList, ReadyListKey } from './ready-list'
 /** Skips along the index from one list to the next, so it costs the number of lists and not the size of the backlog. */
 export const headOfEachList = (sql: postgres.ISql) => sql<(ReadyListKey & QueuePosition)[]>`
   with recursive lists as (
-    (select workspace_id, queue, process, rank, run_id from tasks where rank is not null order by 1, 2, 3, 4, 5 limit 1)
+    (select workspace_id, queue, requires, rank, run_id from tasks where rank is not null order by 1, 2, 3, 4, 5 limit 1)
     union all
     select next.* from lists, lateral (
-      select workspace_id, queue, process, rank, run_id from tasks t
-      where rank is not null and (t.workspace_id, t.queue, t.process) > (lists.workspace_id, lists.queue, lists.process)
+      select workspace_id, queue, requires, rank, run_id from tasks t
+      where rank is not null and (t.workspace_id, t.queue, t.requires) > (lists.workspace_id, lists.queue, lists.requires)
       order by 1, 2, 3, 4, 5 limit 1) next
   )
-  select workspace_id as "workspaceId", queue, process, rank, run_id as "runId" from lists`;
+  select workspace_id as "workspaceId", queue, requires, rank, run_id as "runId" from lists`;
 
-const readyIn = (sql: postgres.ISql, { workspaceId, queue, process }: ReadyList) =>
-  sql`tasks where workspace_id = ${workspaceId} and queue = ${queue} and process = ${process} and rank is not null`;
+const readyIn = (sql: postgres.ISql, { workspaceId, queue, requires }: ReadyList) =>
+  sql`tasks where workspace_id = ${workspaceId} and queue = ${queue} and requires = ${requires} and rank is not null`;
 
 /** Skips `list.skip` tasks and the rest of their run, so that two servers work on different runs. It reads only the best rank. */
 const readFurtherBack = (sql: postgres.ISql, list: ReadyList, most: number) => sql<Hint[]>`

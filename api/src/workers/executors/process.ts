@@ -1,10 +1,11 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import type { ProcessWork } from '../../definition/kinds/process';
 import { parseExactly } from '../../definition/numbers';
 import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { messageOf } from '../../runtime/errors';
-import { failure, type ProcessWork } from '../orders';
+import { failure } from '../orders';
 import type { ProcessResult } from '../processes/messages';
 import type { Spawner } from '../processes/spawner';
 import type { Executor } from './executor';

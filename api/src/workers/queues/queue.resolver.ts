@@ -37,7 +37,7 @@ export class QueueResolver {
 
   @FieldResolver(() => [Worker], { description: 'The outside workers of the last week, those with a lease first.' })
   workers(@ParentAccess() access: Access): Promise<Worker[]> {
-    const { id, name, queues, slots, leaseMs, startedAt, seenAt } = workers;
+    const { id, name, queues, capabilities, slots, leaseMs, startedAt, seenAt } = workers;
     return access.read(async (tx) => {
       const loads = await tx
         .select({ id: tasks.workerId, running: count() })
@@ -47,7 +47,7 @@ export class QueueResolver {
       const running = new Map(loads.map((load) => [load.id, load.running]));
       const state = sql<Worker['state']>`case when ${isLeased} and ${isSilent} then 'SILENT' else ${workers.state} end`;
       const rows = await tx
-        .select({ id, name, queues, slots, lease: leaseMs, startedAt, seenAt, state })
+        .select({ id, name, queues, capabilities, slots, lease: leaseMs, startedAt, seenAt, state })
         .from(workers)
         .where(eq(workers.workspaceId, access.workspace.id))
         .orderBy(desc(isLeased), desc(startedAt))
@@ -119,7 +119,11 @@ export class QueueResolver {
   private async list(tx: Transaction, { workspace }: Access): Promise<Queue[]> {
     async function tally(which: SQL) {
       const rows = await tx
-        .select({ name: sql<string>`${tasks.queue}`, tasks: count(), process: sql<boolean>`bool_or(${tasks.process})` })
+        .select({
+          name: sql<string>`${tasks.queue}`,
+          tasks: count(),
+          requires: sql<string[]>`array_agg(distinct ${tasks.requires})`,
+        })
         .from(tasks)
         .where(and(eq(tasks.workspaceId, workspace.id), which))
         .groupBy(tasks.queue);
@@ -137,7 +141,7 @@ export class QueueResolver {
         ...queue,
         running: running.get(queue.name)?.tasks ?? 0,
         waiting: waits?.tasks ?? 0,
-        missingWorker: waits !== undefined && lacksWorker(queue, waits.process, workspace.trusted),
+        missingWorker: waits?.requires.some((requires) => lacksWorker(queue, requires, workspace.trusted)) ?? false,
         command: workerCommand(this.app.settings, queue.name),
       };
     });

@@ -39,6 +39,7 @@ export class Worker {
   @Field(() => String) name!: string;
   @Field(() => WorkerState) state!: keyof typeof WorkerState;
   @Field(() => [String]) queues!: string[];
+  @Field(() => [String], { description: 'What it can run, such as process, http and sql.' }) capabilities!: string[];
   @Field(() => Int) slots!: number;
   @Field(() => Int) running!: number;
   @Field(() => Duration) lease!: number;

@@ -1,6 +1,8 @@
 import { type Queryable, queues, workers } from '@belfry/db';
 import { and, eq, sql } from 'drizzle-orm';
 import { usualServer } from '../../runs/dispatch/queue-rules';
+import { isGuarded, meets, missingFrom, type Requirements } from '../../runs/dispatch/requirements';
+import { groupBy } from '../../runtime/by-key';
 import type { Settings } from '../../runtime/settings';
 import { memo } from '../../workspaces/access/memo';
 import type { WorkspacesApp } from '../../workspaces/feature';
@@ -16,13 +18,18 @@ export async function readSetups(db: Queryable, workspaceId: string) {
   const [rows, online] = await Promise.all([
     db.select().from(queues).where(eq(queues.workspaceId, workspaceId)),
     db
-      .select({ queues: workers.queues })
+      .select({ queues: workers.queues, capabilities: workers.capabilities })
       .from(workers)
       .where(and(eq(workers.workspaceId, workspaceId), isLeased, eq(workers.state, 'ONLINE'), sql`not ${isSilent}`)),
   ]);
   const byName = new Map(rows.map((row) => [row.name, row]));
-  const served = new Map<string, number>();
-  for (const name of online.flatMap((worker) => worker.queues)) served.set(name, (served.get(name) ?? 0) + 1);
+  const served = groupBy(
+    online.flatMap(({ queues, capabilities }) => {
+      const offered = new Set(capabilities);
+      return queues.map((queue) => ({ queue, offered }));
+    }),
+    ({ queue }) => queue,
+  );
   return {
     names: [...byName.keys(), ...served.keys()],
     of: (name: string) => ({
@@ -30,13 +37,15 @@ export async function readSetups(db: Queryable, workspaceId: string) {
       servedBy: byName.get(name)?.servedBy ?? usualServer(name),
       limit: byName.get(name)?.limit ?? null,
       version: byName.get(name)?.version ?? 0,
-      workers: served.get(name) ?? 0,
+      workers: served.get(name)?.length ?? 0,
+      /** Of each of those workers. */
+      capabilities: (served.get(name) ?? []).map(({ offered }) => offered),
     }),
   };
 }
 
-export const lacksWorker = ({ servedBy, workers }: QueueSetup, process: boolean, trusted: boolean) =>
-  servedBy === 'OUTSIDE' ? workers === 0 : process && !trusted;
+export const lacksWorker = ({ servedBy, capabilities }: QueueSetup, requires: Requirements, trusted: boolean) =>
+  servedBy === 'OUTSIDE' ? !capabilities.some((offered) => meets(offered, requires)) : !trusted && !isGuarded(requires);
 
 const shellWord = (text: string) => (/^[\w.:/-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 
@@ -47,13 +56,16 @@ export const workerCommand = ({ url }: Settings, queue: string) =>
 export function waitExplainer(app: WorkspacesApp) {
   const setups = memo(app.signals, QUEUES_CHANGED, (workspaceId) => readSetups(app.database.db, workspaceId));
 
-  return async (workspaceId: string, name: string, process: boolean): Promise<string> => {
+  return async (workspaceId: string, name: string, requires: Requirements): Promise<string> => {
     const queue = (await setups(workspaceId)).of(name);
     const workspace = await app.workspaces.byId(workspaceId);
-    if (lacksWorker(queue, process, workspace?.trusted ?? false)) {
+    if (lacksWorker(queue, requires, workspace?.trusted ?? false)) {
       const command = workerCommand(app.settings, name);
-      if (queue.servedBy === 'OUTSIDE')
-        return `Waiting for a worker on the queue "${name}". Start one with: ${command}`;
+      if (queue.servedBy === 'OUTSIDE') {
+        const missing = [...new Set(queue.capabilities.flatMap((offered) => missingFrom(offered, requires)))];
+        const lack = missing.length > 0 ? ` No worker that is online there has "${missing.join('" and "')}".` : '';
+        return `Waiting for a worker on the queue "${name}".${lack} Start one with: ${command}`;
+      }
       const how = name === 'default' ? 'Start' : `Switch the queue "${name}" to outside workers, and start`;
       return `Waiting for a worker of this workspace's own, since it may not run commands on the server. ${how} one with: ${command}`;
     }

@@ -10,6 +10,7 @@ import type { Order } from '../orders';
 // batch at a time, Progress. It keeps every log and result until the server has acknowledged it. So after a broken
 // connection it sends a new Hello, to any server, and carries on.
 
+/** A new kind of work needs only a new capability. Raise this only if older workers can no longer be served at all. */
 export const PROTOCOL = 1;
 const MOST_SLOTS = 10_000;
 
@@ -18,6 +19,8 @@ export const hello = z.object({
   id: z.uuid(),
   name,
   queues: z.array(name).min(1).max(100),
+  /** What it can run. The default is for the worker of 0.1.0, which does not say. */
+  capabilities: z.array(name).max(1000).default(['process', 'http', 'sql']),
   slots: z.int().min(1).max(MOST_SLOTS),
   /** How many of them may hold processes. Default: all. */
   processSlots: z.int().min(1).max(MOST_SLOTS).optional(),

@@ -26,6 +26,7 @@ export function createSession(app: TrackerApp, worker: Registration, slots: Slot
   const tracker = createAttemptTracker(app, {
     id,
     serves,
+    capabilities: new Set(worker.capabilities),
     slots,
     hasRoom: (_, process) => slots.hasRoom(workspaceId, process),
     start(order) {

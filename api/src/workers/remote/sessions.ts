@@ -57,6 +57,7 @@ export function outsideWorkers(app: TrackerApp) {
         name,
         tokenId: actor.id,
         queues: [...new Set(hello.queues)],
+        capabilities: [...new Set(hello.capabilities)],
         slots,
         leaseMs: lease,
       };

@@ -94,6 +94,7 @@ export function startOutsideWorker({ url, token, say, ...profile }: Options) {
         protocol: PROTOCOL,
         id,
         ...profile,
+        capabilities: runner.capabilities,
         draining: state !== 'ONLINE',
         holding: buffer.keys(),
       };
