@@ -23,7 +23,8 @@ export async function storeDraft(
   access.require('edit');
   const { definition, issuesWith } = await app.reader.read(access.workspace.id, source);
   const [workspaceId, createdBy, createdAt] = [access.workspace.id, access.actor, app.clock.now()];
-  return access.read(async (tx): Promise<{ jobId: string; draft: Latest }> => {
+  const note = { action: 'startRun', target: `job:${jobName}`, part: 'draft' } as const;
+  return access.change(note, async (tx): Promise<{ jobId: string; draft: Latest }> => {
     const { problems, scripts } = (await linkChecker(tx, workspaceId, [definition]))(definition);
     if (definition.name !== jobName)
       problems.push({ path: ['name'], message: `This must be "${jobName}", the job that is tested.` });

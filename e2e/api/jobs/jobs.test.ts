@@ -295,7 +295,6 @@ describe('the list of jobs', () => {
       .update(tokens)
       .set({ scope: { jobs: ['named'], tags: ['wall'] } })
       .where(eq(tokens.role, 'STATUS'));
-    belfry.app.accessChanged();
     expect(await namesOf(board)).toEqual(['named', 'tagged']);
     expect(await board.read('job(name: "other") { name }')).toEqual({ job: null });
     await expect(board.read('job(name: "named") { definition }')).rejects.toMatchObject({ code: 'FORBIDDEN' });
