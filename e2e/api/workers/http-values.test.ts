@@ -120,6 +120,7 @@ describe('a request', () => {
   test.each([
     [{ headers: FORM, body: { v: V } }, null, 'field "v": it is null'],
     [{ headers: FORM, body: V }, [1], 'must be a map'],
+    [{ headers: typed('application/soap+xml'), body: { v: V } }, 'a', 'written out as text'],
     [{ headers: typed('multipart/form-data'), body: { v: V } }, 'a', 'written out as text'],
     [{ headers: typed('text/plain; charset=ISO-8859-1'), body: V }, '中', 'ISO-8859-1, does not have'],
     [{ headers: { city: V } }, '東京', 'city header can hold only one line of Latin-1'],

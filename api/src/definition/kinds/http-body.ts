@@ -6,6 +6,7 @@ import type { Json, Scope } from '../json';
 const FORM = /^application\/x-www-form-urlencoded/i;
 const JSON_TYPE = /^[^;]*json/i;
 const XML = /^[^;]*[/+]xml/i;
+const MULTIPART = /^multipart\//i;
 const XML_ESCAPES: Record<string, string> = {
   '&': '&amp;',
   '<': '&lt;',
@@ -68,6 +69,7 @@ export function renderBody(template: Json, scope: Scope, declared?: string): { b
       : renderJson(template, scope);
   if (typeof value === 'string') return { body: value, contentType: declared ?? 'text/plain; charset=utf-8' };
   const contentType = declared ?? 'application/json';
-  if (/^multipart\//i.test(contentType)) throw new ExpressionError('A multipart body must be written out as text.');
+  if (MULTIPART.test(contentType) || XML.test(contentType))
+    throw new ExpressionError(`A body of the type ${contentType} must be written out as text.`);
   return { body: FORM.test(contentType) ? formOf(value, contentType) : JSON.stringify(value), contentType };
 }
