@@ -2,6 +2,7 @@ import { sql } from 'drizzle-orm';
 import { drizzle, type PostgresJsDatabase } from 'drizzle-orm/postgres-js';
 import type postgres from 'postgres';
 import { type Transaction, withAfterCommit } from './after-commit';
+import { untilAborted } from './cancel';
 import { createConnector } from './connection/connector';
 import { createPool } from './connection/pools';
 import type { SessionSettings } from './connection/session';
@@ -26,10 +27,17 @@ export interface Database {
   db: PostgresJsDatabase;
   /** A small separate pool for hand-written statements and heartbeats, so that other queries cannot delay them. */
   sql: postgres.Sql;
+  /** Sees every workspace. It is kept for measuring and suspending them, which must work whatever they hold. */
+  reserved: PostgresJsDatabase;
   /** One connection outside the pools, so that nothing queues ahead of its user, who must also end it. */
   ownConnection(settings?: SessionSettings): postgres.Sql;
-  /** A transaction in which row-level security hides every other workspace. */
-  inWorkspace<T>(workspaceId: string, work: (tx: Transaction) => Promise<T>, mode?: 'read only'): Promise<T>;
+  /** A transaction in which row-level security hides every other workspace. `signal` cuts it short and undoes it. */
+  inWorkspace<T>(
+    workspaceId: string,
+    work: (tx: Transaction) => Promise<T>,
+    mode?: 'read only',
+    signal?: AbortSignal,
+  ): Promise<T>;
   close(): Promise<void>;
 }
 
@@ -56,21 +64,26 @@ export function connect(url: string): Database {
   const db = drizzlePool(10);
   // API requests have their own pool. They wait for caches that load through `db`, so sharing it could deadlock.
   const requestDb = drizzlePool(CALLERS_CONNECTIONS);
+  const reserved = drizzlePool(2);
   return {
     db,
+    reserved,
     sql: sqlPool,
     ownConnection: (settings) => pool(1, settings, { query_timeout: 10, cancel_timeout: 1 }),
-    inWorkspace: (workspaceId, work, mode) =>
+    inWorkspace: (workspaceId, work, mode, signal) =>
       requestDb.transaction(async (tx) => {
         // Set in this statement, since drizzle's `accessMode` would cost a round trip of its own.
         const readOnly = mode ? sql`, set_config('transaction_read_only', 'on', true)` : sql``;
-        await tx.execute(
-          sql`select set_config('role', ${TENANT_ROLE}, true), set_config('belfry.workspace', ${workspaceId}, true)${readOnly}`,
+        const [session] = await tx.execute<{ pid: number }>(
+          sql`select pg_backend_pid() as pid, set_config('role', ${TENANT_ROLE}, true), set_config('belfry.workspace', ${workspaceId}, true)${readOnly}`,
         );
-        return work(tx);
+        const cancel = () => reserved.execute(sql`select pg_cancel_backend(${session?.pid})`);
+        return signal ? untilAborted(signal, cancel, () => work(tx)) : work(tx);
       }),
     async close() {
-      await Promise.all([sqlPool, db.$client, requestDb.$client].map((client) => client.end({ timeout: 2 })));
+      await Promise.all(
+        [sqlPool, db.$client, requestDb.$client, reserved.$client].map((client) => client.end({ timeout: 2 })),
+      );
     },
   };
 }

@@ -13,6 +13,7 @@ import { createMeter } from '../runtime/meter/meter';
 import { createServerClock, type MachineClocks, realClocks } from '../runtime/server-clock';
 import type { Settings } from '../runtime/settings';
 import { createSupervisor } from '../runtime/supervisor';
+import { loadSuspensions } from '../runtime/suspensions';
 import { createSchema } from '../server/schema';
 import { close, listen, serve } from '../server/server';
 import { setClock } from '../upkeep/clock/follow';
@@ -61,6 +62,7 @@ export async function startBelfry({ databaseUrl, log, clocks = realClocks, ...op
       lifecycle,
       supervisor,
       meter,
+      suspensions: await loadSuspensions({ clock, database, alarms }),
       metrics,
       routes: Router(),
     });

@@ -1,5 +1,5 @@
 export type ErrorCode =
-  'UNAUTHENTICATED' | 'FORBIDDEN' | 'NOT_FOUND' | 'BAD_USER_INPUT' | 'CONFLICT' | 'LIMIT_EXCEEDED';
+  'UNAUTHENTICATED' | 'FORBIDDEN' | 'NOT_FOUND' | 'BAD_USER_INPUT' | 'CONFLICT' | 'LIMIT_EXCEEDED' | 'SUSPENDED';
 
 /** One thing that is wrong with an input. `path` is dotted, as in `tasks.load.needs.0`; lines and columns count from 1. */
 export interface Issue {
@@ -58,4 +58,5 @@ const CONTENTION = /^(40|55P03|57014|25P03)/;
 export const isOutage = (error: unknown) => OUTAGE.test(codeOf(error));
 
 /** Whether the fault lies outside the work, so that the same work may well succeed later. */
-export const isTransient = (error: unknown) => isOutage(error) || CONTENTION.test(codeOf(error));
+export const isTransient = (error: unknown) =>
+  isOutage(error) || CONTENTION.test(codeOf(error)) || isRefusal(error, 'SUSPENDED');

@@ -7,6 +7,7 @@ import type { Meter } from './meter/meter';
 import type { ServerClock } from './server-clock';
 import type { Settings } from './settings';
 import type { Supervisor } from './supervisor';
+import type { Suspensions } from './suspensions';
 
 type Hook = () => void | Promise<void>;
 
@@ -31,6 +32,7 @@ export interface Runtime {
   lifecycle: Lifecycle;
   supervisor: Supervisor;
   meter: Meter;
+  suspensions: Suspensions;
   metrics: Registry;
   /** For plain HTTP endpoints beside `/graphql`. */
   routes: Router;

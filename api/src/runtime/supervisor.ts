@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Clock } from './clock';
-import { isOutage } from './errors';
+import { isOutage, isRefusal } from './errors';
 
 /** Something that a person must know of. */
 export interface Trouble {
@@ -92,6 +92,7 @@ export function createSupervisor({ clock, log }: { clock: Pick<Clock, 'now'>; lo
     const key = keyOf(name, workspaceId);
 
     function failed(error: unknown) {
+      if (isRefusal(error, 'SUSPENDED')) return;
       const now = clock.now();
       const streak = streaks.get(key) ?? { name, workspaceId, since: now, failures: 0, broken: false, reported: false };
       streaks.set(key, streak);

@@ -8,5 +8,6 @@ export * from './jobs';
 export * from './notifications';
 export * from './runs';
 export * from './schedules';
+export * from './usage';
 export * from './workers';
 export * from './workspaces';

@@ -44,7 +44,7 @@ test('every table is either swept or cannot grow with time', () => {
     log_chunks occurrences records run_keys runs script_versions sessions silences tasks tokens tracks tries
     upstream_successes verifications workers`;
   const bounded = `accounts boards channels clock_state contact_points event_counters event_cursors instance lanes members notification_rules
-    notification_settings notifiers queues scripts secrets topics users workspaces`;
+    notification_settings notifiers queues scripts secrets spending suspensions topics users workspaces`;
   expect(allTables.map((table) => getTableName(table)).sort()).toEqual(`${swept} ${bounded}`.split(/\s+/).sort());
 });
 

@@ -12,11 +12,12 @@ export function meteredDatabase(database: Database, meter: Meter): Database {
   const connections = createShares(CALLERS_CONNECTIONS, meter);
   return {
     ...database,
-    async inWorkspace(workspaceId, work, mode) {
+    async inWorkspace(workspaceId, work, mode, signal) {
       const deadline = performance.now() + PATIENCE_MS;
       const result = await connections.hold(workspaceId, 1, () => {
+        signal?.throwIfAborted();
         if (performance.now() > deadline) throw waitedTooLong();
-        return database.inWorkspace(workspaceId, work, mode);
+        return database.inWorkspace(workspaceId, work, mode, signal);
       });
       await meter.slice(workspaceId);
       return result;

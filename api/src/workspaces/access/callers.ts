@@ -19,7 +19,10 @@ export interface Caller {
   refusal: Refusal | null;
   /** Makes the context of one operation. All the events of a subscription share one. */
   context(): Context;
-  /** Calls `lost` once, if their credential ends or one of their roles changes. Returns the function that stops watching. */
+  /**
+   * Calls `lost` once, if their credential ends, one of their roles changes, or one of their workspaces is suspended or
+   * resumed. Returns the function that stops watching.
+   */
   watch(lost: () => void): () => void;
 }
 
@@ -50,6 +53,9 @@ export function callerIdentifier(app: TenantsApp, readCredential: (headers: Inco
     const principal = first instanceof Refusal ? null : first;
     let latest = principal;
     let ended = false;
+    const suspended = () =>
+      latest?.administrator ? '' : [...(latest?.roles.keys() ?? [])].filter(app.suspensions.has).sort().join();
+    const suspendedAtFirst = suspended();
 
     /** Compares with the last answer rather than the first, so that a role gained and then lost is noticed too. */
     async function current() {
@@ -74,6 +80,7 @@ export function callerIdentifier(app: TenantsApp, readCredential: (headers: Inco
           await current().catch((error) => {
             ended ||= !isTransient(error);
           });
+          ended ||= suspended() !== suspendedAtFirst;
           if (ended && watches.delete(check)) lost();
         };
         if (principal) watches.add(check);

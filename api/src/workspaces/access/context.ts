@@ -24,7 +24,15 @@ export type Workspaces = Directory & SecretsCache;
 /** What it takes to give a caller access to a workspace. */
 export type TenantsApp = EventsApp & { workspaces: Workspaces };
 
-function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, { actor, token }: Principal): Access {
+function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, principal: Principal): Access {
+  const { actor, token, administrator } = principal;
+  /** Refuses everyone but the administrator while the workspace is suspended, and gives the signal that it has become so. */
+  function whileActive() {
+    if (administrator) return undefined;
+    // A STATUS token may be public.
+    app.suspensions.refuse(workspace.id, { withReason: role !== 'STATUS' });
+    return app.suspensions.signalOf(workspace.id);
+  }
   const loaders = new Map<unknown, unknown>();
   const access: Access = {
     workspace,
@@ -33,13 +41,14 @@ function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, { 
     scope: token?.scope ?? null,
     may: (permission) => roleMay(role, permission),
     require(permission) {
+      whileActive();
       if (roleMay(role, permission)) return;
       throw forbidden(`This takes the role ${ROLES_WITH[permission].join(' or ')}, and yours is ${role}.`);
     },
-    read: (work) => app.database.inWorkspace(workspace.id, work, 'read only'),
+    read: async (work) => app.database.inWorkspace(workspace.id, work, 'read only', whileActive()),
     async change(note, work) {
       const reason = note.reason && (await app.workspaces.secrets(workspace.id)).mask(note.reason);
-      return auditedChange(app, workspace.id, actor, { ...note, reason }, work);
+      return auditedChange(app, workspace.id, actor, { ...note, reason }, work, whileActive());
     },
     loader<K, V>(batch: (tx: Transaction, keys: readonly K[], access: Access) => Promise<V[]>) {
       const known = loaders.get(batch);
@@ -94,7 +103,8 @@ export function contextFactory(app: TenantsApp) {
         if (known?.role === role && known.workspace === workspace) return known;
         // Listing a person's workspaces has a quota of its own, so that it does not fail while others keep one busy.
         const share = typeof key === 'string' || caller.token ? '' : caller.actor.id;
-        const wait = known || caller.administrator ? 0 : countRequest(workspace, role, share);
+        const isCounted = !known && !caller.administrator && !app.suspensions.has(workspace.id);
+        const wait = isCounted ? countRequest(workspace, role, share) : 0;
         const access = createAccess(app, workspace, role, caller);
         entered.set(workspace.id, access).set(workspace.slug, access);
         if (wait > 0) await sleep(wait);

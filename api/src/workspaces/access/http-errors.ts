@@ -9,6 +9,7 @@ const STATUS: Record<ErrorCode, number> = {
   NOT_FOUND: 404,
   CONFLICT: 409,
   LIMIT_EXCEEDED: 429,
+  SUSPENDED: 403,
 };
 
 /** For plain HTTP endpoints: answers with a refusal as JSON, and logs and hides every other error. */

@@ -34,8 +34,14 @@ export const auditedChange = <T>(
   actor: Actor,
   note: AuditNote,
   work: (tx: Transaction) => Promise<T>,
+  signal?: AbortSignal,
 ): Promise<T> =>
-  app.database.inWorkspace(workspaceId, async (tx) => {
-    await recordChange(app, tx, workspaceId, actor, note);
-    return work(tx);
-  });
+  app.database.inWorkspace(
+    workspaceId,
+    async (tx) => {
+      await recordChange(app, tx, workspaceId, actor, note);
+      return work(tx);
+    },
+    undefined,
+    signal,
+  );
