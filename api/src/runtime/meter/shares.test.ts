@@ -37,6 +37,17 @@ test('of two that hold alike, the one with the lower load goes first', async () 
   expect(await endOldest()).toBe('bd');
 });
 
+test('a holding grows while there is room, and one that waits does not hold up another use', async () => {
+  const shares = createShares(100, { loadOf: () => 0 });
+  const [first, second] = [shares.open('a', 'answers'), shares.open('a', 'answers')];
+  expect([first.resize(50), second.resize(1)]).toEqual([true, false]);
+  const granted = second.waitFor(30);
+  expect(await shares.hold('a', 20, async () => shares.heldBy('a'))).toBe(70);
+  first.resize(10);
+  await granted;
+  expect(shares.heldBy('a')).toBe(40);
+});
+
 test('no more than the whole is ever held, and everyone is served in the end', () =>
   fc.assert(
     fc.asyncProperty(
