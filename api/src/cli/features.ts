@@ -1,5 +1,5 @@
 import { boardResolvers } from '../boards/wiring';
-import { controlResolvers, withControls } from '../controls/feature';
+import { controlResolvers } from '../controls/wiring';
 import { withEvents } from '../events/wiring';
 import type { Resolvers } from '../graphql/resolvers';
 import { jobResolvers, withJobs } from '../jobs/wiring';
@@ -7,7 +7,7 @@ import { addDefaultRules } from '../notifications/rules/defaults';
 import { notificationResolvers, withNotifications } from '../notifications/wiring';
 import { withOutbound } from '../outbound/wiring';
 import { overviewResolvers } from '../overview/wiring';
-import { runResolvers, withRuns } from '../runs/feature';
+import { runResolvers, withRuns } from '../runs/wiring';
 import type { Runtime } from '../runtime/runtime';
 import { startTriggers, triggerResolvers } from '../triggers/wiring';
 import { upkeepResolvers, withUpkeep } from '../upkeep/wiring';
@@ -20,7 +20,7 @@ import { withWorkspaces, workspaceResolvers } from '../workspaces/wiring';
  */
 export function withFeatures(runtime: Runtime) {
   const workspaces = withWorkspaces(withEvents(withOutbound(runtime)), addDefaultRules);
-  const runs = withControls(withRuns(withJobs(workspaces)));
+  const runs = withRuns(withJobs(workspaces));
   const workers = withWorkers(runs);
   startTriggers(workers);
   return { ...workers, ...withUpkeep(withNotifications(runs)) };

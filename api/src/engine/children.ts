@@ -142,7 +142,7 @@ export function updateJobTask(draft: StepDraft, node: Node) {
   const { children, stopping } = memory;
   if (state !== 'RUNNING' || !children) return;
   const hasAction = pendingChildAction(draft, node) !== null;
-  if (hasAction) draft.effects.push({ type: 'tendChildren', task: node.name });
+  if (hasAction) draft.effects.push({ type: 'childAction', task: node.name });
   const remindAt = hasAction ? draft.now + REMIND_AFTER : undefined;
   const stopwatch = switched(children.stopwatch, children.held === 0 && !draft.head.memory.paused, draft.now);
   draft.update(

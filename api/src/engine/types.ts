@@ -168,7 +168,7 @@ type ChildRunCommand =
 export type Effect =
   | { type: 'execute' | 'stop'; task: string; attempt: number; workerId: string }
   /** A `job` task has a pending `ChildAction`. Its timer repeats this effect until the action is done. */
-  | { type: 'tendChildren'; task: string };
+  | { type: 'childAction'; task: string };
 
 /** Where a failure began, which may be in a child run. */
 export interface Origin {

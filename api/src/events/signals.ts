@@ -3,17 +3,18 @@ import { isOutage } from '../runtime/errors';
 import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
 import { BROKEN_AFTER_MS } from '../runtime/supervisor';
+import type { Topic } from './topic';
 
 /** Messages between servers, over LISTEN and NOTIFY. They can be lost, so a signal only ever makes a server read the database. */
 export interface Signals {
-  /** Reaches this server at once and the others within milliseconds. Call it after the commit. `key` is short, such as an id. */
-  send(topic: string, key: string): void;
-  sendToOthers(topic: string, key: string): void;
-  /** `key` is null when signals may have been missed, as after a lost connection. */
-  on(topic: string, listener: (key: string | null) => void): void;
+  /** Reaches this server at once and the others within milliseconds. Call it after the commit. */
+  send<Message>(topic: Topic<Message>, message: NoInfer<Message>): void;
+  sendToOthers: Signals['send'];
+  /** `message` is null when signals may have been missed, as after a lost connection. */
+  on<Message>(topic: Topic<Message>, listener: (message: Message | null) => void): void;
 }
 
-type Signal = [topic: string, key: string];
+type Signal = [topic: string, message: unknown];
 
 const CHANNEL = 'belfry';
 const GATHER_MS = 15;
@@ -36,7 +37,7 @@ function inPayloads(signals: Iterable<string>): string[] {
 /** NOTIFY takes a lock that serialises commits, so signals are gathered and sent outside them. */
 export function createSignals(app: Runtime): Signals {
   const self = randomUUID();
-  const listeners = new Map<string, ((key: string | null) => void)[]>();
+  const listeners = new Map<string, ((message: unknown) => void)[]>();
   const gathered = new Set<string>();
   let sql = app.database.ownConnection();
   let flushDue = false;
@@ -49,10 +50,10 @@ export function createSignals(app: Runtime): Signals {
   /** Polls cover for signals, so their trouble slows a server without making it unready. */
   const report = (message: string, error?: unknown) => app.supervisor.tellAdmins({ about: 'signals', message, error });
 
-  function deliver(topic: string, key: string | null) {
+  function deliver(topic: string, message: unknown) {
     for (const listener of listeners.get(topic) ?? []) {
       try {
-        listener(key);
+        listener(message);
       } catch (error) {
         report(`Acting on the signal "${topic}" failed, so some changes take effect a few seconds late.`, error);
       }
@@ -65,7 +66,7 @@ export function createSignals(app: Runtime): Signals {
       heardSelf ||= sender === self;
       if (sender === self) return;
       heardOthers = true;
-      for (const [topic, key] of signals) deliver(topic, key);
+      for (const [topic, message] of signals) deliver(topic, message);
     } catch (error) {
       report(`Something else sends NOTIFY on the channel "${CHANNEL}". Its messages are ignored.`, error);
     }
@@ -119,18 +120,20 @@ export function createSignals(app: Runtime): Signals {
     await sql.end({ timeout: 1 });
   });
 
-  function sendToOthers(topic: string, key: string) {
+  function sendToOthers<Message>({ name }: Topic<Message>, message: Message) {
     if (!heardOthers && echoes > ECHOES_TO_BE_SURE) return;
-    gathered.add(JSON.stringify([topic, key]));
+    gathered.add(JSON.stringify([name, message]));
     flushSoon();
   }
 
   return {
     sendToOthers,
-    send(topic, key) {
-      deliver(topic, key);
-      sendToOthers(topic, key);
+    send(topic, message) {
+      deliver(topic.name, message);
+      sendToOthers(topic, message);
     },
-    on: (topic, listener) => void listeners.set(topic, [...(listeners.get(topic) ?? []), listener]),
+    on({ name }, listener) {
+      listeners.set(name, [...(listeners.get(name) ?? []), listener as (message: unknown) => void]);
+    },
   };
 }

@@ -7,13 +7,17 @@ import { createConsumer } from './consumer';
 import type { Events, EventsApp } from './feature';
 import { createFeeds } from './feed';
 import { createSignals } from './signals';
+import { topic } from './topic';
+
+/** With the workspace's id. */
+const EVENTS_ADDED = topic<string>('events');
 
 export function withEvents(app: OutboundApp): EventsApp {
   const signals = createSignals(app);
   const feeds = createFeeds(app);
   endAbandonedTransactions(app);
   const consumers = new Map<string, ReturnType<typeof createConsumer>>();
-  signals.on('events', (workspaceId) => workspaceId && feeds.wake(workspaceId));
+  signals.on(EVENTS_ADDED, (workspaceId) => workspaceId && feeds.wake(workspaceId));
 
   const events: Events = {
     async append(tx, workspaceId, added, notable) {
@@ -23,7 +27,7 @@ export function withEvents(app: OutboundApp): EventsApp {
       afterCommit(tx, () => events.announce(workspaceId, notable));
     },
     announce(workspaceId, notable = false) {
-      signals.send('events', workspaceId);
+      signals.send(EVENTS_ADDED, workspaceId);
       if (notable) for (const consumer of consumers.values()) consumer.wake(workspaceId, notable === true);
     },
     follow: feeds.follow,

@@ -5,6 +5,7 @@ import type { PgColumn } from 'drizzle-orm/pg-core';
 import { LRUCache } from 'lru-cache';
 import type { JobVersion } from '../engine/types';
 import type { EventsApp } from '../events/feature';
+import { topic } from '../events/topic';
 import { isRefusal, notFound } from '../runtime/errors';
 import { DEFINITION } from './shapes';
 
@@ -39,7 +40,7 @@ export interface Jobs {
 }
 
 /** The signal, with the workspace's id and the job's joined together, that a job has changed. */
-export const JOB_CHANGED = 'job';
+export const JOB_CHANGED = topic<string>('job');
 
 const ID_LENGTH = 36;
 /** In characters of stored text. */

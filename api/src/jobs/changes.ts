@@ -2,6 +2,7 @@ import { afterCommit, type Transaction } from '@belfry/db';
 import { LRUCache } from 'lru-cache';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { EventsApp } from '../events/feature';
+import { topic } from '../events/topic';
 import type { EventData } from '../events/types';
 import type { Access, WorkspaceFacts } from '../workspaces/access/access';
 import { SYSTEM } from '../workspaces/changes/audit';
@@ -11,7 +12,7 @@ import { JOB_CHANGED } from './cache';
 import type { JobRow } from './queries';
 
 /** The signal, with an instant, that a job has a slot or a ping due by then. */
-export const JOB_DUE = 'job due';
+export const JOB_DUE = topic<number>('job due');
 
 /** Who changes jobs: a caller, or Belfry itself. */
 export type Editor = Pick<Access, 'workspace' | 'actor' | 'change'>;
@@ -52,7 +53,7 @@ export function changeJobs<T>(
         urgent ||= job.continuous;
         afterCommit(tx, () => {
           app.signals.send(JOB_CHANGED, job.workspaceId + job.id);
-          if (job.nextFireAt !== null) app.signals.send(JOB_DUE, String(job.nextFireAt));
+          if (job.nextFireAt !== null) app.signals.send(JOB_DUE, job.nextFireAt);
         });
       });
       const at = app.clock.now();

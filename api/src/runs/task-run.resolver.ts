@@ -2,27 +2,13 @@ import { FieldResolver, Resolver, Root } from 'type-graphql';
 import type { Json } from '../definition/types';
 import { JsonScalar } from '../graphql/scalars';
 import { type Access, ParentAccess } from '../workspaces/access/access';
-import { requirementsOf } from './dispatch/requirements';
 import type { RunsApp } from './feature';
 import { earlierAttemptsByTask, taskRowsById } from './queries';
 import { Attempt, TaskRun } from './run.type';
 
-function whyPending([first, ...others]: string[]): string {
-  if (first === undefined) return 'Waits for its run to begin.';
-  if (others.length === 0) return `Waits for "${first}" to end.`;
-  return `Waits until "${first}" and ${others.length === 1 ? `"${others[0]}"` : `${others.length} more`} have ended.`;
-}
-
 @Resolver(() => TaskRun)
 export class TaskRunResolver {
-  constructor(private readonly app: Pick<RunsApp, 'runs' | 'workspaces'>) {}
-
-  @FieldResolver(() => String, { nullable: true, description: 'For people: the cause of a wait, a failure or a skip.' })
-  reason(@Root() { state, reason, workspaceId, definition }: TaskRun) {
-    if (state === 'PENDING') return whyPending(definition.needs);
-    if (reason !== null || state !== 'QUEUED') return reason;
-    return this.app.runs.explainWait(workspaceId, definition.queue, requirementsOf(definition));
-  }
+  constructor(private readonly app: Pick<RunsApp, 'workspaces'>) {}
 
   @FieldResolver(() => JsonScalar, { nullable: true, description: 'With secrets masked.' })
   async output(@Root() task: TaskRun, @ParentAccess() access: Access) {

@@ -27,7 +27,7 @@ export function startTriggers(app: WorkersApp): void {
   alarms.register('heartbeats', SWEEP_MS, watchHeartbeats(app));
   alarms.register('backfills', SWEEP_MS, resumeBackfills(app));
   signals.on(JOB_DUE, (instant) => {
-    for (const alarm of ['slots', 'heartbeats']) alarms.wake(alarm, Number(instant));
+    for (const alarm of ['slots', 'heartbeats']) alarms.wake(alarm, instant ?? 0);
   });
   const releaseWaiting = releaseWaitingRuns(app);
   // A maintenance window may have begun or ended.

@@ -1,9 +1,9 @@
-import type { ControlsApp } from '../controls/feature';
 import type { Prompts } from '../events/prompts';
+import type { RunsApp } from '../runs/feature';
 import type { AttemptRef } from '../runs/types';
 import type { OutsideWorkers } from './remote/sessions';
 
-export interface WorkersApp extends ControlsApp {
+export interface WorkersApp extends RunsApp {
   outsideWorkers: OutsideWorkers;
   followQueues: Prompts;
   /**

@@ -6,11 +6,10 @@ import { HOUR } from '../definition/duration';
 import type { Requirements } from '../runs/dispatch/requirements';
 import type { RunsApp } from '../runs/feature';
 import type { AttachedWorker, AttemptRef } from '../runs/types';
+import { QUEUES_CHANGED } from '../workspaces/changes/topics';
 import { failure } from './orders';
 import { heartbeatInterval } from './timing';
 
-/** The signal, with the workspace's id, that its queues or the workers on them have changed. */
-export const QUEUES_CHANGED = 'queues';
 const FORGET_EVERY = HOUR;
 
 type WorkerRow = typeof workers.$inferSelect;

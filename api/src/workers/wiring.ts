@@ -1,25 +1,25 @@
-import type { ControlsApp } from '../controls/feature';
 import { promptsOf } from '../events/prompts';
 import type { Resolvers } from '../graphql/resolvers';
+import type { RunsApp } from '../runs/feature';
+import { QUEUES_CHANGED } from '../workspaces/changes/topics';
 import { startBuiltInWorker } from './built-in';
 import type { WorkersApp } from './feature';
-import { createLeases, QUEUES_CHANGED } from './leases';
+import { createLeases } from './leases';
 import { serveDownloads } from './logs/download';
 import { LogResolver } from './logs/log.resolver';
 import { createLogStore } from './logs/store';
 import { QueueResolver } from './queues/queue.resolver';
-import { waitExplainer } from './queues/waits';
+import { TaskReasonResolver } from './queues/task-reason.resolver';
 import { outsideWorkers } from './remote/sessions';
 import { WorkResolver } from './remote/work.resolver';
 import { createRetries } from './retries';
 
-export function withWorkers(app: ControlsApp): WorkersApp {
+export function withWorkers(app: RunsApp): WorkersApp {
   const withRetries = createRetries(app);
   const logStore = createLogStore(app, withRetries);
   const inner = { ...app, withRetries, logStore, leases: createLeases(app) };
   startBuiltInWorker(inner);
   serveDownloads(app);
-  app.runs.explainWaitsWith(waitExplainer(app));
   return {
     ...app,
     outsideWorkers: outsideWorkers(inner),
@@ -28,4 +28,4 @@ export function withWorkers(app: ControlsApp): WorkersApp {
   };
 }
 
-export const workerResolvers: Resolvers<WorkersApp> = [LogResolver, QueueResolver, WorkResolver];
+export const workerResolvers: Resolvers<WorkersApp> = [LogResolver, QueueResolver, TaskReasonResolver, WorkResolver];

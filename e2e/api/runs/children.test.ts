@@ -140,11 +140,14 @@ test('a child that another server has just deleted and made anew is found by its
   expect((await ws.waitForRun(second, 'SUCCESS', 'FAILED')).reason).toBe(null);
 });
 
-test('children that were owed when the server stopped are started after it is back', async () => {
+test('children that had yet to start when the server stopped are started after it is back', async () => {
   const ws = await belfry.workspace();
   await ws.saveJob({ name: 'child', tasks: { x: { wait: '0s' } } });
   await ws.saveJob({ name: 'parent', tasks: { p: { job: 'child' } } });
-  belfry.app.runs.onTendChildren(() => {});
+  const { withNamed } = belfry.app.jobs;
+  vi.spyOn(belfry.app.jobs, 'withNamed').mockImplementation((workspaceId, name, work) =>
+    name === 'child' ? Promise.reject(new Error('Cut short.')) : withNamed(workspaceId, name, work),
+  );
   const id = await ws.startRun('parent');
   await belfry.restart();
   expect((await childrenOf(ws, id)).childRun).toBeNull();

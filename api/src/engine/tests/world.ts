@@ -81,7 +81,7 @@ export class World {
     apply(run, result.changes);
     for (const notice of result.notices) this.notices.push({ ...notice, run: id });
     for (const effect of result.effects) {
-      if (effect.type === 'tendChildren') this.actions.push([id, effect.task]);
+      if (effect.type === 'childAction') this.actions.push([id, effect.task]);
       else this.effects.push({ ...effect, run: id });
     }
     if (result.toParent && run.head.parentRunId) this.send(run.head.parentRunId, result.toParent);

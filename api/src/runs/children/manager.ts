@@ -1,9 +1,10 @@
+import type { Run } from '../../engine/run';
 import type { RunsApp } from '../feature';
 import { reportStuckRun } from '../report';
 import { type ChildActionRequest, childActionRequestOf, childActionRunner } from './actions';
 
-/** Carries out the child actions that `job` tasks ask for, one at a time for each task. */
-export function tendChildren(app: RunsApp) {
+/** Returns the function that carries out the child actions that a `job` task asks for, one at a time for each task. */
+export function childActionManager(app: RunsApp) {
   const { runs, lifecycle } = app;
   const runAction = childActionRunner(app);
   const underWay = new Map<string, Promise<void>>();
@@ -35,13 +36,6 @@ export function tendChildren(app: RunsApp) {
     underWay.delete(key);
   }
 
-  runs.onTendChildren((workspaceId, run, task) => {
-    const key = `${run.head.id}:${task}`;
-    if (underWay.has(key)) return void askedMeanwhile.add(key);
-    const request = stopped ? null : childActionRequestOf(workspaceId, run, task);
-    if (request) underWay.set(key, runUntilDone(key, request));
-  });
-
   async function idle() {
     for (const running of underWay.values()) await running;
   }
@@ -50,4 +44,11 @@ export function tendChildren(app: RunsApp) {
     stopped = true;
     return idle();
   });
+
+  return (workspaceId: string, run: Run, task: string) => {
+    const key = `${run.head.id}:${task}`;
+    if (underWay.has(key)) return void askedMeanwhile.add(key);
+    const request = stopped ? null : childActionRequestOf(workspaceId, run, task);
+    if (request) underWay.set(key, runUntilDone(key, request));
+  };
 }

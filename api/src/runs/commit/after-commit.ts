@@ -5,6 +5,7 @@ import { isHeldTestOrBackfill, needsAdmission } from '../admission/admission';
 import { assignmentOf } from '../dispatch/assignment';
 import type { Claim } from '../dispatch/dispatcher';
 import { limitOf } from '../dispatch/queue-rules';
+import { WORK_WAITS } from '../topics';
 import type { AttemptRef } from '../types';
 import type { Answer, Applied } from './apply';
 import type { Parts, Workspaces } from './load';
@@ -17,11 +18,10 @@ import { type StoredRun, snapshotOf } from './stored-run';
 export interface Effects {
   admit(job: JobRef): void;
   stop(workerId: string, attempt: AttemptRef): void;
-  tendChildren(workspaceId: string, run: Run, task: string): void;
+  runChildActions(workspaceId: string, run: Run, task: string): void;
 }
 
 export const RUN_TIMERS = 'run timers';
-export const WORK_WAITS = 'work';
 
 /** Whether a run has made room for another of its job, or is itself queued and has yet to be considered. */
 function callsForAdmission({ stored: { run }, before }: Touched, considered: boolean): boolean {
@@ -62,8 +62,7 @@ function offerReadyTasks({ app, dispatcher }: Parts, { plan, staging }: Applied)
     const limited = rules != null && limitOf(rules, queue.queue) !== null;
     if (limited) dispatcher.slotFreed(queue);
     const requirements = dispatcher.requirementsIn(queue);
-    if (limited || requirements.length > 0)
-      app.signals.sendToOthers(WORK_WAITS, JSON.stringify({ ...queue, requirements }));
+    if (limited || requirements.length > 0) app.signals.sendToOthers(WORK_WAITS, { ...queue, requirements });
   }
 }
 
@@ -85,7 +84,7 @@ export function afterCommit(parts: Parts, applied: Applied, claims: Claim[], eff
 
   function carryOut({ workspaceId, run }: StoredRun, effect: Effect) {
     const { task } = effect;
-    if (effect.type === 'tendChildren') return effects.tendChildren(workspaceId, run, task);
+    if (effect.type === 'childAction') return effects.runChildActions(workspaceId, run, task);
     const runId = run.head.id;
     const { attempt } = effect;
     if (effect.type === 'stop') return effects.stop(effect.workerId, { workspaceId, runId, task, attempt });

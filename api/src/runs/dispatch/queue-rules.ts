@@ -3,6 +3,7 @@ import { eq } from 'drizzle-orm';
 import { LRUCache } from 'lru-cache';
 import type { JobsApp } from '../../jobs/feature';
 import type { WorkspaceFacts } from '../../workspaces/access/access';
+import { QUEUES_CHANGED } from '../../workspaces/changes/topics';
 import type { AttachedWorker } from '../types';
 import type { ReadyListKey } from './ready-list';
 import { isGuarded, meets } from './requirements';
@@ -28,10 +29,10 @@ export function mayServe(
   return servedBy === 'OUTSIDE' && serves.workspaceId === workspaceId && serves.queues.includes(queue);
 }
 
-/** Cached until the `queues` signal, or for a moment if that is lost. */
+/** Cached until `QUEUES_CHANGED`, or for a moment if that is lost. */
 export function createQueueRules({ database, workspaces, signals }: JobsApp, onChange: () => void) {
   const cache = new LRUCache<string, Promise<QueueRules['queues']>>({ max: 10_000, ttl: 5000, ttlResolution: 0 });
-  signals.on('queues', (workspaceId) => {
+  signals.on(QUEUES_CHANGED, (workspaceId) => {
     if (workspaceId) cache.delete(workspaceId);
     else cache.clear();
     onChange();

@@ -1,6 +1,7 @@
 import { clockState, epochMs, type Transaction } from '@belfry/db';
 import { eq, getTableColumns, sql } from 'drizzle-orm';
 import { formatDuration, MINUTE } from '../../definition/duration';
+import { topic } from '../../events/topic';
 import type { RunsApp } from '../../runs/feature';
 import { paced } from '../../runtime/pace';
 import { poll } from '../../runtime/poll';
@@ -13,7 +14,7 @@ import { afterLeap, LONGEST_DISTRUST_MS, timeAtStart } from './rules';
 const CHECK_MS = 2000;
 /** A jump is followed once no server's machine has shown the old time for this long. */
 const PROBATION_MS = MINUTE;
-const JUMPED = 'clock jumped';
+const JUMPED = topic<null>('clock jumped');
 
 const iso = (instant: number) => new Date(instant).toISOString();
 const distance = (by: number) =>
@@ -116,7 +117,7 @@ export function followClockJumps(app: RunsApp) {
     clock.jumps = jumps;
     if (by === 0) return;
     clock.move(by);
-    signals.sendToOthers(JUMPED, '');
+    signals.sendToOthers(JUMPED, null);
     tellOfJump(app, by);
     app.alarms.wakeAll();
     await skipEarlyRuns(app);

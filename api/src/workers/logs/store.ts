@@ -1,5 +1,6 @@
 import { logChunks } from '@belfry/db';
 import { Counter } from 'prom-client';
+import { topic } from '../../events/topic';
 import type { AttemptRef } from '../../runs/types';
 import { isTransient } from '../../runtime/errors';
 import { paced } from '../../runtime/pace';
@@ -10,7 +11,7 @@ import { logEnd } from './read';
 import { trimmer } from './trim';
 
 /** The signal, with the run's id, that a log has grown. */
-export const LOG_GREW = 'log';
+export const LOG_GREW = topic<string>('log');
 const GATHER_MS = 100;
 /** A task with this much of its log waiting to be stored is paused. */
 const MOST_UNSTORED = 512 * 1024;

@@ -5,8 +5,9 @@ import { isGuarded, meets, missingFrom, type Requirements } from '../../runs/dis
 import { groupBy } from '../../runtime/by-key';
 import type { Settings } from '../../runtime/settings';
 import { memo } from '../../workspaces/access/memo';
+import { QUEUES_CHANGED } from '../../workspaces/changes/topics';
 import type { WorkspacesApp } from '../../workspaces/feature';
-import { isLeased, QUEUES_CHANGED } from '../leases';
+import { isLeased } from '../leases';
 import { HEARTBEAT_TIMEOUT_MS } from '../timing';
 
 export const isSilent = sql<boolean>`${workers.seenAt} < now() - ${sql.raw(`interval '${HEARTBEAT_TIMEOUT_MS} ms'`)}`;
@@ -53,7 +54,7 @@ export const workerCommand = ({ url }: Settings, queue: string) =>
   `belfry worker --url ${shellWord(url)} --token TOKEN${queue === 'default' ? '' : ` --queue ${shellWord(queue)}`}`;
 
 /** Returns the function that says why a ready task has not started. */
-export function waitExplainer(app: WorkspacesApp) {
+export function waitExplainer(app: Pick<WorkspacesApp, 'database' | 'settings' | 'signals' | 'workspaces'>) {
   const setups = memo(app.signals, QUEUES_CHANGED, (workspaceId) => readSetups(app.database.db, workspaceId));
 
   return async (workspaceId: string, name: string, requires: Requirements): Promise<string> => {

@@ -1,7 +1,8 @@
 import { closable } from '../../graphql/closable';
 import { conflict } from '../../runtime/errors';
+import { QUEUES_CHANGED } from '../../workspaces/changes/topics';
 import { createAttemptTracker, type TrackerApp } from '../attempt-tracker';
-import { QUEUES_CHANGED, type Registration } from '../leases';
+import type { Registration } from '../leases';
 import { keyOf, limitDepth, type Order } from '../orders';
 import { cancelContinuousRuns } from '../planned-stop';
 import type { Slots } from '../slots';

@@ -1,15 +1,16 @@
 import { queues } from '@belfry/db';
 import { Gauge } from 'prom-client';
+import { topic } from '../../events/topic';
 import { conflict, forbidden } from '../../runtime/errors';
 import type { Access } from '../../workspaces/access/access';
+import { QUEUES_CHANGED } from '../../workspaces/changes/topics';
 import type { TrackerApp } from '../attempt-tracker';
-import { QUEUES_CHANGED } from '../leases';
 import { createSlots } from '../slots';
 import type { Hello } from './protocol';
 import { createSession, type WorkerSession } from './session';
 
 /** The signal, with a worker's id, that it has connected to another server. */
-const WORKER_MOVED = 'worker';
+const WORKER_MOVED = topic<string>('worker');
 const SEND_ORDERS_MS = 5000;
 
 export type OutsideWorkers = ReturnType<typeof outsideWorkers>;
