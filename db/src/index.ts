@@ -6,3 +6,4 @@ export * from './fragments';
 export * from './migrate';
 export * from './schema';
 export * from './shapes';
+export { mergeClosedWriters, storedBytesOf } from './stored-bytes';

@@ -5,6 +5,7 @@ import { TENANT_ROLE } from './client';
 import { createConnector } from './connection/connector';
 import { createPool } from './connection/pools';
 import { ensureRequirements } from './requirements';
+import { countStoredBytes } from './stored-bytes';
 
 // This file and the bundle that holds it both lie two folders below the package's root.
 const migrationsFolder = fileURLToPath(new URL('../../db/migrations', import.meta.url));
@@ -46,6 +47,7 @@ export async function migrate(url: string): Promise<void> {
     await sql.unsafe(REFUSE_FOREIGN_MIGRATIONS);
     await applyMigrations(drizzle(sql), { migrationsFolder });
     await sql.unsafe(GRANT_TENANT_TABLES);
+    await countStoredBytes(sql);
   } finally {
     await sql.end({ timeout: 1 });
   }

@@ -8,6 +8,7 @@ import {
   invitations,
   jobs,
   lastCommits,
+  mergeClosedWriters,
   occurrences,
   type Queryable,
   records,
@@ -89,6 +90,7 @@ async function* deleteExpired(scope: RetentionScope): Cleanup {
 }
 
 async function* deleteExpiredOfInstance(db: Queryable, now: number): Cleanup {
+  while (await mergeClosedWriters(db)) yield;
   yield* deleteAll(db, tries, lt(tries.expiresAt, now));
   // better-auth stamps these with the machine's time, not with Belfry's clock.
   for (const table of [sessions, verifications]) yield* deleteAll(db, table, lt(table.expiresAt, sql`now()`));

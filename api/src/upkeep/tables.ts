@@ -7,7 +7,11 @@ export type Row = Record<string, unknown>;
 
 /** Read from the schema, so that a new table is exported, erased and re-encrypted without anyone remembering to. */
 export const allTables = Object.values<unknown>(schema).filter((value) => is(value, PgTable));
-export const tenantTables = allTables.filter((table): table is TenantTable => 'workspaceId' in table);
+/** The count of stored bytes comes last, since erasing any other table writes to it. */
+export const tenantTables = [
+  ...allTables.filter((table): table is TenantTable => 'workspaceId' in table && table !== schema.storedBytes),
+  schema.storedBytes,
+];
 
 export const columnsOf = (table: PgTable): PgColumn[] => Object.values(getTableColumns(table));
 export const isSealed = ({ name }: PgColumn) => name.startsWith('sealed');

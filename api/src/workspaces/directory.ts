@@ -18,6 +18,7 @@ const DEFAULT_QUOTAS: Quotas = {
   runningTasks: 200,
   requestsPerSecond: 200,
   subscriptions: 2000,
+  storageMegabytes: 2000,
   slotsPerHour: 1_000_000,
 };
 

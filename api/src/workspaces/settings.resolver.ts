@@ -33,6 +33,7 @@ class QuotasInput {
   @Field(() => Int, { nullable: true }) runningTasks?: number | null;
   @Field(() => Int, { nullable: true }) requestsPerSecond?: number | null;
   @Field(() => Int, { nullable: true }) subscriptions?: number | null;
+  @Field(() => Int, { nullable: true }) storageMegabytes?: number | null;
   @Field(() => Int, { nullable: true }) slotsPerHour?: number | null;
 }
 

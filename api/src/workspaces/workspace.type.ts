@@ -13,6 +13,7 @@ export class Quotas {
   @Field(() => Int, { description: "On each server's built-in worker." }) runningTasks!: number;
   @Field(() => Int) requestsPerSecond!: number;
   @Field(() => Int) subscriptions!: number;
+  @Field(() => Int, { description: 'A megabyte is 1,048,576 bytes.' }) storageMegabytes!: number;
   @Field(() => Int, { description: 'Of the schedules that are not paused, each in its busiest hour.' })
   slotsPerHour!: number;
 }

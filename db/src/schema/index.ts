@@ -8,6 +8,7 @@ export * from './jobs';
 export * from './notifications';
 export * from './runs';
 export * from './schedules';
+export * from './storage';
 export * from './usage';
 export * from './workers';
 export * from './workspaces';

@@ -31,6 +31,7 @@ export interface Quotas {
   runningTasks: number;
   requestsPerSecond: number;
   subscriptions: number;
+  storageMegabytes: number;
   slotsPerHour: number;
 }
 
@@ -57,7 +58,11 @@ export const workspaces = pgTable(
     quotas: jsonbOf(QUOTAS).notNull().default({}),
     /** The other sites whose pages may use this workspace's tokens. */
     allowedOrigins: text().array().notNull().default([]),
-    /** Incremented when its name or allowed origins change. */
+    /** How long its history is kept. Null for the default. */
+    retentionDays: integer(),
+    /** Set until retention has deleted its history up to this instant, as an admin asked. */
+    deleteBefore: instant(),
+    /** Incremented when its name, allowed origins or retention change. */
     version: version(),
     /** Incremented by every change to its secrets. */
     secretsVersion: integer().notNull().default(0),

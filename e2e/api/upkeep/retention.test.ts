@@ -41,10 +41,10 @@ const FAIL = { params: { code: '1' } };
 
 test('every table is either swept or cannot grow with time', () => {
   const swept = `attempts audit_entries backfills definitions events incident_entries incidents invitations jobs last_commits
-    log_chunks occurrences records run_keys runs script_versions sessions silences tasks tokens tracks tries
+    log_chunks occurrences records run_keys runs script_versions sessions silences stored_bytes tasks tokens tracks tries
     upstream_successes verifications workers`;
   const bounded = `accounts boards channels clock_state contact_points event_counters event_cursors instance lanes members notification_rules
-    notification_settings notifiers queues scripts secrets spending suspensions topics users workspaces`;
+    notification_settings notifiers queues scripts secrets storage_states spending suspensions topics users workspaces`;
   expect(allTables.map((table) => getTableName(table)).sort()).toEqual(`${swept} ${bounded}`.split(/\s+/).sort());
 });
 

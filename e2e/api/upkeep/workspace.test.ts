@@ -62,7 +62,7 @@ test("an export has each of the workspace's rows once, nothing of another's, and
     .map((line) => JSON.parse(line));
   const counts: Record<string, number> = {};
   for (const { table } of lines) counts[table] = (counts[table] ?? 0) + 1;
-  const { lanes: _, ...stored } = await rowCounts(workspace);
+  const { lanes: _, stored_bytes: __, ...stored } = await rowCounts(workspace);
 
   expect(headers['content-disposition']).toContain(`${workspace.slug}.jsonl.gz`);
   expect(counts).toEqual({ ...stored, workspace: 1, users: 1 });

@@ -13,7 +13,7 @@ import { Card, Facts } from '@/ui/page';
 export const TrustFields = graphql(`
   fragment TrustFields on Workspace {
     trusted
-    quotas { jobs unfinishedRuns runningTasks requestsPerSecond subscriptions slotsPerHour }
+    quotas { jobs unfinishedRuns runningTasks requestsPerSecond subscriptions slotsPerHour storageMegabytes }
   }
 `);
 const SetTrusted = graphql(`
@@ -32,6 +32,7 @@ const QUOTAS = [
   ['requestsPerSecond', 'Requests a second'],
   ['subscriptions', 'Subscriptions'],
   ['slotsPerHour', 'Slots an hour'],
+  ['storageMegabytes', 'Storage in MB'],
 ] as const;
 
 export function TrustCard({ trusted, quotas }: FragmentOf<typeof TrustFields>) {
