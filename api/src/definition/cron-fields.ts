@@ -55,35 +55,55 @@ function readItem(item: string, field: CronField): number[] {
   if (from > to) {
     throw new CronError(`The range "${item}" runs backwards. Write ${from}-${field.max},${field.min}-${to}.`);
   }
-  return Array.from({ length: Math.floor((to - from) / step) + 1 }, (_, index) => from + index * step);
+  const values: number[] = [];
+  for (let value = from; value <= to; value += step) values.push(value);
+  return values;
 }
 
 function readList(text: string, field: CronField): number[] {
-  return [...new Set(text.split(',').flatMap((item) => readItem(item, field)))].sort((a, b) => a - b);
+  const values = new Set<number>();
+  for (const item of new Set(text.split(','))) for (const value of readItem(item, field)) values.add(value);
+  return [...values].sort((a, b) => a - b);
 }
 
 // As in "*/100,1-7", the idiom whose star makes cron require the weekday as well.
 export const ONLY_THE_FIRST = /^\*\/(3[1-9]|[4-9]\d|[1-9]\d{2,})$/;
 
-type DayTest = (day: { date: number; weekday: number; daysInMonth: number }) => boolean;
+/** A set of dates is a number with one bit for each, the lowest for the 1st. */
+const bitOf = (date: number) => 1 << (date - 1);
+const union = (sets: number[]) => sets.reduce((all, set) => all | set, 0);
+const EVERY_WEEK = union([1, 8, 15, 22, 29].map(bitOf));
 
-function readDayOfMonth(item: string, _index: number, items: string[]): DayTest {
-  if (items.length > 1 && ONLY_THE_FIRST.test(item)) return ({ date }) => date === 1;
-  if (item === 'l') return ({ date, daysInMonth }) => date === daysInMonth;
-  const dates = readItem(item, DAY_OF_MONTH);
-  return ({ date }) => dates.includes(date);
+/** Given the weekday of a month's 1st and its length, returns the set of its dates that match. */
+type DatesIn = (firstWeekday: number, length: number) => number;
+
+function readDaysOfMonth(text: string): DatesIn {
+  const items = [...new Set(text.split(','))];
+  const hasLast = items.includes('l');
+  const datesOf = (item: string) =>
+    items.length > 1 && ONLY_THE_FIRST.test(item) ? [1] : readItem(item, DAY_OF_MONTH);
+  const dates = union(items.map((item) => (item === 'l' ? 0 : union(datesOf(item).map(bitOf)))));
+  return (_, length) => (hasLast ? dates | bitOf(length) : dates);
 }
 
-function readWeekday(item: string): DayTest {
-  const [, name, nth] = /^(\w+)(?:l|#(\d+))$/.exec(item) ?? [];
-  if (name === undefined) {
-    const weekdays = readItem(item, WEEKDAY).map((weekday) => weekday % 7);
-    return ({ weekday }) => weekdays.includes(weekday);
+function readWeekdays(text: string): DatesIn {
+  /** By weekday, its dates in a month that begins with it. */
+  const dates = new Map<number, number>();
+  const lastOnes = new Set<number>();
+  const add = (weekday: number, set: number) => dates.set(weekday % 7, (dates.get(weekday % 7) ?? 0) | set);
+  for (const item of text.split(',')) {
+    const [, name, nth] = /^(\w+)(?:l|#(\d+))$/.exec(item) ?? [];
+    if (name === undefined) for (const weekday of readItem(item, WEEKDAY)) add(weekday, EVERY_WEEK);
+    else if (nth === undefined) lastOnes.add(readValue(name, WEEKDAY) % 7);
+    else if (/^[1-5]$/.test(nth)) add(readValue(name, WEEKDAY), bitOf(7 * Number(nth) - 6));
+    else throw new CronError(`In "${item}", the number after # must be from 1 to 5.`);
   }
-  const wanted = readValue(name, WEEKDAY) % 7;
-  if (nth === undefined) return ({ date, weekday, daysInMonth }) => weekday === wanted && date + 7 > daysInMonth;
-  if (!/^[1-5]$/.test(nth)) throw new CronError(`In "${item}", the number after # must be from 1 to 5.`);
-  return ({ date, weekday }) => weekday === wanted && Math.ceil(date / 7) === Number(nth);
+  return (firstWeekday, length) => {
+    let found = 0;
+    for (const [weekday, set] of dates) found |= set << ((weekday - firstWeekday + 7) % 7);
+    for (const weekday of lastOnes) found |= bitOf(length - ((firstWeekday + length - 1 - weekday) % 7));
+    return found;
+  };
 }
 
 export interface CronFields {
@@ -91,7 +111,7 @@ export interface CronFields {
   minutes: number[];
   hours: number[];
   months: number[];
-  firesOn: DayTest;
+  datesIn: DatesIn;
   /** Whether it names times of day, which daylight saving must neither skip nor repeat. */
   fixed: boolean;
 }
@@ -99,18 +119,17 @@ export interface CronFields {
 /** Reads six fields in lower case, seconds first, by Debian's rules. */
 export function readFields(fields: string[]): CronFields {
   const [second = '', minute = '', hour = '', dayOfMonth = '', month = '', weekday = ''] = fields;
-  const dates = [...new Set(dayOfMonth.split(','))].map(readDayOfMonth);
-  const weekdays = [...new Set(weekday.split(','))].map(readWeekday);
+  const dates = readDaysOfMonth(dayOfMonth);
+  const weekdays = readWeekdays(weekday);
   const both = dayOfMonth.startsWith('*') || weekday.startsWith('*');
   return {
     seconds: readList(second, SECOND_OF_MINUTE),
     minutes: readList(minute, MINUTE_OF_HOUR),
     hours: readList(hour, HOUR_OF_DAY),
     months: readList(month, MONTH),
-    firesOn(day) {
-      const onDate = dates.some((test) => test(day));
-      const onWeekday = weekdays.some((test) => test(day));
-      return both ? onDate && onWeekday : onDate || onWeekday;
+    datesIn(firstWeekday, length) {
+      const [byDate, byWeekday] = [dates(firstWeekday, length), weekdays(firstWeekday, length)];
+      return (both ? byDate & byWeekday : byDate | byWeekday) & (-1 >>> (32 - length));
     },
     fixed: !minute.startsWith('*') && !hour.startsWith('*'),
   };

@@ -83,6 +83,21 @@ describe('a schedule', () => {
     ['0 0 0 L * ?', '0 0 L * *'],
   ])('in Quartz %s is %s', (quartz, cron) => expect(translateQuartz(quartz)).toBe(cron));
 
+  test.each([
+    ['America/New_York', '2027-03-14T07:00Z'],
+    ['America/New_York', '2027-11-07T06:00Z'],
+    ['Africa/Monrovia', '1972-01-07T00:44:30Z'],
+  ])('with seconds lists the slots that it fires one by one, in %s around %s', (zone, shift) => {
+    for (const cron of ['*/7 * * * * *', '5,40 0-59 0-3 * * *']) {
+      const schedule = scheduleOf(cron, zone);
+      const [after, until] = [at(shift) - 90 * MINUTE + 10_000, at(shift) + 90 * MINUTE + 20_000];
+      const fired = [];
+      for (let slot = schedule.next(after); slot && slot <= until; slot = schedule.next(slot)) fired.push(slot);
+      expect(schedule.between(after, until, Infinity)).toEqual(fired);
+      expect(schedule.between(after, until, 3)).toEqual(fired.slice(0, 3));
+    }
+  });
+
   test('is read or refused, whatever the text', () => {
     const piece = fc.constantFrom(...'* * * ? L W # / - , 0 1 2 7 30 31 99 jan sun @ é'.split(' '));
     const field = fc.oneof(

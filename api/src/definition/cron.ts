@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { messageOf } from '../runtime/errors';
 import { CronError, type CronFields, readFields } from './cron-fields';
-import { DAY } from './duration';
+import { DAY, MINUTE } from './duration';
 import { isQuartz, translateQuartz } from './quartz';
 import { type Zone, zoneOf } from './zones';
 
@@ -13,7 +13,8 @@ export interface Schedule {
   latest(atOrBefore: number): number | null;
   /** The slots strictly after `after` and no later than `until`, oldest first, up to `limit` of them. */
   between(after: number, until: number, limit: number): number[];
-  moreOftenThanHourly: boolean;
+  /** In its busiest hour. */
+  slotsPerHour: number;
 }
 
 const ALIASES = new Map([
@@ -27,7 +28,8 @@ const ALIASES = new Map([
 ]);
 
 /** The rarest day that cron can name, 29 February on one weekday, comes at least every 40 years. */
-const HORIZON = 41 * 366 * DAY;
+const HORIZON_YEARS = 41;
+const HORIZON = HORIZON_YEARS * 366 * DAY;
 /** More than any zone has ever moved its clocks. */
 const LARGEST_SHIFT = 2 * DAY;
 
@@ -68,21 +70,28 @@ function nextTime({ hours, minutes, seconds }: CronFields, from: number): number
   return undefined;
 }
 
+const WEEKDAY_OF_DAY_0 = 4;
+/** The calendar repeats every 400 years. */
+const FOUR_CENTURIES = 146_097 * DAY;
+
+/** `Date.UTC` would read a year below 100 as one of the 1900s. */
+const startOfMonth = (year: number, month: number) => Date.UTC(year + 400, month - 1) - FOUR_CENTURIES;
+
 /** The first local time that matches, at or after `from`. Local times are given in milliseconds, as if they were UTC. */
 function nextLocalTime(fields: CronFields, from: number): number | null {
-  let midnight = Math.floor(from / DAY) * DAY;
-  while (midnight < from + HORIZON) {
-    const day = new Date(midnight);
-    const [date, month] = [day.getUTCDate(), day.getUTCMonth() + 1];
-    const daysLeft = (new Date(midnight).setUTCMonth(month, 1) - midnight) / DAY;
-    if (!fields.months.includes(month)) {
-      midnight += daysLeft * DAY;
-      continue;
+  const firstYear = new Date(from).getUTCFullYear();
+  for (let year = firstYear; year <= firstYear + HORIZON_YEARS; year++) {
+    for (const month of fields.months) {
+      const end = startOfMonth(year, month + 1);
+      if (end <= from) continue;
+      const start = startOfMonth(year, month);
+      const firstWeekday = (((start / DAY + WEEKDAY_OF_DAY_0) % 7) + 7) % 7;
+      let dates = fields.datesIn(firstWeekday, (end - start) / DAY);
+      for (let midnight = start; dates !== 0; dates >>>= 1, midnight += DAY) {
+        const time = dates & 1 && midnight + DAY > from ? nextTime(fields, (from - midnight) / 1000) : undefined;
+        if (time !== undefined) return midnight + time * 1000;
+      }
     }
-    const fires = fields.firesOn({ date, weekday: day.getUTCDay(), daysInMonth: date + daysLeft - 1 });
-    const time = fires ? nextTime(fields, (from - midnight) / 1000) : undefined;
-    if (time !== undefined) return midnight + time * 1000;
-    midnight += DAY;
   }
   return null;
 }
@@ -115,6 +124,13 @@ function nextSlot(fields: CronFields, zone: Zone, after: number): number | null 
     since = from;
   }
   return null;
+}
+
+/** The slots after this one in the same minute. Only near a change of offset does it leave them to `nextSlot`. */
+function restOfMinute({ seconds }: CronFields, zone: Zone, slot: number): number[] {
+  if (seconds.length === 1 || zone.shiftIn(slot - MINUTE, slot + MINUTE)) return [];
+  const minute = slot - ((((slot + zone.offsetAt(slot)) % MINUTE) + MINUTE) % MINUTE);
+  return seconds.map((second) => minute + second * 1000).filter((later) => later > slot);
 }
 
 /** Searches backwards by bisecting with `next`, so that both directions agree on every slot. */
@@ -162,12 +178,14 @@ function createSchedule(expression: string, timezone: string): Schedule {
     latest: memoized((instant) => latestSlot(next, instant)),
     between(after, until, limit) {
       const slots: number[] = [];
-      for (let slot = next(after); slot !== null && slot <= until && slots.length < limit; slot = next(slot)) {
-        slots.push(slot);
+      while (slots.length < limit) {
+        const slot = next(slots.at(-1) ?? after);
+        if (slot === null || slot > until) break;
+        slots.push(slot, ...restOfMinute(fields, zone, slot).filter((later) => later <= until));
       }
-      return slots;
+      return slots.slice(0, limit);
     },
-    moreOftenThanHourly: fields.seconds.length * fields.minutes.length > 1,
+    slotsPerHour: fields.seconds.length * fields.minutes.length,
   };
 }
 

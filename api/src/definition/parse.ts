@@ -104,7 +104,7 @@ function jobProblems(job: WrittenJob, written: Record<string, unknown>): Problem
 
 function definitionOf(job: WrittenJob, tasks: TaskDefinition[], usable: boolean): JobDefinition {
   const after = [...new Set(job.after)];
-  const frequent = usable && job.schedule && scheduleOf(job.schedule, job.timezone).moreOftenThanHourly;
+  const frequent = usable && job.schedule && scheduleOf(job.schedule, job.timezone).slotsPerHour > 1;
   return {
     ...job,
     tags: [...new Set(job.tags)],

@@ -1,5 +1,4 @@
 import { LRUCache } from 'lru-cache';
-import { IANAZone } from 'luxon';
 import { DAY } from './duration';
 
 /** No zone changes its offset twice within one span. */
@@ -19,10 +18,22 @@ export interface Zone {
   shiftIn(from: number, to: number): Shift | undefined;
 }
 
+const LAST_INSTANT = 8.64e15;
+
+/** Reads the offset's name, such as "GMT-05:00", which is several times quicker than comparing the parts of a date. */
+function offsetsOf(timeZone: string) {
+  if (spellingOf(timeZone) === null) throw new Error(`"${timeZone}" is not a time zone.`);
+  const { format } = new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset', second: 'numeric' });
+  return (instant: number) => {
+    const text = format(Math.max(-LAST_INSTANT, Math.min(instant, LAST_INSTANT)));
+    const [, sign, hours = 0, minutes = 0, seconds = 0] = /GMT(\D)(\d+):(\d+)(?::(\d+))?/.exec(text) ?? [];
+    const ms = (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds)) * 1000;
+    return sign === '+' ? ms : 0 - ms;
+  };
+}
+
 function createZone(name: string): Zone {
-  const zone = IANAZone.create(name);
-  if (!zone.isValid) throw new Error(`"${name}" is not a time zone.`);
-  const ask = (instant: number) => Math.round(zone.offset(instant) * 60) * 1000;
+  const ask = offsetsOf(name);
   const spans = new Map<number, Shift>();
 
   function span(index: number): Shift {
@@ -72,15 +83,18 @@ const spellings = new LRUCache<string, string>({
   },
 });
 
-/** The zone's name in its usual letter case, or null if there is no such zone. */
-export function zoneName(text: string): string | null {
-  const name = text.trim();
-  if (name.length === 3 && !SHORT_NAMES.test(name)) return null;
+function spellingOf(name: string): string | null {
   try {
     return spellings.memo(name);
   } catch {
     return null;
   }
+}
+
+/** The zone's name in its usual letter case, or null if there is no such zone. */
+export function zoneName(text: string): string | null {
+  const name = text.trim();
+  return name.length === 3 && !SHORT_NAMES.test(name) ? null : spellingOf(name);
 }
 
 export const unknownZone = (text: string) =>

@@ -8,9 +8,10 @@ import type { JobRow } from './queries';
 
 /** The columns to set when a schedule starts, stops or changes. It runs from `now`, so that no past slot fires. */
 export function restartedSchedule(job: Pick<JobRow, 'schedule' | 'timezone' | 'grace' | 'paused'>, now: number) {
-  const nextFireAt = job.schedule && !job.paused ? scheduleOf(job.schedule, job.timezone).next(now) : null;
+  const schedule = job.schedule && !job.paused ? scheduleOf(job.schedule, job.timezone) : undefined;
+  const nextFireAt = schedule?.next(now) ?? null;
   const pingDueAt = nextFireAt === null || job.grace === null ? null : nextFireAt + job.grace;
-  return { switchedAt: now, nextFireAt, pingDueAt, scheduleError: null };
+  return { switchedAt: now, nextFireAt, pingDueAt, slotsPerHour: schedule?.slotsPerHour ?? 0, scheduleError: null };
 }
 
 /** A job before its first version. */

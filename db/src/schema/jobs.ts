@@ -48,6 +48,8 @@ export const jobs = pgTable(
     switchedAt: instant().notNull().default(sql`now()`),
     /** The first slot that has no run yet. */
     nextFireAt: instant(),
+    /** Of its schedule's busiest hour. It counts while `nextFireAt` is set, and is written again with each slot. */
+    slotsPerHour: integer().notNull().default(0),
     /** The error that stopped its schedule from firing. */
     scheduleError: text(),
     /** Set for a heartbeat job, in milliseconds. */
@@ -70,8 +72,8 @@ export const jobs = pgTable(
   (t) => [
     primaryKey({ columns: [t.workspaceId, t.id] }),
     uniqueIndex('jobs_name').on(t.workspaceId, t.name).where(sql`deleted_at is null`),
-    index('jobs_due').on(t.nextFireAt).where(sql`next_fire_at is not null`),
-    index('jobs_ping_due').on(t.pingDueAt).where(sql`ping_due_at is not null`),
+    index('jobs_due').on(t.workspaceId, t.nextFireAt, t.id).where(sql`next_fire_at is not null`),
+    index('jobs_ping_due').on(t.workspaceId, t.pingDueAt, t.id).where(sql`ping_due_at is not null`),
     index('jobs_ping_key').on(t.pingKey).where(sql`ping_key is not null`),
     index('jobs_start_key').on(t.startKey).where(sql`start_key is not null`),
     index('jobs_continuous').on(t.workspaceId, t.id).where(sql`continuous and deleted_at is null`),

@@ -1,4 +1,4 @@
-import { pgTable, primaryKey, uuid } from 'drizzle-orm/pg-core';
+import { bigint, pgTable, primaryKey, uuid } from 'drizzle-orm/pg-core';
 import { storedShape } from '../shapes';
 import { jsonText, ownRowsOnly, workspaceId } from './columns';
 
@@ -31,6 +31,8 @@ export const upstreamSuccesses = pgTable(
     jobId: uuid().notNull(),
     /** Pairs of an upstream job's name and its success, oldest first. */
     successes: jsonText(UPSTREAM_SUCCESSES).notNull(),
+    /** Of the last event that the job has taken in. One event can concern more jobs than fit in a transaction. */
+    position: bigint({ mode: 'number' }).notNull().default(0),
   },
   (t) => [primaryKey({ columns: [t.workspaceId, t.jobId] }), ownRowsOnly()],
 );

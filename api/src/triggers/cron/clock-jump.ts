@@ -18,7 +18,7 @@ interface Jump {
  * After a jump back, a schedule either waits for its next new slot or goes through the repeated ones again. It waits
  * unless that would leave it silent for many of its periods.
  */
-const longestWait = (schedule: Schedule) => (schedule.moreOftenThanHourly ? 5 * MINUTE : LONGEST_WAIT_MS);
+const longestWait = (schedule: Schedule) => (schedule.slotsPerHour > 1 ? 5 * MINUTE : LONGEST_WAIT_MS);
 
 /** Where a schedule's watermark goes. The slots that a jump forward passes are left due, as after downtime. */
 function nextSlotAfterJump(schedule: Schedule, due: number, { from, to, servedUntil }: Jump): number | null {
