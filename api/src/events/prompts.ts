@@ -1,7 +1,7 @@
 import { closable } from '../graphql/closable';
 import type { Clock } from '../runtime/clock';
 import type { Signals } from './signals';
-import type { Topic } from './topic';
+import type { SignalTopic } from './topic';
 
 const REST_MS = 1000;
 
@@ -14,7 +14,7 @@ export type Prompts = (
   nextDue?: (now: number) => Promise<number | null>,
 ) => AsyncIterableIterator<boolean>;
 
-export function promptsOf({ signals, clock }: { signals: Signals; clock: Clock }, topic: Topic<string>): Prompts {
+export function promptsOf({ signals, clock }: { signals: Signals; clock: Clock }, topic: SignalTopic<string>): Prompts {
   const followers = new Map<() => void, string[]>();
   signals.on(topic, (key) => {
     for (const [hear, keys] of followers) if (key === null || keys.includes(key)) hear();

@@ -3,15 +3,15 @@ import { isOutage } from '../runtime/errors';
 import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
 import { BROKEN_AFTER_MS } from '../runtime/supervisor';
-import type { Topic } from './topic';
+import type { SignalTopic } from './topic';
 
 /** Messages between servers, over LISTEN and NOTIFY. They can be lost, so a signal only ever makes a server read the database. */
 export interface Signals {
   /** Reaches this server at once and the others within milliseconds. Call it after the commit. */
-  send<Message>(topic: Topic<Message>, message: NoInfer<Message>): void;
+  send<Message>(topic: SignalTopic<Message>, message: NoInfer<Message>): void;
   sendToOthers: Signals['send'];
   /** `message` is null when signals may have been missed, as after a lost connection. */
-  on<Message>(topic: Topic<Message>, listener: (message: Message | null) => void): void;
+  on<Message>(topic: SignalTopic<Message>, listener: (message: Message | null) => void): void;
 }
 
 type Signal = [topic: string, message: unknown];
@@ -120,7 +120,7 @@ export function createSignals(app: Runtime): Signals {
     await sql.end({ timeout: 1 });
   });
 
-  function sendToOthers<Message>({ name }: Topic<Message>, message: Message) {
+  function sendToOthers<Message>({ name }: SignalTopic<Message>, message: Message) {
     if (!heardOthers && echoes > ECHOES_TO_BE_SURE) return;
     gathered.add(JSON.stringify([name, message]));
     flushSoon();

@@ -1,8 +1,8 @@
 /** A kind of signal, and the type of its message. A message is small, such as an id, and travels as JSON. */
-export interface Topic<Message> {
+export interface SignalTopic<Message> {
   name: string;
   /** Never set. It ties the topic to exactly one type. */
   accepts?: (message: Message) => Message;
 }
 
-export const topic = <Message>(name: string): Topic<Message> => ({ name });
+export const topic = <Message>(name: string): SignalTopic<Message> => ({ name });

@@ -1,4 +1,5 @@
 import { Field, ID, Int, ObjectType } from 'type-graphql';
+import { KINDS_IN_WORDS } from '../definition/kinds/table';
 import type { TaskDefinition } from '../definition/types';
 import { connectionOf } from '../graphql/paging';
 import { DateTime, Duration } from '../graphql/scalars';
@@ -39,7 +40,7 @@ export class JobConnection extends connectionOf(() => Job) {}
 export class JobTask implements Pick<TaskDefinition, 'name' | 'needs' | 'kind' | 'block' | 'when'> {
   @Field(() => String) name!: string;
   @Field(() => [String]) needs!: string[];
-  @Field(() => String, { description: 'shell, script, http, sql, gate, job, wait or ping.' })
+  @Field(() => String, { description: KINDS_IN_WORDS })
   kind!: TaskDefinition['kind'];
   @Field(() => String, { nullable: true, description: 'on-success or on-failure.' }) block?: TaskDefinition['block'];
   @Field(() => String, { description: 'success, failure or always.' }) when!: TaskDefinition['when'];

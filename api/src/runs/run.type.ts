@@ -1,5 +1,6 @@
 import { attemptState, type ReasonCode, runState, runTrigger, taskState } from '@belfry/db';
 import { Field, ID, Int, ObjectType } from 'type-graphql';
+import { KINDS_IN_WORDS } from '../definition/kinds/table';
 import type { TaskDefinition } from '../definition/types';
 import type { AttemptState, RunState, RunTrigger, TaskState } from '../engine/types';
 import type { RunSnapshot, TaskSnapshot } from '../events/types';
@@ -53,7 +54,7 @@ export class TaskRun implements TaskSnapshot {
   @Permit('watch') @Field(() => String) name!: string;
   @Permit('watch') @Field(() => TaskStateEnum) state!: TaskState;
   @Permit('watch') @Field(() => [String]) needs!: string[];
-  @Field(() => String, { description: 'shell, script, http, sql, gate, job, wait or ping.' }) kind!: string;
+  @Field(() => String, { description: KINDS_IN_WORDS }) kind!: string;
   @Field(() => String, { description: 'success, failure or always.' }) when!: string;
   @Field(() => String, { nullable: true, description: 'on-success or on-failure.' }) block!: string | null;
   @Field(() => Boolean) allowFailure!: boolean;

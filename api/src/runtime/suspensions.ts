@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import { suspensions } from '@belfry/db';
+import { type Database, suspensions } from '@belfry/db';
 import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import type { Alarms } from './alarms';
+import type { Clock } from './clock';
 import { Refusal } from './errors';
-import type { Runtime } from './runtime';
 
 type Suspension = typeof suspensions.$inferSelect;
 
@@ -10,7 +11,15 @@ const suspended = (reason?: string) =>
   new Refusal('SUSPENDED', `The administrator has suspended this workspace${reason ? `: ${reason}` : '.'}`);
 
 /** Which workspaces are suspended. It is read before any work starts, and kept in memory, so asking costs nothing. */
-export async function loadSuspensions({ clock, database, alarms }: Pick<Runtime, 'clock' | 'database' | 'alarms'>) {
+export async function loadSuspensions({
+  clock,
+  database,
+  alarms,
+}: {
+  clock: Clock;
+  database: Database;
+  alarms: Alarms;
+}) {
   let current = new Map<string, Suspension>();
   const resumedAt = new Map<string, number>();
   const controllers = new Map<string, AbortController>();

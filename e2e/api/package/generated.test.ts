@@ -7,10 +7,13 @@ import { scratchFolder } from '../../harness/process';
 
 const ADVICE = 'Run: npm run generate';
 
-test('api/schema.graphql is what the resolvers make', () => {
-  const file = join(scratchFolder(), 'schema.graphql');
-  execFileSync('npx', ['tsx', 'scripts/schema.ts', file], { cwd: packagePath('api') });
-  expect(readFileSync(packagePath('api/schema.graphql'), 'utf8'), ADVICE).toBe(readFileSync(file, 'utf8'));
+test.each([
+  ['api/schema.graphql', 'scripts/schema.ts'],
+  ['api/stored-shapes.json', 'scripts/shapes/main.ts'],
+])('%s is what %s makes of the code', (committed, script) => {
+  const file = join(scratchFolder(), 'generated');
+  execFileSync('npx', ['tsx', script, file], { cwd: packagePath('api') });
+  expect(readFileSync(packagePath(committed), 'utf8'), ADVICE).toBe(readFileSync(file, 'utf8'));
 });
 
 test('the migrations lead to the tables that the code declares', () => {

@@ -3,8 +3,7 @@ import { ExpressionError } from '../expressions/evaluate';
 import { templatesIn } from '../expressions/sites';
 import { render, renderUrl } from '../expressions/templates';
 import { choice, filled, json, listOf, mapOf, number, section, text } from '../fields';
-import type { Json } from '../json';
-import type { Scope } from '../types';
+import type { Json, Scope } from '../json';
 import { renderBody } from './http-body';
 import { workerKind } from './kind';
 

@@ -30,5 +30,10 @@ export const workerKindOf = ({ kind }: ExecutedKind): WorkerKind<unknown, AnyKey
 export const isExecuted = <Task extends KindFields>(task: Task): task is Task & ExecutedKind =>
   'prepare' in TASK_KINDS[task.kind];
 
+const KIND_NAMES = Object.keys(TASK_KINDS) as KindName[];
+
+/** For the API's descriptions. */
+export const KINDS_IN_WORDS = `${KIND_NAMES.slice(0, -1).join(', ')} or ${KIND_NAMES.at(-1)}.`;
+
 /** The kinds that a definition can name. */
-export const WRITTEN_KINDS = (Object.keys(TASK_KINDS) as KindName[]).filter((name) => TASK_KINDS[name].schema);
+export const WRITTEN_KINDS = KIND_NAMES.filter((name) => TASK_KINDS[name].schema);

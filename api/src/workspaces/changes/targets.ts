@@ -1,11 +1,11 @@
-import type { Topic } from '../../events/topic';
+import type { SignalTopic } from '../../events/topic';
 import { ACCESS_CHANGED, QUEUES_CHANGED, SECRETS_CHANGED, SILENCES_CHANGED } from './topics';
 
 interface TargetRules {
   /** What it takes to learn of a change, if that is more than `read`. */
   permission?: 'edit' | 'manage';
   /** Is sent after each change, for whoever caches such things or waits on them. */
-  topic?: Topic<string>;
+  topic?: SignalTopic<string>;
 }
 
 /** The kinds of thing that a change can act on. */
