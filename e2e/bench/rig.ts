@@ -96,10 +96,10 @@ export function starterFor(servers: { url: string }[], { slug, token }: TestWork
   const pools = servers.map(({ url }) => new Pool(url));
   atEnd(() => Promise.all(pools.map((pool) => pool.destroy())));
   const headers = { 'content-type': 'application/json', authorization: `Bearer ${token}` };
-  let turn = 0;
+  let sent = 0;
   return async (job: string, params?: object) => {
     const body = JSON.stringify({ query: START_RUN, variables: { workspace: slug, job, params } });
-    const response = await pools[turn++ % pools.length]?.request({ path: '/graphql', method: 'POST', headers, body });
+    const response = await pools[sent++ % pools.length]?.request({ path: '/graphql', method: 'POST', headers, body });
     const text = (await response?.body.text()) ?? '';
     if (text.includes('"errors"')) throw new Error(`startRun failed: ${text}`);
   };

@@ -45,7 +45,7 @@ const RUN =
 
 /** Keeps a workspace busy with starts, schedules, failures and subscribers, as patient users would. */
 export async function startLoad({ clients, sink, receiver, crashes }: Rig) {
-  let turn = 0;
+  let asked = 0;
   let starting = true;
   let over = false;
   atEnd(() => {
@@ -55,7 +55,7 @@ export async function startLoad({ clients, sink, receiver, crashes }: Rig) {
   /** Asks one server after another until one answers. */
   const ask = async <T>(request: (client: TestWorkspace) => Promise<T>): Promise<T> =>
     (
-      await until(async () => [await request(clients[turn++ % clients.length] as TestWorkspace)] as const, PATIENCE_MS)
+      await until(async () => [await request(clients[asked++ % clients.length] as TestWorkspace)] as const, PATIENCE_MS)
     )[0];
   const mutate = (fields: string, variables = {}, declared = '') =>
     ask(({ gql }) => gql(`mutation ($workspace: String! ${declared}) { ${fields} }`, variables));
@@ -184,7 +184,7 @@ export async function startLoad({ clients, sink, receiver, crashes }: Rig) {
       slots.to = Date.now();
       await allAnswered;
       for (const job of SCHEDULED) {
-        // A pause drops the slots that are still owed, so the schedule must have caught up first.
+        // A pause drops the slots that are due and have no run yet, so the schedule must have caught up first.
         const nextFire = async () =>
           Date.parse((await ask(({ read }) => read(`job(name: "${job}") { nextFireAt }`))).job.nextFireAt);
         await until(async () => (await nextFire()) > slots.to, PATIENCE_MS);

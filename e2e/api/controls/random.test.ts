@@ -142,8 +142,8 @@ test.each(fc.sample(fc.noBias(anyStory), { seed: Number(process.env.SEED ?? 1), 
       );
     }
 
-    for (let turn = 0; !['SUCCESS', 'FAILED', 'CANCELLED'].includes(run.state); turn++) {
-      expect(turn).toBeLessThan(40);
+    for (let tries = 0; !['SUCCESS', 'FAILED', 'CANCELLED'].includes(run.state); tries++) {
+      expect(tries).toBeLessThan(40);
       const blocked = run.tasks.find(({ state }) => state === 'BLOCKED');
       if (blocked) await control(blocked.controls[0], { task: blocked.name });
       else if (run.state === 'PAUSED') await control('RESUME_RUN', {});

@@ -13,7 +13,7 @@ const childrenOf = async (ws: TestWorkspace, id: string) => (await ws.run(id, CH
 const childOf = (ws: TestWorkspace, id: string): Promise<string> =>
   until(async () => (await childrenOf(ws, id)).childRun?.id);
 
-async function family(child: object, task: object = {}, variables?: object) {
+async function startParent(child: object, task: object = {}, variables?: object) {
   const ws = await belfry.workspace();
   await ws.saveJob({ name: 'child', params: { n: 0 }, ...child });
   await ws.saveJob({
@@ -29,7 +29,7 @@ const upTo = (count: number) => Array.from({ length: count }, (_, i) => i);
 
 test("a retry of the parent's task resumes the child, whose earlier outputs still hold", async () => {
   const { task, broken } = await switchboard('y');
-  const { ws, id } = await family({
+  const { ws, id } = await startParent({
     tasks: {
       x: task('x', {}, { batch: 42 }),
       y: task('y', { needs: 'x' }, { saw: '${{ tasks.x.output.body.batch }}' }),
@@ -54,7 +54,7 @@ test("a retry of the parent's task resumes the child, whose earlier outputs stil
 
 test('forcing a task of the child repairs the parent in the same commit, also after a restart', async () => {
   const { task } = await switchboard('y');
-  const { ws, id } = await family({ tasks: { y: task('y') } });
+  const { ws, id } = await startParent({ tasks: { y: task('y') } });
   await ws.waitForRun(id, 'FAILED');
   await belfry.restart();
   await use(ws, 'forceSuccess', await childOf(ws, id), { task: 'y', output: 'by hand' });
@@ -63,7 +63,7 @@ test('forcing a task of the child repairs the parent in the same commit, also af
 });
 
 test('a held child keeps its parent waiting past its timeout, and is a test run if its parent is', async () => {
-  const { ws, id } = await family({ tasks: { gate: { gate: {} } } }, { timeout: '1m' }, { test: true });
+  const { ws, id } = await startParent({ tasks: { gate: { gate: {} } } }, { timeout: '1m' }, { test: true });
   const child = await childOf(ws, id);
   await belfry.advance('5m');
   expect(await ws.run(id)).toMatchObject({ state: 'RUNNING', reason: 'A child run of "p" is held for a person.' });
@@ -73,7 +73,7 @@ test('a held child keeps its parent waiting past its timeout, and is a test run 
 });
 
 test('children ignore overlap, keep to the parallelism, and are paused, resumed and cancelled with their parent', async () => {
-  const { ws, id } = await family(
+  const { ws, id } = await startParent(
     { overlap: 'skip', tasks: { nap: { wait: '1h' } } },
     { ...EACH, parallelism: 3 },
     { params: { items: upTo(5) } },
@@ -99,7 +99,7 @@ test('children ignore overlap, keep to the parallelism, and are paused, resumed 
 test('a forEach of 300 on two servers runs each item once, retries only what failed, and gives outputs in order', async () => {
   const other = await belfry.another();
   const { task, broken, calls } = await switchboard('7', '280');
-  const { ws, id } = await family(
+  const { ws, id } = await startParent(
     { tasks: { x: task('${{ params.n }}', {}, { n: '${{ params.n }}' }) } },
     { ...EACH, parallelism: 40 },
     { params: { items: upTo(300) } },
@@ -124,7 +124,7 @@ test('a forEach of 300 on two servers runs each item once, retries only what fai
 
 test('a child that another server has just deleted and made anew is found by its name', async () => {
   const child = { tasks: { x: { wait: '0s' } } };
-  const { ws, id } = await family(child);
+  const { ws, id } = await startParent(child);
   await ws.waitForRun(id, 'SUCCESS');
   const parent = { name: 'parent', tasks: { hold: { gate: {} }, p: { needs: 'hold', job: 'child' } } };
   await ws.saveJob(parent);
@@ -156,7 +156,7 @@ test('children that had yet to start when the server stopped are started after i
 });
 
 test('an item that cannot be given to a child fails the task by name, and stops the other children', async () => {
-  const { ws, id } = await family(
+  const { ws, id } = await startParent(
     { tasks: { nap: { wait: '1h' } } },
     { forEach: 'params.items', params: { n: '${{ item.id }}' } },
     { params: { items: [{ id: 1 }, {}] } },
@@ -166,14 +166,14 @@ test('an item that cannot be given to a child fails the task by name, and stops 
 });
 
 test("children's outputs that are too large together fail the task", async () => {
-  const { ws, id } = await family({ tasks: { x: { shell: `printf '"%0400000d"' 0 > "$BELFRY_OUTPUT"` } } }, EACH, {
+  const { ws, id } = await startParent({ tasks: { x: { shell: `printf '"%0400000d"' 0 > "$BELFRY_OUTPUT"` } } }, EACH, {
     params: { items: upTo(5) },
   });
   expect((await ws.waitForRun(id, 'FAILED')).tasks[0].reason).toBe('The output is over the limit of 1 MB.');
 });
 
 test('repairing a child starts nothing in a parent whose job has been deleted', async () => {
-  const { ws, id } = await family({ tasks: { y: { wait: '0s', expect: 'false' } } });
+  const { ws, id } = await startParent({ tasks: { y: { wait: '0s', expect: 'false' } } });
   const failed = pictureOf(await ws.waitForRun(id, 'FAILED'));
   await ws.gql('mutation ($workspace: String!) { deleteJob(workspace: $workspace, job: "parent") }');
   expect(await use(ws, 'forceSuccess', await childOf(ws, id), { task: 'y' })).toMatchObject({ state: 'SUCCESS' });
@@ -183,7 +183,7 @@ test('repairing a child starts nothing in a parent whose job has been deleted', 
 
 test('forcing a task two levels down marks the top run as forced, with the intervention', async () => {
   const { task } = await switchboard('x');
-  const { ws, id: unrelated } = await family({ tasks: { x: task('x') } });
+  const { ws, id: unrelated } = await startParent({ tasks: { x: task('x') } });
   await ws.saveJob({ name: 'top', tasks: { p: { job: 'parent' } } });
   const id = await ws.startRun('top');
   await ws.waitForRun(id, 'FAILED');

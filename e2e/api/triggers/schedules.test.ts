@@ -182,7 +182,7 @@ describe('a maintenance window', () => {
     expect(await slotsOf(ws, 'latest')).toEqual(['11:00 SKIPPED', '12:00 SUCCESS']);
   });
 
-  test('holds a scheduled run that was already waiting for its turn', async () => {
+  test('holds a scheduled run that was already waiting to be admitted', async () => {
     const { ws, at } = await freshDay('10:05');
     await ws.saveJob(hourly('job', { tasks: { pause: { wait: '70m' } } }));
     await belfry.moveTo(at('11:00'));

@@ -172,7 +172,7 @@ function play(world: World, { move, a, b }: Drawn<typeof anyMove>, latest: JobVe
 
 /** People answer and workers work, and nothing else is done for the runs. */
 function playToTheEnd(world: World) {
-  for (let turn = 0; turn < 500; turn++) {
+  for (let pass = 0; pass < 500; pass++) {
     if ([...world.runs.values()].every(({ head }) => head.endedAt !== null)) return;
     for (const [id, run] of world.runs) if (run.head.memory.paused) world.attempt(id, { type: 'resume' });
     world.send('main', { type: 'begin' });
@@ -263,18 +263,18 @@ test('with nobody repairing, the top of three levels tells of a failure at once,
       const world = new World({ middle: jobOf(middle), child: jobOf(child) });
       const failuresOf = (id: string) =>
         world.notices.flatMap((one) => (one.run === id && one.type === 'failed' ? one : []));
-      const owing = new Set<string>();
+      const mustHaveFailed = new Set<string>();
       world.onStep = ({ head: { parentRunId, input } }, _command, { notices, changes }) => {
         const blocksOnIt = changes.tasks.some(({ memory }) => memory.hold === 'failure');
         if (!parentRunId || !input.parent || blocksOnIt) return;
         if (notices.some(({ type }) => type === 'failed') && sharesFailures(world.run(parentRunId), input.parent.task))
-          owing.add(parentRunId);
+          mustHaveFailed.add(parentRunId);
       };
       const { job } = world.create('main', jobOf(main));
       world.send('main', { type: 'begin' });
       for (const move of all) {
         play(world, move, job);
-        for (const id of owing) ok(failuresOf(id).length > 0, 'at once');
+        for (const id of mustHaveFailed) ok(failuresOf(id).length > 0, 'at once');
       }
       playToTheEnd(world);
 

@@ -18,13 +18,13 @@ export interface Point {
   y: number;
 }
 
-/** Everything is worked out as if it flowed along x, and `turn` then puts a point where it is drawn. */
+/** Everything is worked out as if it flowed along x, and `orient` then puts a point where it is drawn. */
 const FLOWS = {
-  right: { node: NODE, gap: { x: 48, y: 16 }, turn: (point: Point) => point },
+  right: { node: NODE, gap: { x: 48, y: 16 }, orient: (point: Point) => point },
   down: {
     node: { width: NODE.height, height: NODE.width },
     gap: { x: 40, y: 20 },
-    turn: ({ x, y }: Point) => ({ x: y, y: x }),
+    orient: ({ x, y }: Point) => ({ x: y, y: x }),
   },
 };
 
@@ -92,10 +92,10 @@ function inColumns(tasks: Shape[], { node, gap }: Flow): Placement {
 }
 
 /** A curve for each gap that it crosses. The edges of a wide fan turn corners instead, and so share one trunk. */
-function edgeOf(source: Point, bends: Point[], target: Point, { node, gap, turn }: Flow, inFan: boolean) {
+function edgeOf(source: Point, bends: Point[], target: Point, { node, gap, orient }: Flow, inFan: boolean) {
   const start = { x: source.x + node.width, y: source.y + node.height / 2 };
   const end = { x: target.x - 1, y: target.y + node.height / 2 };
-  const at = (x: number, y: number) => Object.values(turn({ x, y })).join(' ');
+  const at = (x: number, y: number) => Object.values(orient({ x, y })).join(' ');
   let last = start;
   let path = `M${at(start.x, start.y)}`;
   const pass = (from: number, to: number, y: number) => {
@@ -110,7 +110,7 @@ function edgeOf(source: Point, bends: Point[], target: Point, { node, gap, turn 
   for (const { x, y } of bends) pass(x - node.width / 2, x + node.width / 2, y);
   pass(end.x - 6, end.x, end.y);
 
-  const points = [start, end, ...bends].map(turn);
+  const points = [start, end, ...bends].map(orient);
   const [xs, ys] = [points.map(({ x }) => x), points.map(({ y }) => y)];
   return {
     /** Which gap it turns in, and which way. */
@@ -152,7 +152,7 @@ export function layOut(written: Shape[], direction: Direction = 'right') {
         : [];
     }),
   );
-  const corners = new Map([...placed.corners].map(([name, corner]) => [name, flow.turn(corner)]));
+  const corners = new Map([...placed.corners].map(([name, corner]) => [name, flow.orient(corner)]));
   const boxes = [...[...corners.values()].map(boxAt), ...edges.map(({ box }) => box)];
   const reach = (side: 'right' | 'bottom') => boxes.reduce((most, box) => Math.max(most, box[side]), 0) + MARGIN;
   return { corners, edges, width: reach('right'), height: reach('bottom') };

@@ -63,13 +63,13 @@ const KINDS = {
 export const eventOf = ({ type, kind, manual }: Pick<NotificationRecord, 'type' | 'kind' | 'manual'>) =>
   [EVENTS[type], KINDS[kind], manual && 'by hand'].filter(Boolean).join(', ');
 
-type Standing = Pick<NotificationRecord, 'status' | 'reason'>;
+type StatusAndReason = Pick<NotificationRecord, 'status' | 'reason'>;
 
 /** A PENDING record has a reason only once a try has failed. */
-export const lookOf = ({ status, reason }: Standing) =>
+export const lookOf = ({ status, reason }: StatusAndReason) =>
   status === 'PENDING' && reason ? { ...STATUSES.PENDING, label: 'Retrying', tone: 'warn' as const } : STATUSES[status];
 
-export function RecordStatus({ record }: { record: Standing }) {
+export function RecordStatus({ record }: { record: StatusAndReason }) {
   const { label, tone, icon } = lookOf(record);
   return (
     <Badge tone={tone} icon={icon}>

@@ -56,7 +56,7 @@ function RunView({ run }: { run: LiveRun }) {
   const panel = useRef<HTMLElement>(null);
   const [reading] = useQuery({ query: RunControls, variables: { workspace, id: run.id } });
   useRefetchOn(run.version, RunControls);
-  const standing = reading.data?.workspace.run;
+  const details = reading.data?.workspace.run;
   const ofNote = useTaskOfNote(run);
   const task = run.tasks.find(({ name }) => name === url.task) ?? ofNote;
   const forced = run.tasks.some(({ state }) => state === 'FORCED_SUCCESS');
@@ -95,7 +95,7 @@ function RunView({ run }: { run: LiveRun }) {
           </>
         }
       >
-        {standing && <ControlButtons of={standing} onUse={(control) => setIntent({ control })} />}
+        {details && <ControlButtons of={details} onUse={(control) => setIntent({ control })} />}
       </PageHeader>
       {run.reason && (
         <p
@@ -143,7 +143,7 @@ function RunView({ run }: { run: LiveRun }) {
         />
         <RunFacts
           run={run}
-          forecast={standing?.forecast}
+          forecast={details?.forecast}
           className="col-span-2 row-start-1 border-b px-4 py-2.5 md:px-5"
         />
         <Tabs
@@ -160,9 +160,9 @@ function RunView({ run }: { run: LiveRun }) {
             {
               value: 'interventions',
               label: 'Interventions',
-              count: standing?.interventions.length,
-              content: standing && (
-                <Interventions interventions={standing.interventions} zone={run.job.timezone} onSelect={select} />
+              count: details?.interventions.length,
+              content: details && (
+                <Interventions interventions={details.interventions} zone={run.job.timezone} onSelect={select} />
               ),
             },
             { value: 'notifications', label: 'Notifications', content: <RunNotifications runId={run.id} /> },
