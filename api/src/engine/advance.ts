@@ -43,7 +43,7 @@ function requeue(draft: StepDraft) {
 
 function consider(draft: StepDraft, node: Node) {
   if (!isClear(draft, node)) return;
-  if (draft.task(node).state === 'PENDING') decide(draft, node);
+  if (draft.task(node).state === 'PENDING') leavePending(draft, node);
   else if (!draft.head.memory.cancelled || isCleanup(node)) renewIfOutdated(draft, node);
 }
 
@@ -53,7 +53,8 @@ function upstreamFailed(draft: StepDraft, node: Node, need: Node) {
   end(draft, node, 'UPSTREAM_FAILED', state === 'UPSTREAM_FAILED' ? reason : own);
 }
 
-function decide(draft: StepDraft, node: Node) {
+/** Queues, holds or ends a task whose needs have ended. */
+function leavePending(draft: StepDraft, node: Node) {
   const { definition } = node;
   const { cancelled } = draft.head.memory;
   if (cancelled && !isCleanup(node)) return end(draft, node, 'CANCELLED', cancelled);
@@ -106,7 +107,7 @@ function launch(draft: StepDraft, node: Node) {
       openAttempt(draft, node, null);
       return draft.update(node, { reason: 'Waits for a ping.' });
     case 'gate':
-      // `decide` holds a gate, and never queues it.
+      // `leavePending` holds a gate, and never queues it.
       return;
     default:
       definition satisfies ExecutedKind;
