@@ -2,8 +2,10 @@ import { type SQLWrapper, sql } from 'drizzle-orm';
 import type postgres from 'postgres';
 import type { Queryable } from './after-commit';
 
-/** What a row takes apart from its text: its header, its columns of fixed size and its entries in indexes. */
-const ROW_BYTES = 200;
+/** The least that a row takes apart from its text: its header, its columns of fixed size and its entries in indexes. */
+const ROW_BYTES = 128;
+/** A row counts in whole blocks, so that most updates leave the count as it is. */
+const BLOCK_BYTES = 256;
 
 /** The bytes that a workspace stores, before compression. It reads a few rows of `stored_bytes` for each table. */
 export const storedBytesOf = (workspaceId: SQLWrapper | string) =>
@@ -29,15 +31,18 @@ export async function mergeClosedWriters(db: Queryable): Promise<boolean> {
   return row?.merged === MERGED_AT_ONCE;
 }
 
-/** Every table that belongs to a workspace, with the lengths of its columns. PostgreSQL knows that of a text without fetching it. */
+/**
+ * Every table that belongs to a workspace, with the lengths of its columns. PostgreSQL knows that of a text without fetching
+ * it. Left out are two things of fixed size that every commit writes: the event counter, and a run's counts of tasks.
+ */
 const TENANT_TABLES = `
   select c.relname as name,
     (select string_agg(format(' + coalesce(octet_length(%I%s), 0)', attname, case when atttypid <> 'bytea'::regtype then '::text' end), '' order by attname)
-      from pg_attribute where attrelid = c.oid and attnum > 0 and attlen = -1 and not attisdropped) as lengths,
+      from pg_attribute where attrelid = c.oid and attnum > 0 and attlen = -1 and atttypid <> 'int[]'::regtype and not attisdropped) as lengths,
     (select prosrc from pg_trigger t join pg_proc p on p.oid = t.tgfoid where tgrelid = c.oid and tgname = 'count_insert') as installed
   from pg_policy join pg_class c on c.oid = polrelid
   join pg_attribute a on a.attrelid = c.oid and a.attname = 'workspace_id'
-  where polname = 'own_rows_only' and c.relname <> 'stored_bytes' order by name`;
+  where polname = 'own_rows_only' and c.relname not in ('stored_bytes', 'event_counters') order by name`;
 
 type TenantTable = { name: string; lengths: string | null; installed: string | null };
 
@@ -50,7 +55,7 @@ function triggerBody(table: string, size: string) {
   const added = `select workspace_id, ${size} as size from added`;
   const removed = `select workspace_id, -(${size}) as size from removed`;
   return `declare change record; begin
-    if tg_op = 'INSERT' then ${add(added)}
+    if tg_op = 'INSERT' then if exists (table added) then ${add(added)} end if;
     elsif tg_op = 'UPDATE' then ${add(`${added} union all ${removed}`)}
     else ${add(removed)}
     end if;
@@ -64,7 +69,7 @@ function triggerBody(table: string, size: string) {
  */
 export async function countStoredBytes(connection: postgres.Sql): Promise<void> {
   for (const { name, lengths, installed } of await connection.unsafe<TenantTable[]>(TENANT_TABLES)) {
-    const size = `${ROW_BYTES}${lengths ?? ''}`;
+    const size = `(${ROW_BYTES + BLOCK_BYTES - 1}${lengths ?? ''}) / ${BLOCK_BYTES} * ${BLOCK_BYTES}`;
     const body = triggerBody(name, size);
     if (body === installed) continue;
     const trigger = (
