@@ -63,6 +63,7 @@ export async function applyControl(app: RunsApp, access: Access, args: ControlAr
     const isApprover = await app.runs.inspect(workspace.id, run, (live) => mayUse(access, live, control, task));
     if (!isApprover) access.require('operate');
   }
+  await app.workspaces.requireRoomFor(workspace, MUTATION[control]);
   const command = await commandOf(app, access, args);
   const audit = { actor, action: MUTATION[control], target: `run:${run}` as const, part: task ?? undefined };
   return (await app.runs.command(workspace.id, run, command, { ...audit, reason: command.reason })).run;

@@ -59,8 +59,7 @@ export function withRuns(app: JobsApp): RunsApp {
         new Promise<Outcome>((resolve, reject) =>
           loop.submit({ kind: 'start', workspaceId, runId, createdAt, start, resolve, reject }),
         );
-      const endsAtOnce = start.first && 'type' in start.first && start.first.type === 'drop';
-      return endsAtOnce ? submit() : withinQuota(start, submit);
+      return withinQuota(start, submit);
     },
     command: (workspaceId, runId, command, audit) =>
       about(runId, (resolve, reject) =>

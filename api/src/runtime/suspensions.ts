@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { type Database, suspensions } from '@belfry/db';
-import { type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { type Database, storageStates, suspensions } from '@belfry/db';
+import { eq, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { Alarms } from './alarms';
 import type { Clock } from './clock';
 import { Refusal } from './errors';
@@ -10,7 +10,10 @@ type Suspension = typeof suspensions.$inferSelect;
 const suspended = (reason?: string) =>
   new Refusal('SUSPENDED', `The administrator has suspended this workspace${reason ? `: ${reason}` : '.'}`);
 
-/** Which workspaces are suspended. It is read before any work starts, and kept in memory, so asking costs nothing. */
+/**
+ * Which workspaces are suspended. It is read before any work starts, and kept in memory, so asking costs nothing. The
+ * background work of one whose storage has overflowed is on hold too, but its callers are still served.
+ */
 export async function loadSuspensions({
   clock,
   database,
@@ -21,6 +24,8 @@ export async function loadSuspensions({
   alarms: Alarms;
 }) {
   let current = new Map<string, Suspension>();
+  let overflowed = new Set<string>();
+  let onHold = new Set<string>();
   const resumedAt = new Map<string, number>();
   const controllers = new Map<string, AbortController>();
   const reads = { begun: 0, applied: 0 };
@@ -28,16 +33,17 @@ export async function loadSuspensions({
   async function refresh() {
     const read = ++reads.begun;
     const rows = await database.reserved.select().from(suspensions);
+    const spent = await database.reserved.select().from(storageStates).where(eq(storageStates.level, 'RESERVE_SPENT'));
     if (read < reads.applied) return;
     reads.applied = read;
-    const before = current;
+    const before = onHold;
     current = new Map(rows.map((row) => [row.workspaceId, row]));
+    overflowed = new Set(spent.map((row) => row.workspaceId));
+    onHold = new Set([...current.keys(), ...overflowed]);
     for (const id of current.keys()) controllers.get(id)?.abort(suspended());
-    const resumed = [...before.keys()].filter((id) => !current.has(id));
-    for (const id of resumed) {
-      controllers.delete(id);
-      resumedAt.set(id, clock.now());
-    }
+    for (const id of before) if (!current.has(id) && controllers.get(id)?.signal.aborted) controllers.delete(id);
+    const resumed = [...before].filter((id) => !onHold.has(id));
+    for (const id of resumed) resumedAt.set(id, clock.now());
     if (resumed.length > 0) alarms.wakeAll();
   }
 
@@ -45,11 +51,14 @@ export async function loadSuspensions({
   return {
     refresh,
     get: (workspaceId: string) => current.get(workspaceId),
-    has: (workspaceId: string) => current.has(workspaceId),
+    /** Whether its background work is on hold, for either reason. */
+    has: (workspaceId: string) => onHold.has(workspaceId),
+    hasOverflowed: (workspaceId: string) => overflowed.has(workspaceId),
+    overflowed: () => [...overflowed],
     ids: () => [...current.keys()],
     /** The condition for a query that finds due work, and for the one that says when more will be due. */
     leaveOut: (workspaceId: SQLWrapper): SQL =>
-      current.size === 0 ? sql`true` : sql`${workspaceId} <> all(${sql.param([...current.keys()])}::uuid[])`,
+      onHold.size === 0 ? sql`true` : sql`${workspaceId} <> all(${sql.param([...onHold])}::uuid[])`,
     /** Throws SUSPENDED if it is. Background work that meets this must leave its item due. */
     refuse(workspaceId: string, { withReason } = { withReason: true }) {
       const suspension = current.get(workspaceId);

@@ -17,6 +17,7 @@ import { SettingsResolver } from './settings.resolver';
 import { AccountResolver } from './sign-in/account.resolver';
 import { createAccounts } from './sign-in/routes';
 import { setupToken } from './sign-in/sign-up';
+import { createStorage } from './storage/storage';
 import { TokenResolver } from './tokens/token.resolver';
 import { WorkspaceResolver } from './workspace.resolver';
 
@@ -24,7 +25,10 @@ export function withWorkspaces(app: EventsApp, addDefaults: AddDefaults): Worksp
   const { db } = app.database;
   const vault = createVault(app.settings.secretKey);
   const directory = createDirectory(app, addDefaults);
-  const tenants = { ...app, workspaces: { ...directory, ...secretsCache(app, vault) } };
+  const tenants = {
+    ...app,
+    workspaces: { ...directory, ...secretsCache(app, vault), ...createStorage(app, directory) },
+  };
   const accounts = createAccounts(app, vault);
 
   app.lifecycle.onStart(async () => {

@@ -14,8 +14,18 @@ interface RunCount {
 
 const RECOUNT_MS = 2000;
 
-/** Enforces an untrusted workspace's quota of unfinished runs. It counts them only when its estimate is old or at the limit. */
-export function createRunQuota({ database, workspaces }: Pick<WorkspacesApp, 'database' | 'workspaces'>) {
+/** Starts the key of the one run that records a job's refusal, which is stored although the workspace is full. */
+export const STORAGE_FULL_KEY = 'full:';
+
+/**
+ * The gate for every new run: an untrusted workspace's quotas of storage and of unfinished runs. It counts the runs only
+ * when its estimate is old or at the limit.
+ */
+export function createRunQuota({
+  database,
+  suspensions,
+  workspaces,
+}: Pick<WorkspacesApp, 'database' | 'suspensions' | 'workspaces'>) {
   const counts = new Map<string, RunCount>();
 
   async function count(workspaceId: string, known: RunCount) {
@@ -37,8 +47,20 @@ export function createRunQuota({ database, workspaces }: Pick<WorkspacesApp, 'da
 
   return async function withinQuota<T>(request: StartRequest, start: () => Promise<T>): Promise<T> {
     const { workspaceId } = request;
-    const most = (await workspaces.byId(workspaceId))?.quotas?.unfinishedRuns;
-    if (most === undefined) return start();
+    const workspace = await workspaces.byId(workspaceId);
+    if (!workspace?.quotas || request.key?.startsWith(STORAGE_FULL_KEY)) return start();
+    // A child is part of work that was accepted, for which there is the reserve.
+    if (!request.parent || suspensions.hasOverflowed(workspaceId)) {
+      try {
+        await workspaces.requireRoom(workspace);
+      } catch (error) {
+        if (await isRepeat(request)) return start();
+        throw error;
+      }
+    }
+    const endsAtOnce = request.first && 'type' in request.first && request.first.type === 'drop';
+    if (endsAtOnce) return start();
+    const most = workspace.quotas.unfinishedRuns;
     const known = counts.get(workspaceId) ?? {
       stored: 0,
       starting: 0,

@@ -54,7 +54,7 @@ export function callerIdentifier(app: TenantsApp, readCredential: (headers: Inco
     let latest = principal;
     let ended = false;
     const suspended = () =>
-      latest?.administrator ? '' : [...(latest?.roles.keys() ?? [])].filter(app.suspensions.has).sort().join();
+      latest?.administrator ? '' : [...(latest?.roles.keys() ?? [])].filter(app.suspensions.get).sort().join();
     const suspendedAtFirst = suspended();
 
     /** Compares with the last answer rather than the first, so that a role gained and then lost is noticed too. */

@@ -7,6 +7,7 @@ import { forbidden, notFound, Refusal } from '../../runtime/errors';
 import { auditedChange } from '../changes/changes';
 import type { Directory } from '../directory';
 import type { SecretsCache } from '../secrets/secrets';
+import type { Storage } from '../storage/storage';
 import {
   type Access,
   type Context,
@@ -19,7 +20,7 @@ import {
 import { type Credential, unauthenticated } from './credentials';
 import { callerMeter, requestMeter } from './request-rate';
 
-export type Workspaces = Directory & SecretsCache;
+export type Workspaces = Directory & SecretsCache & Storage;
 
 /** What it takes to give a caller access to a workspace. */
 export type TenantsApp = EventsApp & { workspaces: Workspaces };
@@ -47,6 +48,7 @@ function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, pr
     },
     read: async (work) => app.database.inWorkspace(workspace.id, work, 'read only', whileActive()),
     async change(note, work) {
+      await app.workspaces.requireRoomFor(workspace, note.action);
       const reason = note.reason && (await app.workspaces.secrets(workspace.id)).mask(note.reason);
       return auditedChange(app, workspace.id, actor, { ...note, reason }, work, whileActive());
     },
@@ -103,7 +105,7 @@ export function contextFactory(app: TenantsApp) {
         if (known?.role === role && known.workspace === workspace) return known;
         // Listing a person's workspaces has a quota of its own, so that it does not fail while others keep one busy.
         const share = typeof key === 'string' || caller.token ? '' : caller.actor.id;
-        const isCounted = !known && !caller.administrator && !app.suspensions.has(workspace.id);
+        const isCounted = !known && !caller.administrator && !app.suspensions.get(workspace.id);
         const wait = isCounted ? countRequest(workspace, role, share) : 0;
         const access = createAccess(app, workspace, role, caller);
         entered.set(workspace.id, access).set(workspace.slug, access);
