@@ -1,7 +1,8 @@
-import DataLoader from 'dataloader';
+import type DataLoader from 'dataloader';
 import { runControls, taskControls } from '../engine/fit';
 import type { Run } from '../engine/run';
 import type { Control } from '../engine/types';
+import { slicedLoader } from '../graphql/loaders';
 import type { RunsApp } from '../runs/feature';
 import { runsById } from '../runs/queries';
 import type { Access } from '../workspaces/access/access';
@@ -29,7 +30,7 @@ const loaders = new WeakMap<Access, DataLoader<ControlTarget, AvailableControls>
 
 /** The controls that fit now. Each run is looked at once, however many of its tasks a request asks about. */
 export function availableControls(
-  { runs, jobs }: Pick<RunsApp, 'jobs' | 'runs'>,
+  { runs, jobs, meter }: Pick<RunsApp, 'jobs' | 'meter' | 'runs'>,
   access: Access,
   target: ControlTarget,
 ) {
@@ -49,7 +50,7 @@ export function availableControls(
     );
     return targets.map((one) => found.get(one) ?? { all: [], allowed: [] });
   }
-  const loader = loaders.get(access) ?? new DataLoader(load, { cache: false });
+  const loader = loaders.get(access) ?? slicedLoader(meter, access.account, load);
   loaders.set(access, loader);
   return loader.load(target);
 }

@@ -18,7 +18,7 @@ const OLDEST_FIRST = { description: 'Who used a control on it, when and why, old
 
 @Resolver(() => Run)
 export class RunControlFields {
-  constructor(private readonly app: Pick<RunsApp, 'jobs' | 'runs'>) {}
+  constructor(private readonly app: Pick<RunsApp, 'jobs' | 'meter' | 'runs'>) {}
 
   @FieldResolver(() => [ControlTypeEnum], AVAILABLE)
   async controls(@Root() run: Run, @ParentAccess() access: Access) {
@@ -49,7 +49,7 @@ async function memoryOf(task: TaskRun, access: Access): Promise<TaskMemory> {
 
 @Resolver(() => TaskRun)
 export class TaskControlFields {
-  constructor(private readonly app: Pick<RunsApp, 'jobs' | 'runs'>) {}
+  constructor(private readonly app: Pick<RunsApp, 'jobs' | 'meter' | 'runs'>) {}
 
   @FieldResolver(() => [ControlTypeEnum], AVAILABLE)
   async controls(@Root() { runId, name }: TaskRun, @ParentAccess() access: Access) {

@@ -2,6 +2,7 @@ import { definitions } from '@belfry/db';
 import { and, desc, eq, lt, sql } from 'drizzle-orm';
 import { Arg, Args, FieldResolver, Mutation, Resolver, Root } from 'type-graphql';
 import { scheduleInWords } from '../definition/words';
+import type { LazyList } from '../graphql/lists';
 import { PageArgs, paged } from '../graphql/paging';
 import { JsonScalar } from '../graphql/scalars';
 import { ExpectedVersion } from '../graphql/versions';
@@ -10,7 +11,7 @@ import { deleteJob } from './delete';
 import type { JobsApp } from './feature';
 import { Job, JobTask, JobVersion, JobVersionConnection } from './job.type';
 import { setPaused } from './pause';
-import { downstreamByName, jobsByName, sourcesById } from './queries';
+import { downstreamByName, jobsByName, sourcesById, tasksOfVersion } from './queries';
 import { saveJob, saveJobs } from './save';
 
 export const isVersion = (text: string) => /^\d{1,9}$/.test(text);
@@ -91,8 +92,8 @@ export class JobResolver {
   }
 
   @FieldResolver(() => [JobTask])
-  async tasks(@Root() job: Job): Promise<JobTask[]> {
-    return (await this.app.jobs.version(job.workspaceId, job.definitionId)).definition.tasks;
+  tasks(@Root() job: Job): Promise<LazyList<JobTask>> {
+    return tasksOfVersion(this.app.jobs, job);
   }
 
   @FieldResolver(() => [Job], { description: 'The jobs in its `after`.' })

@@ -1,8 +1,12 @@
 import { amongNames, definitions, jobs, type Transaction } from '@belfry/db';
 import { and, arrayOverlaps, eq, inArray, isNull, type SQL, sql } from 'drizzle-orm';
+import type { TaskDefinition } from '../definition/types';
+import type { LazyList } from '../graphql/lists';
+import { firstThatFit, sizeOf } from '../graphql/loaders';
 import { inOrder } from '../runtime/by-key';
 import { notFound } from '../runtime/errors';
 import type { Access } from '../workspaces/access/access';
+import type { Jobs } from './cache';
 
 export type JobRow = typeof jobs.$inferSelect;
 
@@ -55,11 +59,26 @@ export async function downstreamByName(tx: Transaction, names: readonly string[]
 }
 
 export async function sourcesById(tx: Transaction, ids: readonly string[], access: Access) {
-  const rows = await tx
-    .select({ id: definitions.id, source: definitions.source })
-    .from(definitions)
-    .where(and(eq(definitions.workspaceId, access.workspace.id), inArray(definitions.id, ids)));
-  return inOrder(ids, rows, (row) => row.id).map((row) => row?.source ?? '');
+  const { workspaceId, id, source } = definitions;
+  const among = (wanted: readonly string[]) => and(eq(workspaceId, access.workspace.id), inArray(id, wanted));
+  const first = firstThatFit(
+    ids,
+    await tx
+      .select({ id, size: sizeOf(source) })
+      .from(definitions)
+      .where(among(ids)),
+  );
+  const rows = await tx.select({ id, source }).from(definitions).where(among(first));
+  return inOrder(first, rows, (row) => row.id).map((row) => row?.source ?? '');
+}
+
+/** It goes back to the cache for each part, so that a list that waits its turn keeps no definition in memory. */
+export async function tasksOfVersion(
+  cache: Jobs,
+  { workspaceId, definitionId }: Pick<JobRow, 'workspaceId' | 'definitionId'>,
+): Promise<LazyList<TaskDefinition>> {
+  const read = async () => (await cache.version(workspaceId, definitionId)).definition.tasks;
+  return { length: (await read()).length, slice: async (from, to) => (await read()).slice(from, to) };
 }
 
 /** Locks a job's row. Runs that are being started finish starting first, and later starts wait for this transaction. */

@@ -1,7 +1,8 @@
 import { attempts, runs, type Transaction, taskState, tasks } from '@belfry/db';
-import { and, count, desc, eq, inArray, lt, type SQL, sql } from 'drizzle-orm';
+import { and, count, desc, eq, getTableColumns, inArray, lt, type SQL, sql } from 'drizzle-orm';
+import { firstThatFit, sizeOf } from '../graphql/loaders';
 import { type PageArgs, paged } from '../graphql/paging';
-import { groupsInOrder, inOrder } from '../runtime/by-key';
+import { groupBy, groupsInOrder, inOrder } from '../runtime/by-key';
 import type { Access } from '../workspaces/access/access';
 import { LATEST, latestRunId } from './health';
 import type { Attempt, Run, TaskRun } from './run.type';
@@ -96,15 +97,16 @@ export const failingRunsByJob = async (tx: Transaction, jobIds: readonly string[
 const { name, state, reason, attemptCount, startedAt, endedAt, runId } = tasks;
 const taskColumns = { runId, name, state, reason, attemptCount, startedAt, endedAt };
 
-/** For each run, the tasks that have left PENDING, by name. */
-export async function tasksByRun(tx: Transaction, runIds: readonly string[], access: Access) {
-  const rows = await tx
-    .select(taskColumns)
-    .from(tasks)
-    .where(and(eq(tasks.workspaceId, access.workspace.id), inArray(tasks.runId, runIds)));
-  const byRun = new Map(runIds.map((id) => [id, new Map<string, (typeof rows)[number]>()]));
-  for (const row of rows) byRun.get(row.runId)?.set(row.name, row);
-  return runIds.map((id) => byRun.get(id));
+/** For each part of a run's tasks, those that have left PENDING, by name. */
+export async function tasksByName(
+  tx: Transaction,
+  parts: readonly { runId: string; names: string[] }[],
+  access: Access,
+) {
+  const ids = parts.flatMap(({ runId, names }) => names.map((name) => taskId({ runId, name })));
+  const rows = await tx.select(taskColumns).from(tasks).where(tasksWithIds(access, ids));
+  const byRun = groupBy(rows, (row) => row.runId);
+  return parts.map(({ runId }) => new Map(byRun.get(runId)?.map((row) => [row.name, row])));
 }
 
 /** A task's id, which is also the key of the loaders below. */
@@ -116,13 +118,26 @@ const taskKeys = (ids: readonly string[]) =>
     ${sql.param(ids.map((id) => id.slice(0, UUID_LENGTH)))}::uuid[],
     ${sql.param(ids.map((id) => id.slice(UUID_LENGTH + 1)))}::text[]))`;
 
-/** Whole rows, with secrets masked. Null for a task that has never changed. */
+const tasksWithIds = (access: Access, ids: readonly string[]) =>
+  and(eq(tasks.workspaceId, access.workspace.id), sql`(${tasks.runId}, ${tasks.name}) in ${taskKeys(ids)}`);
+
+const { output: _output, sealed: _sealed, ...smallTaskColumns } = getTableColumns(tasks);
+
+/** Rows without their outputs, and with secrets masked. Null for a task that has never changed. */
 export async function taskRowsById(tx: Transaction, ids: readonly string[], access: Access) {
-  const rows = await tx
-    .select()
+  return inOrder(ids, await tx.select(smallTaskColumns).from(tasks).where(tasksWithIds(access, ids)), taskId);
+}
+
+/** As JSON text. */
+export async function outputsByTask(tx: Transaction, ids: readonly string[], access: Access) {
+  const [id, text] = [sql<string>`${runId} || ':' || ${name}`, sql<string | null>`${tasks.output}`];
+  const sizes = await tx
+    .select({ id, size: sizeOf(tasks.output) })
     .from(tasks)
-    .where(and(eq(tasks.workspaceId, access.workspace.id), sql`(${tasks.runId}, ${tasks.name}) in ${taskKeys(ids)}`));
-  return inOrder(ids, rows, taskId);
+    .where(tasksWithIds(access, ids));
+  const first = firstThatFit(ids, sizes);
+  const rows = await tx.select({ id, text }).from(tasks).where(tasksWithIds(access, first));
+  return inOrder(first, rows, (row) => row.id).map((row) => row?.text ?? null);
 }
 
 export async function earlierAttemptsByTask(

@@ -1,12 +1,13 @@
 import { Arg, FieldResolver, Resolver, Root } from 'type-graphql';
 import type { JsonObject } from '../definition/types';
 import { graphOf } from '../engine/graph';
+import type { LazyList } from '../graphql/lists';
 import { JsonScalar } from '../graphql/scalars';
 import type { JobsApp } from '../jobs/feature';
 import { Job } from '../jobs/job.type';
-import { jobsById } from '../jobs/queries';
+import { jobsById, tasksOfVersion } from '../jobs/queries';
 import { type Access, ParentAccess, Permit } from '../workspaces/access/access';
-import { namedCounts, runDetailsById, runsById, taskId, taskRowsById, tasksByRun } from './queries';
+import { namedCounts, runDetailsById, runsById, taskId, taskRowsById, tasksByName } from './queries';
 import { Run, TaskRun, TaskStateCount } from './run.type';
 import { taskRunOf } from './task-run';
 
@@ -53,12 +54,16 @@ export class RunResolver {
 
   @Permit('watch')
   @FieldResolver(() => [TaskRun], { description: "In the definition's order." })
-  async tasks(@Root() run: Run, @ParentAccess() access: Access): Promise<TaskRun[]> {
-    const [{ definition }, stored] = await Promise.all([
-      this.app.jobs.version(run.workspaceId, run.definitionId),
-      access.loader(tasksByRun).load(run.id),
-    ]);
-    return definition.tasks.map((task) => taskRunOf(run, task, stored?.get(task.name)));
+  async tasks(@Root() run: Run, @ParentAccess() access: Access): Promise<LazyList<TaskRun>> {
+    const all = await tasksOfVersion(this.app.jobs, run);
+    return {
+      length: all.length,
+      async slice(from, to) {
+        const part = await all.slice(from, to);
+        const stored = await access.loader(tasksByName).load({ runId: run.id, names: part.map(({ name }) => name) });
+        return part.map((task) => taskRunOf(run, task, stored.get(task.name)));
+      },
+    };
   }
 
   @Permit('watch')

@@ -1,20 +1,22 @@
 import { FieldResolver, Resolver, Root } from 'type-graphql';
-import type { Json } from '../definition/types';
 import { JsonScalar } from '../graphql/scalars';
 import { type Access, ParentAccess } from '../workspaces/access/access';
 import type { RunsApp } from './feature';
-import { earlierAttemptsByTask, taskRowsById } from './queries';
+import { earlierAttemptsByTask, outputsByTask, taskRowsById } from './queries';
 import { Attempt, TaskRun } from './run.type';
 
 @Resolver(() => TaskRun)
 export class TaskRunResolver {
-  constructor(private readonly app: Pick<RunsApp, 'workspaces'>) {}
+  constructor(private readonly app: Pick<RunsApp, 'meter' | 'workspaces'>) {}
 
   @FieldResolver(() => JsonScalar, { nullable: true, description: 'With secrets masked.' })
   async output(@Root() task: TaskRun, @ParentAccess() access: Access) {
-    const output = (await access.loader(taskRowsById).load(task.id))?.output ?? null;
+    const text = await access.loader(outputsByTask).load(task.id);
+    if (text === null) return null;
     // A secret may have been set since the output was stored.
-    return output === null ? null : (await this.app.workspaces.secrets(task.workspaceId)).maskJson(output as Json);
+    const { maskJson } = await this.app.workspaces.secrets(task.workspaceId);
+    await this.app.meter.slice(access.account);
+    return maskJson(JSON.parse(text));
   }
 
   @FieldResolver(() => [Attempt], { description: 'Oldest first, over all retries and reruns.' })

@@ -1,4 +1,3 @@
-import type { IncomingMessage } from 'node:http';
 import {
   ApolloServer,
   type GraphQLRequestContextResponseForOperation,
@@ -12,23 +11,23 @@ import {
 } from '@apollo/server/plugin/disabled';
 import type { FormattedExecutionResult, GraphQLSchema } from 'graphql';
 import { badInput } from '../runtime/errors';
-import type { WorkspacesApp } from '../workspaces/feature';
+import type { Runtime } from '../runtime/runtime';
+import type { Caller } from '../workspaces/access/callers';
 import { isUnavailable, publicErrors, syntaxError } from './errors';
+import type { Answer } from './execution/answer';
 import { MOST_TOKENS } from './limits';
 import { documentCache, type Prepare } from './operations';
 
-interface HttpContext {
-  request: IncomingMessage;
+export interface HttpContext {
+  caller(): Promise<Caller>;
+  /** Takes the answer, which is to be sent in place of Apollo's body. */
+  answered(answer: Answer): void;
 }
 
 export type Apollo = ApolloServer<HttpContext>;
 
 /** Apollo Server handles the HTTP protocol and caches parsed documents. Execution goes through `prepare`. */
-export async function startApollo(
-  app: Pick<WorkspacesApp, 'identify' | 'log'>,
-  schema: GraphQLSchema,
-  prepare: Prepare,
-): Promise<Apollo> {
+export async function startApollo(app: Pick<Runtime, 'log'>, schema: GraphQLSchema, prepare: Prepare): Promise<Apollo> {
   async function execute({
     document,
     operation: definition,
@@ -36,13 +35,14 @@ export async function startApollo(
     contextValue,
   }: GraphQLRequestContextResponseForOperation<HttpContext>): Promise<FormattedExecutionResult> {
     try {
-      const operation = prepare(document, operationName);
+      const context = (await contextValue.caller()).context();
+      const operation = await prepare({ document, operationName, variables }, context);
       if (definition?.operation === 'subscription') {
         throw badInput({ path: '', message: 'A subscription needs a graphql-ws WebSocket to this same path.' });
       }
-      operation.checkVariables(variables);
-      const caller = await app.identify(contextValue.request);
-      return await operation.execute(variables, caller.context());
+      const answer = await operation.answer();
+      contextValue.answered(answer);
+      return { data: null, errors: answer.errors };
     } catch (error) {
       return { errors: publicErrors([error], app.log) };
     }

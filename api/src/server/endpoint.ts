@@ -1,12 +1,16 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { pipeline } from 'node:stream/promises';
 import { HeaderMap } from '@apollo/server';
 import { Histogram } from 'prom-client';
-import { parseExactly } from '../definition/numbers';
-import { badInput, messageOf, Refusal } from '../runtime/errors';
-import type { Runtime } from '../runtime/runtime';
-import type { Apollo } from './apollo';
-import { publicErrors } from './errors';
-import { LARGEST_REQUEST, requestTooLarge } from './limits';
+import { isRefusal, Refusal } from '../runtime/errors';
+import type { Caller } from '../workspaces/access/callers';
+import type { WorkspacesApp } from '../workspaces/feature';
+import type { Apollo, HttpContext } from './apollo';
+import { dropIfSlow, readJson } from './body';
+import { isUnavailable, publicErrors } from './errors';
+import type { Answer } from './execution/answer';
+import { bytesOf, type Text } from './execution/text';
+import { admitLong } from './long-requests';
 
 type Headers = Iterable<[string, string]>;
 
@@ -26,40 +30,24 @@ const PREFLIGHT: Headers = [
   ['access-control-allow-headers', 'authorization, content-type'],
   ['access-control-max-age', '7200'],
 ];
-const utf8 = new TextDecoder();
+const NOT_ACCEPTABLE = 406;
 
-/** Rejects as soon as the limit is passed. The rest is read and discarded, so that the client receives the error. */
-const readBody = (request: IncomingMessage) =>
-  new Promise<Buffer>((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size <= LARGEST_REQUEST) chunks.push(chunk);
-      else reject(requestTooLarge());
-    });
-    request.on('end', () => resolve(Buffer.concat(chunks)));
-    request.on('error', () => reject(badInput({ path: '', message: 'The request was cut off.' })));
-  });
-
-async function readJson(request: IncomingMessage): Promise<unknown> {
-  if (!/^application\/json\b/i.test(request.headers['content-type'] ?? '')) return undefined;
-  const text = utf8.decode(await readBody(request));
-  try {
-    return parseExactly(text);
-  } catch (error) {
-    throw badInput({ path: '', message: `The request is not JSON: ${messageOf(error)}` });
-  }
-}
-
-function send(response: ServerResponse, status: number, headers: Headers, text: string) {
-  const lines = [...COMMON_HEADERS, 'content-length', `${Buffer.byteLength(text)}`];
+/** Returns a promise, for a long text, of when the client has taken it or gone. */
+function send(response: ServerResponse, status: number, headers: Headers, text: Text) {
+  const bytes = bytesOf(text);
+  const lines = [...COMMON_HEADERS, 'content-length', `${bytes}`];
   for (const [name, value] of headers) lines.push(name, value);
-  response.writeHead(status, lines).end(text);
+  response.writeHead(status, lines);
+  if (typeof text === 'string') return void response.end(text);
+  // A client that goes away is no fault of the server's.
+  return pipeline(text, response)
+    .catch(() => {})
+    .finally(dropIfSlow(response.req, bytes));
 }
 
 /** Connects Apollo directly to Node's HTTP server. Going through Express would double the cost of a request. */
-export function graphqlEndpoint({ log, metrics }: Pick<Runtime, 'log' | 'metrics'>, apollo: Apollo) {
+export function graphqlEndpoint(app: Pick<WorkspacesApp, 'identify' | 'log' | 'meter' | 'metrics'>, apollo: Apollo) {
+  const { log, meter, metrics } = app;
   const durations = new Histogram({
     name: 'belfry_request_duration_seconds',
     help: 'How long GraphQL requests over HTTP took.',
@@ -67,25 +55,48 @@ export function graphqlEndpoint({ log, metrics }: Pick<Runtime, 'log' | 'metrics
     registers: [metrics],
   });
 
+  async function respond(request: IncomingMessage, response: ServerResponse, search: string) {
+    const headers = new HeaderMap();
+    for (const name of READ_BY_APOLLO) {
+      const value = request.headers[name];
+      if (typeof value === 'string') headers.set(name, value);
+    }
+    let caller: Promise<Caller> | undefined;
+    let answer: Answer | undefined;
+    const context: HttpContext = {
+      caller() {
+        caller ??= app.identify(request);
+        return caller;
+      },
+      answered(given) {
+        answer = given;
+      },
+    };
+    const { body, release } = await readJson(request, async (bytes) => admitLong(meter, await context.caller(), bytes));
+    try {
+      const { status = 200, ...reply } = await apollo
+        .executeHTTPGraphQLRequest({
+          httpGraphQLRequest: { method: request.method ?? '', headers, search, body },
+          context: async () => context,
+        })
+        .finally(release);
+      const own = reply.body.kind === 'complete' ? reply.body.string : '';
+      await send(response, status, reply.headers, answer && status !== NOT_ACCEPTABLE ? answer.text : own);
+    } finally {
+      answer?.release();
+    }
+  }
+
   return async (request: IncomingMessage, response: ServerResponse, search: string) => {
-    const { method = '' } = request;
-    if (method === 'OPTIONS') return send(response, 200, PREFLIGHT, '');
+    if (request.method === 'OPTIONS') return send(response, 200, PREFLIGHT, '');
     const startedAt = performance.now();
     try {
-      const headers = new HeaderMap();
-      for (const name of READ_BY_APOLLO) {
-        const value = request.headers[name];
-        if (typeof value === 'string') headers.set(name, value);
-      }
-      const answer = await apollo.executeHTTPGraphQLRequest({
-        httpGraphQLRequest: { method, headers, search, body: method === 'POST' ? await readJson(request) : undefined },
-        context: async () => ({ request }),
-      });
-      send(response, answer.status ?? 200, answer.headers, answer.body.kind === 'complete' ? answer.body.string : '');
+      await respond(request, response, search);
     } catch (error) {
-      const status = error instanceof Refusal ? (error.extensions.code === 'LIMIT_EXCEEDED' ? 413 : 400) : 500;
-      const text = JSON.stringify({ errors: publicErrors([error], log) });
-      send(response, status, [['content-type', 'application/json']], text);
+      const errors = publicErrors([error], log);
+      const refused = isRefusal(error, 'LIMIT_EXCEEDED') ? 413 : 400;
+      const status = error instanceof Refusal ? refused : isUnavailable(errors) ? 503 : 500;
+      await send(response, status, [['content-type', 'application/json']], JSON.stringify({ errors }));
     }
     durations.observe((performance.now() - startedAt) / 1000);
   };

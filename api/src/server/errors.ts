@@ -5,12 +5,11 @@ import { v7 } from 'uuid';
 import { badInput, isTransient, limitExceeded, Refusal } from '../runtime/errors';
 import { MOST_TOKENS } from './limits';
 
-const MOST_ERRORS = 20;
+export const MOST_ERRORS = 20;
 
 export const isUnavailable = (errors: readonly GraphQLFormattedError[] = []) =>
   errors.some(({ extensions }) => extensions?.code === 'UNAVAILABLE');
 
-/** graphql-jit makes errors of its own, which may lack any of these. */
 type ExecutionError = Error & Partial<Pick<GraphQLError, 'originalError' | 'path' | 'locations'>>;
 
 const formatRefusal = ({ message, extensions }: Refusal) => ({ message, extensions });

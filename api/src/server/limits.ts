@@ -1,17 +1,4 @@
-import {
-  type DocumentNode,
-  defaultFieldResolver,
-  type FragmentDefinitionNode,
-  type GraphQLResolveInfo,
-  type GraphQLSchema,
-  getNamedType,
-  getNullableType,
-  isCompositeType,
-  isListType,
-  isObjectType,
-  Kind,
-  type SelectionSetNode,
-} from 'graphql';
+import { type DocumentNode, type FieldNode, Kind, type SelectionSetNode } from 'graphql';
 import { limitExceeded } from '../runtime/errors';
 
 export const LARGEST_REQUEST = 8 * 1024 * 1024;
@@ -20,16 +7,20 @@ const DEEPEST = 20;
 const MOST_SELECTIONS = 1000;
 const MOST_REPEATS = 50;
 const HIGHEST_COST = 1_000_000;
-const LARGEST_RESPONSE = 64 * 1024 * 1024;
+export const LARGEST_RESPONSE = 64 * 1024 * 1024;
 /** How many bytes of a log cost as much as one value. */
 const BYTES_PER_VALUE = 64;
+const SLOWEST_BYTES_PER_MS = 100;
+/** In characters. Validation compares the arguments of every two repeats of a field. */
+const MOST_COMPARED = 100_000;
 
 export const requestTooLarge = () => limitExceeded('A request is at most 8 MB.');
 
-type Fragments = Record<string, FragmentDefinitionNode | undefined>;
+const lengthOfArguments = (node: FieldNode) =>
+  (node.arguments ?? []).reduce((sum, { loc }) => sum + (loc ? loc.end - loc.start : 0), 0);
 
 /**
- * Refuses a query that is too deep or too wide. It runs before validation and compilation, whose time grows with the
+ * Refuses a query that is too deep or too wide. It runs before validation and planning, whose time grows with the
  * square of the repeated fields and can double with each fragment.
  */
 export function checkQuerySize({ definitions }: DocumentNode): void {
@@ -38,7 +29,9 @@ export function checkQuerySize({ definitions }: DocumentNode): void {
   );
   const walked = new Set<SelectionSetNode>();
   const repeats = new Map<string, number>();
+  const lengths = new Map<string, number>();
   let selections = 0;
+  let compared = 0;
 
   function walk(set: SelectionSetNode, path: string, depth: number, within: string[]) {
     if (depth > DEEPEST) throw limitExceeded(`A query's depth is at most ${DEEPEST}.`);
@@ -51,6 +44,13 @@ export function checkQuerySize({ definitions }: DocumentNode): void {
       repeats.set(place, count);
       if (count > MOST_REPEATS)
         throw limitExceeded(`A query has "${name}" at most ${MOST_REPEATS} times in one place.`);
+      if (node.kind === Kind.FIELD) {
+        const written = (lengths.get(place) ?? 0) + lengthOfArguments(node);
+        lengths.set(place, written);
+        if (count > 1) compared += written;
+        if (compared > MOST_COMPARED)
+          throw limitExceeded(`A query repeats "${name}" with too long arguments. Put them in variables.`);
+      }
       if (node.kind === Kind.INLINE_FRAGMENT) walk(node.selectionSet, path, depth, within);
       else if (node.kind === Kind.FIELD) node.selectionSet && walk(node.selectionSet, place, depth + 1, within);
       else {
@@ -70,81 +70,18 @@ export function checkQuerySize({ definitions }: DocumentNode): void {
   }
 }
 
-/** The cost of one execution so far: the number of values that it has fetched or returned. */
-export interface CostMeter {
-  cost: number;
+/** What asking for a page costs. It is capped, so that an oversized page is refused by its resolver, which names the page limit. */
+export const costOfPage = ({ first, limit }: Record<string, unknown>) =>
+  Math.max(0, Math.min(Number(first ?? 0) + Number(limit ?? 0) / BYTES_PER_VALUE, HIGHEST_COST / 50));
+
+/** These are counted as the query runs. They cannot be told from its text, since a run may have one task or ten thousand. */
+export function answerRefusal(cost: number, characters: number) {
+  if (cost > HIGHEST_COST)
+    return limitExceeded(`A query's cost is at most ${HIGHEST_COST} values. Ask for fewer fields or smaller pages.`);
+  if (characters > LARGEST_RESPONSE)
+    return limitExceeded('An answer is at most 64 MB. Ask for fewer fields or smaller pages.');
+  return undefined;
 }
 
-export const costError = ({ cost }: CostMeter) =>
-  cost > HIGHEST_COST
-    ? limitExceeded(`A query's cost is at most ${HIGHEST_COST} values. Ask for fewer fields or smaller pages.`)
-    : undefined;
-
-function charge(meter: CostMeter, cost: number) {
-  meter.cost += cost;
-  const refusal = costError(meter);
-  if (refusal) throw refusal;
-}
-
-function fieldsIn(set: SelectionSetNode | undefined, fragments: Fragments): number {
-  let count = 0;
-  for (const node of set?.selections ?? []) {
-    if (node.kind === Kind.FRAGMENT_SPREAD) count += fieldsIn(fragments[node.name.value]?.selectionSet, fragments);
-    else count += fieldsIn(node.selectionSet, fragments) || 1;
-  }
-  return count;
-}
-
-const valuesPerItem = ({ fieldNodes, fragments }: GraphQLResolveInfo) =>
-  fieldNodes.reduce((sum, node) => sum + fieldsIn(node.selectionSet, fragments), 0);
-
-/**
- * Wraps the resolvers of lists and pages, so that each adds to the execution's cost. The cost cannot be worked out from
- * the query's text, since a run may have one task or ten thousand.
- */
-export function meterSchema(schema: GraphQLSchema): GraphQLSchema {
-  const types = Object.values(schema.getTypeMap()).filter(isObjectType);
-  for (const type of types.filter(({ name }) => !name.startsWith('__'))) {
-    for (const field of Object.values(type.getFields())) {
-      const isList = isListType(getNullableType(field.type)) && isCompositeType(getNamedType(field.type));
-      if (!isList && !field.args.some(({ name }) => name === 'first' || name === 'limit')) continue;
-      const inner = field.resolve ?? defaultFieldResolver;
-      field.resolve = (root, args, meter: CostMeter, info) => {
-        // Capped, so that an oversized page is refused by its resolver, with a message that names the page limit.
-        const wanted = (args.first ?? 0) + (args.limit ?? 0) / BYTES_PER_VALUE;
-        charge(meter, Math.max(0, Math.min(wanted, HIGHEST_COST / 50)));
-        const count = (items: unknown) => {
-          if (Array.isArray(items)) charge(meter, items.length * valuesPerItem(info));
-          return items;
-        };
-        const result = inner(root, args, meter, info);
-        return result instanceof Promise ? result.then(count) : count(result);
-      };
-    }
-  }
-  return schema;
-}
-
-/**
- * Estimates a result's size before it is serialised. Aliases can repeat one large value, which takes no memory until
- * then.
- */
-export function sizeError(answer: unknown) {
-  let size = 0;
-  const pending = [answer];
-  while (pending.length > 0 && size <= LARGEST_RESPONSE) {
-    const value = pending.pop();
-    size += typeof value === 'string' ? value.length : 4;
-    if (typeof value !== 'object' || value === null) continue;
-    if (Array.isArray(value)) for (const item of value) pending.push(item);
-    else {
-      for (const key in value) {
-        size += key.length;
-        pending.push(Reflect.get(value, key));
-      }
-    }
-  }
-  return size > LARGEST_RESPONSE
-    ? limitExceeded('An answer is at most 64 MB. Ask for fewer fields or smaller pages.')
-    : undefined;
-}
+/** How long a client may take to send or read a body of this size, for which memory is held meanwhile. */
+export const patienceMs = (bytes: number) => 30_000 + bytes / SLOWEST_BYTES_PER_MS;

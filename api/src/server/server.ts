@@ -76,7 +76,7 @@ const wantsGraphiql = ({ method, headers }: IncomingMessage) =>
 
 /** Serves the API, its WebSockets, the features' routes and the dashboard, until shutdown. */
 export async function serve(server: Server, app: UpkeepApp, schema: GraphQLSchema): Promise<void> {
-  const prepare = createPrepare(schema, app.log);
+  const prepare = createPrepare(app, schema);
   const apollo = await startApollo(app, schema, prepare);
   const graphql = graphqlEndpoint(app, apollo);
   const sockets = createSockets(app, schema, prepare);

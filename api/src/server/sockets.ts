@@ -1,14 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
-import {
-  type DocumentNode,
-  type ExecutionArgs,
-  type ExecutionResult,
-  GraphQLError,
-  type GraphQLFormattedError,
-  type GraphQLSchema,
-  parse,
-} from 'graphql';
+import { type ExecutionArgs, GraphQLError, type GraphQLFormattedError, type GraphQLSchema, parse } from 'graphql';
 import { CloseCode, handleProtocols, makeServer } from 'graphql-ws';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { quoteLongNumbers } from '../definition/numbers';
@@ -18,8 +10,9 @@ import type { WorkspacesApp } from '../workspaces/feature';
 import { type ClientSocket, clientSocket } from './client-socket';
 import { isUnavailable, publicErrors, syntaxError } from './errors';
 import { LARGEST_REQUEST, MOST_TOKENS } from './limits';
+import { admitLong, SHORT_REQUEST } from './long-requests';
 import { documentCache, type Prepare } from './operations';
-import { createSubscriptions, type Subscriber } from './subscriptions';
+import { createSubscriptions, type Subscriber, sendPayload } from './subscriptions';
 
 const GOING_AWAY = 1001;
 
@@ -40,9 +33,11 @@ class PublicError extends GraphQLError {
 
 const subscriberOf = ({ contextValue }: ExecutionArgs) => contextValue as Subscriber;
 
+async function* nothing(): AsyncGenerator<never> {}
+
 /** Serves operations of every kind over graphql-ws. */
 export function createSockets(
-  app: Pick<WorkspacesApp, 'identify' | 'log' | 'metrics'>,
+  app: Pick<WorkspacesApp, 'identify' | 'log' | 'meter' | 'metrics'>,
   schema: GraphQLSchema,
   prepare: Prepare,
 ) {
@@ -62,29 +57,35 @@ export function createSockets(
         extra.caller.watch(() => socket.close(CloseCode.Forbidden, 'Your access has changed')),
       );
     },
-    onSubscribe({ extra: { client, caller } }, id, { query, operationName, variables: given }) {
-      let document: DocumentNode;
+    async onSubscribe({ extra: { client, caller } }, id, { query, operationName, variables: given }) {
+      if (!caller) throw new Error('graphql-ws let an operation in before its connection.');
+      const context = caller.context();
+      let document = documents.get(query);
       try {
-        document = documents.get(query) ?? parse(query, { maxTokens: MOST_TOKENS });
-        documents.set(query, document);
+        if (!document) {
+          await app.meter.slice(context.account());
+          document = parse(query, { maxTokens: MOST_TOKENS });
+          documents.set(query, document);
+        }
       } catch (error) {
         return [new PublicError(syntaxError(error instanceof GraphQLError ? error : { message: messageOf(error) }))];
       }
       try {
-        if (!caller) throw new Error('graphql-ws let an operation in before its connection.');
         const variables = given ?? {};
-        const operation = prepare(document, operationName);
-        operation.checkVariables(variables);
-        const contextValue: Subscriber = { id, client, operation, variables, context: caller.context() };
+        const operation = await prepare({ document, operationName, variables }, context);
+        const contextValue: Subscriber = { id, client, operation, variables, context };
         return { schema, document, operationName, variableValues: variables, contextValue };
       } catch (error) {
         return publicErrors([error], app.log).map((formatted) => new PublicError(formatted));
       }
     },
-    async execute(args): Promise<ExecutionResult> {
-      const { operation, variables, context } = subscriberOf(args);
-      const { data, errors } = await operation.execute(variables, context);
-      return { data, errors: errors?.map((formatted) => new PublicError(formatted)) };
+    /** The answer is text already, so it is sent from here. graphql-ws is left to say that nothing follows. */
+    async execute(args) {
+      const subscriber = subscriberOf(args);
+      const { text, release } = await subscriber.operation.answer();
+      await sendPayload(subscriber, text);
+      release();
+      return nothing();
     },
     subscribe: (args) => subscribe(args, subscriberOf(args)),
     onError({ extra }, _id, _payload, errors) {
@@ -105,14 +106,26 @@ export function createSockets(
       if (isUnavailable(publicErrors([error], app.log))) client.tryAgainLater();
       else socket.close(CloseCode.InternalServerError, 'Belfry failed');
     };
+    const connection: Connection = { socket, request, client };
+    let waiting = 0;
+
+    /** One long message may wait while the socket is still read, so that a worker's heartbeats pass its report. */
+    async function handleLong(data: Buffer, handle: (data: Buffer) => Promise<void>) {
+      if (++waiting > 1) socket.pause();
+      const { begin, release } = await admitLong(app.meter, connection.caller, data.length);
+      await begin(data.length);
+      if (--waiting <= 1) socket.resume();
+      await handle(data).finally(release);
+    }
+    function onMessage(handleText: (text: string) => Promise<void>) {
+      const handle = async (data: Buffer) => handleText(quoteLongNumbers(String(data)));
+      socket.on('message', (data: Buffer) =>
+        (data.length > SHORT_REQUEST ? handleLong(data, handle) : handle(data)).catch(fail),
+      );
+    }
     const closed = protocol.opened(
-      {
-        protocol: socket.protocol,
-        send: client.send,
-        close: (code, reason) => socket.close(code, reason),
-        onMessage: (handle) => socket.on('message', (data) => handle(quoteLongNumbers(String(data))).catch(fail)),
-      },
-      { socket, request, client },
+      { protocol: socket.protocol, send: client.send, close: (code, reason) => socket.close(code, reason), onMessage },
+      connection,
     );
     // ws itself closes a socket that breaks the protocol or sends too much.
     socket.on('error', (err) => app.log.debug({ err }, 'A WebSocket failed'));

@@ -14,25 +14,33 @@ import {
 } from 'graphql';
 import { Gauge } from 'prom-client';
 import { limitExceeded } from '../runtime/errors';
+import { createShares } from '../runtime/meter/shares';
 import type { Runtime } from '../runtime/runtime';
 import type { Access, Context } from '../workspaces/access/access';
 import type { ClientSocket } from './client-socket';
 import { isUnavailable } from './errors';
-import type { Operation, Variables } from './operations';
+import type { Answer, Executable } from './execution/answer';
+import { between, type Text } from './execution/text';
+import type { Variables } from './operations';
 
-/** How many events are executed concurrently, so that their loaders can batch queries. */
-const READ_AHEAD = 64;
+/** How many events are executed at once, so that their loaders can batch queries; and about how much text those may make. */
+const READ_AHEAD = { events: 64, characters: 32 * 1024 };
+/** Of all subscriptions together. One workspace's get half. */
+const EVENTS_AT_ONCE = 1024;
+/** Small payloads are kept for subscribers that come to their events later, until there are this many characters. */
+const MOST_KEPT = 8 * 1024 * 1024;
+const KEPT_OVERHEAD = 300;
 
 export interface Subscriber {
   id: string;
   client: ClientSocket;
-  operation: Operation;
+  operation: Executable;
   variables: Variables;
   context: Context;
 }
 
-/** An event's payload as JSON, or null if the database was unavailable. */
-type Payload = Promise<string | null>;
+export const sendPayload = ({ id, client }: Subscriber, text: Text) =>
+  client.send(between(`{"id":${JSON.stringify(id)},"type":"next","payload":`, text, '}'));
 
 /**
  * The subscription's workspace, and its query and variables without the cursor. Subscriptions that differ only in their
@@ -71,38 +79,46 @@ const visibilityOf = ({ workspace, role, scope, actor }: Access) => [
 ];
 
 /** A map of reference-counted values. Each is created for its first holder, and dropped when the last releases it. */
-function refCounted<T>(create: () => T) {
-  const held = new Map<string, { value: T; holders: number }>();
-  return (key: string) => {
+function refCounted<K, T>(drop?: (value: T) => void) {
+  const held = new Map<K, { value: T; holders: number }>();
+  return (key: K, create: () => T) => {
     const entry = held.get(key) ?? { value: create(), holders: 0 };
     held.set(key, entry);
-    return { value: entry.value, holders: ++entry.holders, release: () => --entry.holders || held.delete(key) };
+    const release = () => void (--entry.holders === 0 && held.delete(key) && drop?.(entry.value));
+    return { value: entry.value, holders: ++entry.holders, release };
   };
 }
 
+/** The subscribers who get the same payload for an event. It holds their large payloads, each for as long as it is being sent. */
+const newAudience = () => refCounted<unknown, Promise<Answer>>(async (answer) => (await answer).release());
+type Audience = ReturnType<typeof newAudience>;
+
 /** Starts subscriptions. An event is executed and serialised once for all the subscribers who get the same payload. */
-export function createSubscriptions({ metrics }: Pick<Runtime, 'metrics'>, schema: GraphQLSchema) {
-  const acquirePayloadCache = refCounted(() => new WeakMap<object, Payload>());
-  const acquireQuotaCount = refCounted(() => null);
+export function createSubscriptions({ meter, metrics }: Pick<Runtime, 'meter' | 'metrics'>, schema: GraphQLSchema) {
+  const joinAudience = refCounted<string, Audience>();
+  const acquireQuotaCount = refCounted<string, null>();
+  const executions = createShares(EVENTS_AT_ONCE, meter);
+  let kept = { characters: 0, payloads: new WeakMap<object, Map<Audience, Promise<Answer | null>>>() };
   const open = new Gauge({ name: 'belfry_subscriptions', help: 'Open subscriptions.', registers: [metrics] });
 
-  /** Counts a subscriber against its quota. Returns the cache of payloads that it shares, and how to unregister it. */
+  /** Counts a subscriber against its quota. Returns its audience, and how to unregister it. */
   async function register(args: ExecutionArgs, { variables, context }: Subscriber) {
     const { workspace, selection } = parseSubscription(schema, args, variables);
     const key = workspace || context.tokenWorkspaceId;
     const access = key ? await context.enter(key) : undefined;
     // Roles that cannot read the workspace are counted apart, so that board viewers cannot use up members' quota.
     const group = access?.may('read') ? 'members' : access?.role;
-    const quotaCount = acquireQuotaCount(`${access?.workspace.id} ${group}`);
+    const quotaCount = acquireQuotaCount(`${access?.workspace.id} ${group}`, () => null);
     const quota = access?.workspace.quotas?.subscriptions ?? Number.POSITIVE_INFINITY;
     if (quotaCount.holders > quota) {
       quotaCount.release();
       throw limitExceeded(`This workspace may have ${quota} subscriptions open.`);
     }
-    const shared = acquirePayloadCache(JSON.stringify([access ? visibilityOf(access) : context.actor?.id, selection]));
+    const visibility = access ? visibilityOf(access) : context.actor?.id;
+    const shared = joinAudience(JSON.stringify([visibility, selection]), newAudience);
     open.inc();
     return {
-      payloads: shared.value,
+      audience: shared.value,
       unregister() {
         open.dec();
         quotaCount.release();
@@ -111,41 +127,56 @@ export function createSubscriptions({ metrics }: Pick<Runtime, 'metrics'>, schem
     };
   }
 
+  /** Null if it is not small. */
+  function smallPayload({ operation, context }: Subscriber, audience: Audience, event: unknown) {
+    const render = () => executions.hold(context.account(), 1, () => operation.answerIfSmall(event));
+    if (!(event instanceof Object)) return render();
+    const known = kept.payloads.get(event)?.get(audience);
+    if (known) return known;
+    if (kept.characters > MOST_KEPT) kept = { characters: 0, payloads: new WeakMap() };
+    const ofEvent = kept.payloads.get(event) ?? new Map();
+    const payload = render().then((answer) => {
+      kept.characters += KEPT_OVERHEAD + (answer?.text.length ?? 0);
+      if (isUnavailable(answer?.errors)) ofEvent.delete(audience);
+      return answer;
+    });
+    kept.payloads.set(event, ofEvent.set(audience, payload));
+    return payload;
+  }
+
   async function deliver(
     args: ExecutionArgs,
     subscriber: Subscriber,
     source: AsyncIterator<unknown>,
     ended: () => boolean,
   ) {
-    const { id, client, operation, variables, context } = subscriber;
-    const { payloads, unregister } = await register(args, subscriber);
-    const head = `{"id":${JSON.stringify(id)},"type":"next","payload":`;
+    const { client, operation, context } = subscriber;
+    const { audience, unregister } = await register(args, subscriber);
+    let readAhead = 1;
 
-    async function render(event: unknown): Payload {
-      const result = await operation.execute(variables, context, event);
-      if (!isUnavailable(result.errors)) return JSON.stringify(result);
-      if (event instanceof Object) payloads.delete(event);
-      return null;
+    function send({ text, errors }: Answer) {
+      const fitting = typeof text === 'string' ? READ_AHEAD.characters / text.length : 1;
+      readAhead = Math.min(fitting, readAhead + 1, READ_AHEAD.events);
+      if (!ended()) return isUnavailable(errors) ? client.tryAgainLater() : sendPayload(subscriber, text);
     }
-    function renderOnce(event: unknown): Payload {
-      if (!(event instanceof Object)) return render(event);
-      const text = payloads.get(event) ?? render(event);
-      payloads.set(event, text);
-      return text;
-    }
-    const send = (text: string | null) => {
+    /** It is made only when its turn to be sent has come, so that it never holds memory that an earlier one waits for. */
+    async function sendLarge(event: unknown) {
       if (ended()) return;
-      return text === null ? client.tryAgainLater() : client.send(`${head}${text}}`);
-    };
+      const { value, release } = audience(event, () => operation.answer(event));
+      await value.then(send).finally(release);
+    }
 
     let sent: Promise<void> = Promise.resolve();
     try {
-      for (let count = 1; !ended(); count++) {
+      for (let ahead = 1; !ended(); ahead++) {
         const { done, value } = await source.next();
         if (done) break;
-        const text = renderOnce(value);
-        sent = sent.then(() => text).then(send);
-        if (count % READ_AHEAD === 0) await sent;
+        const small = smallPayload(subscriber, audience, value);
+        sent = sent.then(() => small).then((answer) => (answer ? send(answer) : sendLarge(value)));
+        if (ahead < readAhead) continue;
+        await sent;
+        await meter.slice(context.account());
+        ahead = 0;
       }
     } finally {
       unregister();

@@ -30,7 +30,7 @@ test('subscribers who ask the same share one execution, whatever their cursors',
   for (const subscriber of subscribers) {
     expect(await subscriber.next()).toEqual({ runStatus: { run: { id, job: { name: 'idle' } } } });
   }
-  expect(texts.mock.calls.filter(([value]) => value?.data?.runStatus)).toHaveLength(1);
+  expect(texts.mock.calls.filter(([value]) => value === 'idle')).toHaveLength(1);
   expect(reads.mock.calls.length).toBeLessThanOrEqual(1);
   vi.restoreAllMocks();
   await Promise.all(subscribers.map(({ close }) => close()));

@@ -34,6 +34,8 @@ export interface WorkspaceFacts {
 /** What one principal may do in one workspace, for the length of one operation. */
 export interface Access {
   workspace: WorkspaceFacts;
+  /** The meter's account that its work is charged to. */
+  account: string;
   actor: Actor;
   role: Role;
   /** For a board's token: it sees only the jobs with one of these names or tags. */
@@ -47,7 +49,8 @@ export interface Access {
   change<T>(note: AuditNote, work: (tx: Transaction) => Promise<T>): Promise<T>;
   /**
    * This operation's loader for `batch`, which must be the same function each time. It runs inside `read`, and
-   * caches nothing beyond one batch, so a later mutation or event never sees a stale row.
+   * caches nothing beyond one batch, so a later mutation or event never sees a stale row. Where values can be large,
+   * `batch` answers only the first keys (see `firstThatFit`), and is called again for the rest.
    */
   loader<K, V>(batch: (tx: Transaction, keys: readonly K[], access: Access) => Promise<V[]>): DataLoader<K, V>;
 }
@@ -78,6 +81,8 @@ export interface Context {
   countUnscoped(): Promise<unknown> | undefined;
   /** Who the caller is now. Throws if they are not signed in, or their credential has ended. */
   principal(): Promise<Principal>;
+  /** The meter's account for this operation: the first workspace that it has named, or else the token's, the person or the address. */
+  account(): string;
   administrator: boolean;
   /** The workspace of the caller's token; empty for any other caller. */
   tokenWorkspaceId: string;

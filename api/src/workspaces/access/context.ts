@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Transaction } from '@belfry/db';
-import DataLoader from 'dataloader';
+import type DataLoader from 'dataloader';
+import { LRUCache } from 'lru-cache';
 import type { EventsApp } from '../../events/feature';
 import { isId } from '../../graphql/input';
+import { slicedLoader } from '../../graphql/loaders';
 import { forbidden, notFound, Refusal } from '../../runtime/errors';
 import { auditedChange } from '../changes/changes';
 import type { Directory } from '../directory';
@@ -25,6 +27,9 @@ export type Workspaces = Directory & SecretsCache & Storage;
 /** What it takes to give a caller access to a workspace. */
 export type TenantsApp = EventsApp & { workspaces: Workspaces };
 
+/** The administrator has an account apart, so as never to wait behind the workspace that is the trouble. */
+const ADMINISTRATOR = 'administrator';
+
 function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, principal: Principal): Access {
   const { actor, token, administrator } = principal;
   /** Refuses everyone but the administrator while the workspace is suspended, and gives the signal that it has become so. */
@@ -34,9 +39,11 @@ function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, pr
     app.suspensions.refuse(workspace.id, { withReason: role !== 'STATUS' });
     return app.suspensions.signalOf(workspace.id);
   }
+  const account = administrator ? ADMINISTRATOR : workspace.id;
   const loaders = new Map<unknown, unknown>();
   const access: Access = {
     workspace,
+    account,
     actor,
     role,
     scope: token?.scope ?? null,
@@ -55,10 +62,9 @@ function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, pr
     loader<K, V>(batch: (tx: Transaction, keys: readonly K[], access: Access) => Promise<V[]>) {
       const known = loaders.get(batch);
       if (known) return known as DataLoader<K, V>;
-      const loader: DataLoader<K, V> = new DataLoader((keys) => {
-        loader.clearAll();
-        return access.read((tx) => batch(tx, keys, access));
-      });
+      const loader = slicedLoader(app.meter, account, (keys: readonly K[]) =>
+        access.read((tx) => batch(tx, keys, access)),
+      );
       loaders.set(batch, loader);
       return loader;
     },
@@ -70,9 +76,15 @@ function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, pr
 export function contextFactory(app: TenantsApp) {
   const countRequest = requestMeter();
   const countCaller = callerMeter();
+  const callersAccounts = new LRUCache<string, string>({
+    max: 10_000,
+    memoMethod: (who) => `caller ${who}`,
+    dispose: (account) => app.meter.forget(account),
+  });
 
   return (first: Principal | null, credential: Credential, clientAddress: () => string): Context => {
     const entered = new Map<string, Access>();
+    let named = first?.administrator ? ADMINISTRATOR : first?.token?.workspaceId;
 
     async function principal() {
       const now = await credential();
@@ -86,6 +98,7 @@ export function contextFactory(app: TenantsApp) {
       administrator: first?.administrator ?? false,
       tokenWorkspaceId: first?.token?.workspaceId ?? '',
       principal,
+      account: () => named ?? callersAccounts.memo(first?.actor.id ?? clientAddress()),
       countUnscoped() {
         if (first?.token) return context.enter(first.token.workspaceId);
         if (!first?.administrator) countCaller(first?.actor.id ?? clientAddress());
@@ -109,6 +122,7 @@ export function contextFactory(app: TenantsApp) {
         const wait = isCounted ? countRequest(workspace, role, share) : 0;
         const access = createAccess(app, workspace, role, caller);
         entered.set(workspace.id, access).set(workspace.slug, access);
+        if (typeof key === 'string') named ??= workspace.id;
         if (wait > 0) await sleep(wait);
         return access;
       },
