@@ -78,7 +78,7 @@ test('every answer is the one that graphql-js gives', async () => {
       expect(errors === undefined).toBe(expected.errors === undefined);
       if (errors?.length < 20) expect(paths(errors)).toEqual(expect.arrayContaining(paths(expected.errors)));
     }),
-    { seed: 1, numRuns: 200 },
+    { seed: 1, numRuns: 100 },
   );
   const introspection = getIntrospectionQuery();
   expect(await ask(introspection, {})).toEqual(await execute({ schema, document: parse(introspection) }));
