@@ -42,7 +42,7 @@ const TENANT_TABLES = `
     (select prosrc from pg_trigger t join pg_proc p on p.oid = t.tgfoid where tgrelid = c.oid and tgname = 'count_insert') as installed
   from pg_policy join pg_class c on c.oid = polrelid
   join pg_attribute a on a.attrelid = c.oid and a.attname = 'workspace_id'
-  where polname = 'own_rows_only' and c.relname not in ('stored_bytes', 'event_counters') order by name`;
+  where polname = 'own_rows_only' and c.relname not in ('stored_bytes', 'event_counters', 'spending') order by name`;
 
 type TenantTable = { name: string; lengths: string | null; installed: string | null };
 

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { type Database, storageStates, suspensions } from '@belfry/db';
-import { eq, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
+import { type Database, storageStates, suspensions, workspaces } from '@belfry/db';
+import { and, eq, getTableColumns, isNull, type SQL, type SQLWrapper, sql } from 'drizzle-orm';
 import type { Alarms } from './alarms';
 import type { Clock } from './clock';
 import { Refusal } from './errors';
@@ -32,7 +32,11 @@ export async function loadSuspensions({
 
   async function refresh() {
     const read = ++reads.begun;
-    const rows = await database.reserved.select().from(suspensions);
+    // Deletion ends a suspension, since the workspace's runs must then end and its alerts be resolved.
+    const rows = await database.reserved
+      .select(getTableColumns(suspensions))
+      .from(suspensions)
+      .innerJoin(workspaces, and(eq(workspaces.id, suspensions.workspaceId), isNull(workspaces.deletedAt)));
     const spent = await database.reserved.select().from(storageStates).where(eq(storageStates.level, 'RESERVE_SPENT'));
     if (read < reads.applied) return;
     reads.applied = read;

@@ -16,7 +16,7 @@ import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
 import { requestMeter } from '../workspaces/access/request-rate';
 
 const PATH = '/start/:key/:signature';
-const STATUSES: Record<string, number> = { BAD_USER_INPUT: 400, NOT_FOUND: 404, LIMIT_EXCEEDED: 429 };
+const STATUSES: Record<string, number> = { BAD_USER_INPUT: 400, SUSPENDED: 403, NOT_FOUND: 404, LIMIT_EXCEEDED: 429 };
 
 /** The URL holds a signature that is not stored, so a copy of the database is not enough to start a run. */
 const signatureOf = (app: RunsApp, key: string) => app.vault.sign('start URL', key);
@@ -83,6 +83,7 @@ export function serveStartUrls(app: RunsApp) {
 
   async function start(request: Request<{ key: string; signature: string }>, response: Response) {
     const { jobId, workspace } = await targetOf(request.params);
+    app.suspensions.refuse(workspace.id);
     countRequest(workspace, 'OPERATOR');
     const actor: Actor = { kind: 'token', id: request.params.key, name: 'Start URL' };
     const defaults = async () => (await app.jobs.byId(workspace.id, jobId))?.latest.definition.params ?? {};

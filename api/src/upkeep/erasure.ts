@@ -28,7 +28,7 @@ export async function markDeleted(
 }
 
 /** Cancels the unfinished runs, and returns whether there were any. Only deleting their rows would leave their processes running. */
-async function* cancelRuns(
+export async function* cancelRuns(
   app: Pick<RunsApp, 'database' | 'runs'>,
   workspaceId: string,
 ): AsyncGenerator<void, boolean> {

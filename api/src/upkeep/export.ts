@@ -1,6 +1,6 @@
 import { pipeline } from 'node:stream/promises';
 import { createGzip } from 'node:zlib';
-import { lanes, records, storedBytes } from '@belfry/db';
+import { lanes, records, spending, storedBytes } from '@belfry/db';
 import { eq, getTableName } from 'drizzle-orm';
 import type { PgColumn } from 'drizzle-orm/pg-core';
 import { Router } from 'express';
@@ -27,7 +27,7 @@ async function* linesOf(admit: () => Promise<Access>) {
   yield line('workspace', workspace);
   for (const { id, email, name } of await read((tx) => membersWhere(tx, workspace.id)))
     yield line('users', { id, email, name });
-  for (const table of tenantTables.filter((table) => table !== lanes && table !== storedBytes)) {
+  for (const table of tenantTables.filter((table) => table !== lanes && table !== storedBytes && table !== spending)) {
     const columns = columnsOf(table).filter(isExported);
     const exported = (row: Row) =>
       Object.fromEntries(columns.map((column) => [column.name, shown(column, row[column.name])]));

@@ -7,6 +7,11 @@ import { serveExports } from './export';
 import type { UpkeepApp } from './feature';
 import { createReadiness } from './readiness';
 import { scheduleRetention } from './retention';
+import { followSuspensions } from './suspension/suspend';
+import { SuspensionResolver } from './suspension/suspension.resolver';
+import { usageMetrics } from './usage/metrics';
+import { recordSpending } from './usage/record';
+import { UsageResolver } from './usage/usage.resolver';
 import { pingWatchdog } from './watchdog';
 
 export function withUpkeep(app: DeliveryApp): UpkeepApp {
@@ -14,9 +19,12 @@ export function withUpkeep(app: DeliveryApp): UpkeepApp {
   scheduleErasure(app);
   serveExports(app);
   followClockJumps(app);
+  followSuspensions(app);
+  recordSpending(app);
+  usageMetrics(app);
   const readiness = createReadiness(app);
   pingWatchdog(app, readiness);
   return { ...app, readiness };
 }
 
-export const upkeepResolvers: Resolvers<DeliveryApp> = [DeletionResolver];
+export const upkeepResolvers: Resolvers<DeliveryApp> = [DeletionResolver, SuspensionResolver, UsageResolver];

@@ -1,4 +1,4 @@
-import { type Actor, members, type Quotas, type Transaction, users, workspaces } from '@belfry/db';
+import { type Actor, members, type Queryable, type Quotas, type Transaction, users, workspaces } from '@belfry/db';
 import { and, eq, isNull } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import type { EventsApp } from '../events/feature';
@@ -50,6 +50,8 @@ export interface Directory {
   /** Cached. Null if it does not exist or is being deleted. */
   byId(workspaceId: string): Promise<WorkspaceFacts | null>;
   bySlug(slug: string): Promise<WorkspaceFacts | null>;
+  /** By id or slug, over connections that no workspace's work can hold. */
+  forAdministrator(key: string): Promise<WorkspaceFacts | null>;
   /** A person who creates one becomes its admin. Null if the slug is taken. */
   create(fields: Pick<WorkspaceFacts, 'slug' | 'name' | 'trusted'>, by: Actor): Promise<WorkspaceFacts | null>;
 }
@@ -59,23 +61,24 @@ export function createDirectory(
   addDefaults: AddDefaults,
 ): Directory {
   const {
-    database: { db },
+    database: { db, reserved },
     signals,
     clock,
   } = app;
-  const lookUp = (column: typeof workspaces.id | typeof workspaces.slug, fits: (key: string) => boolean) =>
+  const lookUp = (from: Queryable, fits: (key: string) => boolean) =>
     memo(signals, ACCESS_CHANGED, async (key) => {
       if (!fits(key)) return null;
-      const [row] = await db
+      const [row] = await from
         .select()
         .from(workspaces)
-        .where(and(eq(column, key), notDeleted));
+        .where(and(eq(isId(key) ? workspaces.id : workspaces.slug, key), notDeleted));
       return row ? factsOf(row) : null;
     });
 
   return {
-    byId: lookUp(workspaces.id, isId),
-    bySlug: lookUp(workspaces.slug, (slug) => SLUG.test(slug)),
+    byId: lookUp(db, isId),
+    bySlug: lookUp(db, (slug) => SLUG.test(slug) && !isId(slug)),
+    forAdministrator: lookUp(reserved, (key) => SLUG.test(key)),
     create(fields, by) {
       const createdAt = clock.now();
       const createdBy = by.kind === 'member' ? by.id : null;

@@ -1,4 +1,4 @@
-import { auditEntries, workers as workersTable, workspaces as workspacesTable } from '@belfry/db';
+import { auditEntries, spending, workers as workersTable, workspaces as workspacesTable } from '@belfry/db';
 import { eq, getTableName, sql } from 'drizzle-orm';
 import { isObjectType } from 'graphql';
 import { describe, expect, test } from 'vitest';
@@ -23,13 +23,15 @@ async function argsFor([, ...parts]: Row, scene: Scene, caller: Caller) {
   return args;
 }
 
-/** A hash of each table's rows in both workspaces. Workers' rows change by themselves. */
+/** A hash of each table's rows in both workspaces. Workers' rows and those of spending change by themselves. */
 async function digest({ id }: Scene) {
-  const hashes = [...tenantTables.filter((table) => table !== workersTable), workspacesTable].map((table) => {
-    const own = 'workspaceId' in table ? sql`workspace_id in (${id}, ${elsewhere.id})` : sql`deleted_at is null`;
-    const hash = sql`select md5(string_agg(t::text, '' order by t::text)) from ${table} t where ${own}`;
-    return sql`(${hash}) as ${sql.identifier(getTableName(table))}`;
-  });
+  const hashes = [...tenantTables.filter((table) => table !== workersTable && table !== spending), workspacesTable].map(
+    (table) => {
+      const own = 'workspaceId' in table ? sql`workspace_id in (${id}, ${elsewhere.id})` : sql`deleted_at is null`;
+      const hash = sql`select md5(string_agg(t::text, '' order by t::text)) from ${table} t where ${own}`;
+      return sql`(${hash}) as ${sql.identifier(getTableName(table))}`;
+    },
+  );
   return { ...(await db.execute(sql`select ${sql.join(hashes, sql`, `)}`))[0] };
 }
 

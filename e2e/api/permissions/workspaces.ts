@@ -29,6 +29,12 @@ const invitation = existing(async (scene) => {
 const ownInvitation = async (_scene: Scene, { email = newAddress() }: Caller) => ({
   token: await invite(await belfry.workspace(), email, 'VIEWER'),
 });
+/** The others are refused in the shared workspace, which has to stay in use. */
+const suspended = async ({ slug, callers }: Scene, caller: Caller) => {
+  if (caller === callers.administrator)
+    await belfry.admin.gql(`mutation { suspendWorkspace(workspace: "${slug}", reason: "Overload") { reason } }`);
+  return {};
+};
 
 export const workspaces: Rows = {
   instance: [ANYONE],
@@ -40,6 +46,10 @@ export const workspaces: Rows = {
   updateWorkspace: [ADMINS, { name: 'Renamed' }],
   setQuotas: [ADMINISTRATOR, { quotas: { jobs: 1 } }],
   setWorkspaceTrusted: [ADMINISTRATOR, SPENDS, { trusted: false }],
+  workspacesByUsage: [ADMINISTRATOR],
+  suspendWorkspace: [ADMINISTRATOR, SPENDS, { reason: 'Overload' }],
+  resumeWorkspace: [ADMINISTRATOR],
+  cancelAllRuns: [ADMINISTRATOR, SPENDS, suspended],
   // Its audit log is erased with it.
   deleteWorkspace: [ADMINS, SPENDS, NOT_AUDITED, ({ slug }) => ({ confirm: slug })],
   inviteMember: [ADMINS, { email: 'new@example.com', role: 'VIEWER' }],
@@ -61,6 +71,8 @@ export const workspaces: Rows = {
   'Workspace.role': [WATCHERS],
   'Workspace.eventCursor': [WATCHERS],
   'Workspace.trusted': [VIEWERS],
+  'Workspace.suspension': [VIEWERS],
+  'Workspace.usage': [VIEWERS],
   'Workspace.quotas': [VIEWERS],
   'Workspace.allowedOrigins': [VIEWERS],
   'Workspace.version': [VIEWERS],

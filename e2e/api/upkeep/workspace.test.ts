@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { workspaces } from '@belfry/db';
+import { spending, workspaces } from '@belfry/db';
 import { eq, getTableName } from 'drizzle-orm';
 import { request } from 'undici';
 import { expect, test } from 'vitest';
@@ -33,10 +33,11 @@ async function busyWorkspace() {
   return { ...workspace, member };
 }
 
+/** Rows of spending come by themselves. */
 async function rowCounts({ id }: TestWorkspace) {
-  const counts = tenantTables.map(
-    async (table) => [getTableName(table), await db.$count(table, eq(table.workspaceId, id))] as const,
-  );
+  const counts = tenantTables
+    .filter((table) => table !== spending)
+    .map(async (table) => [getTableName(table), await db.$count(table, eq(table.workspaceId, id))] as const);
   return Object.fromEntries((await Promise.all(counts)).filter(([, count]) => count > 0));
 }
 

@@ -195,4 +195,17 @@ export function addClientCommands(program: Command) {
     .option('--until <time>', 'when it ends', instant)
     .option('--hold', 'a maintenance window: scheduled runs wait too')
     .action(async (jobs, flags) => (await import('../client/on-call')).silence(jobs, flags));
+
+  command(
+    'suspend <slug>',
+    "for the administrator: lock a workspace's members out, and stop its work",
+    'belfry suspend acme --reason "its backfill overloads the service"',
+  )
+    .requiredOption('--reason <text>', 'why, for its members and the audit log')
+    .option('--cancel-runs', 'also cancel all its unfinished runs')
+    .action(async (slug, flags) => (await import('../client/suspension')).suspend(slug, flags));
+
+  command('resume <slug>', "for the administrator: end a workspace's suspension", 'belfry resume acme')
+    .option(...REASON)
+    .action(async (slug, flags) => (await import('../client/suspension')).resume(slug, flags));
 }

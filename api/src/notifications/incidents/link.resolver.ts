@@ -98,6 +98,7 @@ export class LinkResolver {
     const { workspaceId, recordId } = readLink(this.app, token, this.app.clock.now());
     const workspace = await this.app.workspaces.byId(workspaceId);
     if (!workspace) throw gone();
+    this.app.suspensions.refuse(workspaceId, { withReason: false });
     return { workspace, recordId };
   }
 

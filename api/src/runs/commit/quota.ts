@@ -47,6 +47,7 @@ export function createRunQuota({
 
   return async function withinQuota<T>(request: StartRequest, start: () => Promise<T>): Promise<T> {
     const { workspaceId } = request;
+    suspensions.refuse(workspaceId);
     const workspace = await workspaces.byId(workspaceId);
     if (!workspace?.quotas || request.key?.startsWith(STORAGE_FULL_KEY)) return start();
     // A child is part of work that was accepted, for which there is the reserve.

@@ -76,6 +76,8 @@ export function createShares(capacity: number, { loadOf }: Pick<Accounts, 'loadO
 
   return {
     open,
+    /** An account is listed once for each use. */
+    holders: () => [...shares.values()].map(({ account, held }) => [account, held] as const),
     heldBy: (account: string) =>
       [...shares.values()].reduce((sum, share) => sum + (share.account === account ? share.held : 0), 0),
     /**

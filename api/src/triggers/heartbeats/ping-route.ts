@@ -50,6 +50,7 @@ export function servePings(app: WorkersApp) {
       await receive({ key, kind, rid, body });
       return [200, 'OK'];
     } catch (error) {
+      if (isRefusal(error, 'SUSPENDED')) return [403, error.message];
       if (isRefusal(error, 'NOT_FOUND')) return [404, 'not found'];
       if (isRefusal(error, 'LIMIT_EXCEEDED')) return [429, error.message];
       app.log.warn({ err: error }, 'A ping could not be stored');

@@ -137,6 +137,7 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
     const job = await jobsByKey.load(storedKey(app.vault, ping.key));
     const workspace = job && (await app.workspaces.byId(job.workspaceId));
     if (!job || !workspace) throw notFound('heartbeat', ping.key);
+    app.suspensions.refuse(workspace.id);
     countRequest(workspace, 'OPERATOR');
     if (ping.kind === 'log') {
       const run = openRunOf(job, ping.rid) ?? (await lastRunOf(job));

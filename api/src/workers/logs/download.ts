@@ -6,7 +6,13 @@ import { Refusal } from '../../runtime/errors';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import { logReader, pagesFrom } from './read';
 
-const STATUS: Record<string, number> = { UNAUTHENTICATED: 401, FORBIDDEN: 403, NOT_FOUND: 404, LIMIT_EXCEEDED: 429 };
+const STATUS: Record<string, number> = {
+  UNAUTHENTICATED: 401,
+  FORBIDDEN: 403,
+  SUSPENDED: 403,
+  NOT_FOUND: 404,
+  LIMIT_EXCEEDED: 429,
+};
 
 const query = z.object({
   workspace: z.string(),

@@ -81,6 +81,8 @@ export function contextFactory(app: TenantsApp) {
     memoMethod: (who) => `caller ${who}`,
     dispose: (account) => app.meter.forget(account),
   });
+  const find = (key: string, { administrator }: Principal) =>
+    app.workspaces[administrator ? 'forAdministrator' : isId(key) ? 'byId' : 'bySlug'](key);
 
   return (first: Principal | null, credential: Credential, clientAddress: () => string): Context => {
     const entered = new Map<string, Access>();
@@ -110,8 +112,7 @@ export function contextFactory(app: TenantsApp) {
       },
       async enter(key) {
         const caller = await principal();
-        const workspace =
-          typeof key === 'string' ? await (isId(key) ? app.workspaces.byId(key) : app.workspaces.bySlug(key)) : key;
+        const workspace = typeof key === 'string' ? await find(key, caller) : key;
         const role = workspace && (caller.administrator ? 'ADMIN' : caller.roles.get(workspace.id));
         if (!workspace || !role) throw notFound('workspace', typeof key === 'string' ? key : key.slug);
         const known = entered.get(workspace.id);

@@ -25,20 +25,21 @@ const ADMIN_TOKEN: Principal = {
 };
 
 export function credentialReader(app: EventsApp, sessionOfCookie: Accounts['sessionOfCookie']) {
-  const { db } = app.database;
+  const { db, reserved } = app.database;
   const adminHash = app.settings.adminToken && hashOf(app.settings.adminToken);
 
   // All open sockets are rechecked at the same moment, so their lookups are batched into one statement.
-  const cached = (load: (db: Queryable, keys: string[]) => Promise<Map<string, Principal>>) => {
+  const cached = (from: Queryable, load: (db: Queryable, keys: string[]) => Promise<Map<string, Principal>>) => {
     const batch = async (keys: readonly string[]) => {
-      const found = await load(db, [...keys]);
+      const found = await load(from, [...keys]);
       return keys.map((key) => found.get(key) ?? null);
     };
     const loader = new DataLoader(batch, { cache: false, maxBatchSize: 5000 });
     return memo(app.signals, ACCESS_CHANGED, (key) => loader.load(key));
   };
-  const tokenByHash = cached(principalsByTokenHash);
-  const sessionById = cached(principalsBySessionId);
+  const tokenByHash = cached(db, principalsByTokenHash);
+  // The administrator's is among these, and must be found while a workspace's work holds the other connections.
+  const sessionById = cached(reserved, principalsBySessionId);
 
   /** A cookie always names the same session, so its signature is checked once. `sessionById` says if that has ended. */
   const sessionIds = new LRUCache<string, string>({ max: 10_000 });
