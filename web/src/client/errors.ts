@@ -30,7 +30,9 @@ export function conflictingVersionOf(error: unknown) {
 
 /** Whether the API said no, as opposed to failing, being busy or being out of reach. */
 export const isRefusal = (error: unknown) =>
-  ['UNAUTHENTICATED', 'FORBIDDEN', 'NOT_FOUND', 'BAD_USER_INPUT', 'CONFLICT'].includes(String(codeOf(error)));
+  ['UNAUTHENTICATED', 'FORBIDDEN', 'NOT_FOUND', 'BAD_USER_INPUT', 'CONFLICT', 'SUSPENDED'].includes(
+    String(codeOf(error)),
+  );
 
 export function issuesOf(error: unknown): Issue[] {
   if (error instanceof FieldError) return [error];

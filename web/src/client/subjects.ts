@@ -21,6 +21,7 @@ export const SUBJECTS = {
       'pauseRun',
       'resumeRun',
       'cancelRun',
+      'cancelAllRuns',
       'rerun',
       'retryFailed',
       'resumeFromForcedSuccess',
@@ -97,8 +98,15 @@ export const SUBJECTS = {
     shownBy: ['members', 'invitations', 'workspaces', 'job', ...RULES],
   },
   workspace: {
-    changedBy: ['updateWorkspace', 'setQuotas', 'setWorkspaceTrusted', 'deleteWorkspace'],
-    shownBy: ['workspaces', 'name', 'allowedOrigins', 'quotas', 'trusted', 'queues'],
+    changedBy: [
+      'updateWorkspace',
+      'setQuotas',
+      'setWorkspaceTrusted',
+      'deleteWorkspace',
+      'suspendWorkspace',
+      'resumeWorkspace',
+    ],
+    shownBy: ['workspaces', 'workspacesByUsage', 'name', 'allowedOrigins', 'quotas', 'trusted', 'queues'],
   },
 } satisfies Record<string, Subject>;
 

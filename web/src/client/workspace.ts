@@ -10,6 +10,7 @@ interface Membership {
   slug: string;
   name: string;
   role: Role;
+  suspension: { reason: string; suspendedAt: string } | null;
 }
 
 interface Person {
@@ -27,6 +28,7 @@ export function describeWorkspace(current: Membership, workspaces: Membership[],
     workspace: current.slug,
     name: current.name,
     role: current.role,
+    suspension: current.suspension,
     workspaces,
     me,
     /** Why this person may not do that, for a control's `disabledReason`; undefined if they may. */

@@ -43,6 +43,13 @@ export function formatInstant(at: string | number, style: keyof typeof STYLES = 
   return format.format(new Date(at));
 }
 
+/** To three digits or so: 512 B, 1.5 MB, 2,000 MB. Quotas are set in megabytes, so no larger unit is used. */
+export function formatBytes(bytes: number): string {
+  const [size, unit] = bytes < 1024 ? [1, 'B'] : bytes < 1024 ** 2 ? [1024, 'KB'] : [1024 ** 2, 'MB'];
+  const amount = bytes / size;
+  return `${amount.toLocaleString(undefined, { maximumFractionDigits: amount < 100 ? 1 : 0 })} ${unit}`;
+}
+
 /** `count(2, 'run')` is "2 runs". */
 export const count = (amount: number, one: string, many = `${one}s`) =>
   `${amount.toLocaleString()} ${amount === 1 ? one : many}`;

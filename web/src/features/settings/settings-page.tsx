@@ -4,6 +4,7 @@ import { Lock } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useUrlState } from '@/client/use-url-state';
 import { useWorkspace } from '@/client/workspace';
+import { UsageTab } from '@/features/usage/usage-tab';
 import { PageHeader } from '@/ui/page';
 import { EmptyState } from '@/ui/states';
 import { Tabs } from '@/ui/tabs';
@@ -42,6 +43,7 @@ export function SettingsPage() {
           { value: 'secrets', label: 'Secrets', content: unless(lacks('edit'), <SecretsTab />) },
           { value: 'scripts', label: 'Scripts', content: <ScriptsTab /> },
           { value: 'queues', label: 'Queues and workers', content: <QueuesTab /> },
+          { value: 'usage', label: 'Usage', content: <UsageTab /> },
           { value: 'audit', label: 'Audit log', content: <AuditTab /> },
           { value: 'workspace', label: 'Workspace', content: <WorkspaceTab /> },
           { value: 'account', label: 'My account', content: <AccountTab /> },

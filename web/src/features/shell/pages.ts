@@ -1,6 +1,7 @@
 import {
   BellOff,
   BellRing,
+  Gauge,
   LayoutDashboard,
   ListChecks,
   MonitorDot,
@@ -12,7 +13,7 @@ import {
 } from 'lucide-react';
 
 /** What the sidebar and the palette lead to. `key` follows `g`; `under` lists the pages that it also stands for. */
-export const SECTIONS = [
+const SECTIONS = [
   {
     title: null,
     pages: [
@@ -40,4 +41,13 @@ export const SECTIONS = [
   { title: 'Workspace', pages: [{ label: 'Settings', path: '/settings', icon: Settings, key: 's', under: [] }] },
 ];
 
-export const PAGES = SECTIONS.flatMap((section) => [...section.pages]);
+const ADMINISTRATION = {
+  title: 'Administrator',
+  pages: [{ label: 'All workspaces', path: '/workspaces', icon: Gauge, key: 'w', under: [] }],
+};
+
+type Person = { administrator: boolean };
+
+export const sectionsFor = ({ administrator }: Person) => (administrator ? [...SECTIONS, ADMINISTRATION] : SECTIONS);
+
+export const pagesFor = (me: Person) => sectionsFor(me).flatMap((section) => [...section.pages]);

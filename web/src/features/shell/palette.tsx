@@ -6,9 +6,11 @@ import { useRouter } from 'next/navigation';
 import { useState } from 'react';
 import { useWorkspace } from '@/client/workspace';
 import { useJobNames } from '@/features/jobs/use-job-names';
-import { PAGES } from './pages';
+import { pagesFor } from './pages';
 import { THEMES } from './sidebar';
 import { chooseTheme } from './theme';
+
+const MOST_WORKSPACES = 20;
 
 interface Entry {
   label: string;
@@ -17,7 +19,7 @@ interface Entry {
 }
 
 export function Palette({ onClose }: { onClose(): void }) {
-  const { workspace, workspaces, href, lacks } = useWorkspace();
+  const { workspace, workspaces, href, lacks, me } = useWorkspace();
   const router = useRouter();
   const [typed, setTyped] = useState('');
   const search = typed.trim();
@@ -30,16 +32,18 @@ export function Palette({ onClose }: { onClose(): void }) {
     Runs: /^[0-9a-f-]{36}$/.test(search)
       ? [go('Open the run with this id', ListChecks, href('/run', { id: search }))]
       : [],
-    'Go to': matching(PAGES.map(({ label, icon, path }) => go(label, icon, href(path)))),
+    'Go to': matching(pagesFor(me).map(({ label, icon, path }) => go(label, icon, href(path)))),
     // They arrive later, so they come after what is already there.
     Jobs: matching(jobs.map((name) => go(name, Workflow, href('/job', { name })))),
     Commands: matching([
       ...(lacks('edit') ? [] : [go('New job', Plus, href('/editor'))]),
       go('Show failed runs', ListChecks, href('/runs', { state: 'FAILED' })),
       go('Show blocked runs', ListChecks, href('/runs', { state: 'BLOCKED' })),
-      ...workspaces
-        .filter(({ slug }) => slug !== workspace)
-        .map(({ slug, name }) => go(`Switch to ${name}`, ArrowLeftRight, `/?w=${slug}`)),
+      ...matching(
+        workspaces
+          .filter(({ slug }) => slug !== workspace)
+          .map(({ slug, name }) => go(`Switch to ${name}`, ArrowLeftRight, `/?w=${slug}`)),
+      ).slice(0, MOST_WORKSPACES),
       ...THEMES.map(({ theme, label, icon }) => ({ label, icon, act: () => chooseTheme(theme) })),
     ]),
   };

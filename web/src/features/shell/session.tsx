@@ -15,7 +15,7 @@ import { ErrorState } from '@/ui/states';
 const SessionQuery = graphql(`
   query Session {
     me { id email name administrator }
-    workspaces { slug name role }
+    workspaces { slug name role suspension { reason suspendedAt } }
   }
 `);
 

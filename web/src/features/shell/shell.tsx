@@ -5,6 +5,7 @@ import { usePathname } from 'next/navigation';
 import { type ReactNode, useState } from 'react';
 import { useWorkspace } from '@/client/workspace';
 import { InboxBell } from '@/features/inbox/inbox-bell';
+import { SuspendedBanner, SuspendedPage } from '@/features/usage/suspended';
 import { Kbd } from '@/ui/badge';
 import { Button } from '@/ui/button';
 import { Dialog } from '@/ui/dialog';
@@ -71,6 +72,7 @@ function Frame({ children }: { children: ReactNode }) {
         key={`${workspace}${path}`}
         className="flex min-h-0 min-w-0 grow flex-col overflow-y-auto bg-surface md:my-2 md:mr-2 md:rounded-lg md:border md:shadow-xs"
       >
+        <SuspendedBanner />
         {children}
       </main>
       {open === 'palette' && <Palette onClose={close} />}
@@ -85,10 +87,15 @@ function Frame({ children }: { children: ReactNode }) {
   );
 }
 
+function Inside({ children }: { children: ReactNode }) {
+  const { suspension, me } = useWorkspace();
+  return suspension && !me.administrator ? <SuspendedPage {...suspension} /> : <Frame>{children}</Frame>;
+}
+
 export function Shell({ children }: { children: ReactNode }) {
   return (
     <Session>
-      <Frame>{children}</Frame>
+      <Inside>{children}</Inside>
     </Session>
   );
 }

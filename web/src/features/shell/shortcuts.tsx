@@ -5,19 +5,19 @@ import { useEffect, useEffectEvent, useRef } from 'react';
 import { useWorkspace } from '@/client/workspace';
 import { Kbd } from '@/ui/badge';
 import { Dialog } from '@/ui/dialog';
-import { PAGES } from './pages';
+import { pagesFor } from './pages';
 
 const KEEPS_ITS_KEYS = 'input, textarea, select, [contenteditable=true], [role=dialog], [role=menu]';
 
 export function useShortcuts(open: (what: 'palette' | 'shortcuts') => void) {
   const router = useRouter();
-  const { href } = useWorkspace();
+  const { href, me } = useWorkspace();
   const previous = useRef('');
 
   const onKey = useEffectEvent((event: KeyboardEvent) => {
     const { key, target } = event;
     const chord = event.metaKey || event.ctrlKey;
-    const page = previous.current === 'g' && PAGES.find((one) => one.key === key);
+    const page = previous.current === 'g' && pagesFor(me).find((one) => one.key === key);
     const typing = target instanceof Element && target.closest(KEEPS_ITS_KEYS);
     previous.current = typing ? '' : key;
 
@@ -37,23 +37,21 @@ export function useShortcuts(open: (what: 'palette' | 'shortcuts') => void) {
   }, []);
 }
 
-const GROUPS = {
-  Anywhere: [
-    { label: 'Search and commands', keys: ['Ctrl / ⌘', 'K'] },
-    { label: 'Search this page', keys: ['/'] },
-    { label: 'Next or previous row', keys: ['J', 'K'] },
-    { label: 'Move between tasks', keys: ['←', '↑', '↓', '→'] },
-    { label: 'Save in the editor', keys: ['Ctrl / ⌘', 'S'] },
-    { label: 'This list', keys: ['?'] },
-  ],
-  'Go to': PAGES.map(({ label, key }) => ({ label, keys: ['G', key.toUpperCase()] })),
-};
+const ANYWHERE = [
+  { label: 'Search and commands', keys: ['Ctrl / ⌘', 'K'] },
+  { label: 'Search this page', keys: ['/'] },
+  { label: 'Next or previous row', keys: ['J', 'K'] },
+  { label: 'Move between tasks', keys: ['←', '↑', '↓', '→'] },
+  { label: 'Save in the editor', keys: ['Ctrl / ⌘', 'S'] },
+  { label: 'This list', keys: ['?'] },
+];
 
 export function ShortcutsDialog({ onClose }: { onClose(): void }) {
+  const pages = pagesFor(useWorkspace().me).map(({ label, key }) => ({ label, keys: ['G', key.toUpperCase()] }));
   return (
     <Dialog title="Keyboard shortcuts" width="wide" onClose={onClose}>
       <div className="grid gap-x-10 gap-y-4 md:grid-cols-2">
-        {Object.entries(GROUPS).map(([title, shortcuts]) => (
+        {Object.entries({ Anywhere: ANYWHERE, 'Go to': pages }).map(([title, shortcuts]) => (
           <dl key={title} aria-label={title}>
             {shortcuts.map(({ label, keys }) => (
               <div key={label} className="flex h-8 items-center justify-between">

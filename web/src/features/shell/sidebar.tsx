@@ -7,7 +7,7 @@ import { signOut } from '@/client/auth';
 import { useWorkspace } from '@/client/workspace';
 import { Logo } from '@/ui/doorway';
 import { Menu, MenuItem, MenuSeparator } from '@/ui/menu';
-import { PAGES, SECTIONS } from './pages';
+import { pagesFor, sectionsFor } from './pages';
 import { chooseTheme } from './theme';
 
 const TRIGGER = 'flex h-8 min-w-0 items-center gap-2 rounded-md px-2 hover:bg-hover';
@@ -17,6 +17,9 @@ export const THEMES = [
   { theme: 'dark', label: 'Dark theme', icon: Moon },
   { theme: 'system', label: 'System theme', icon: Monitor },
 ] as const;
+
+/** The administrator is in every workspace. The palette finds the rest by name. */
+const MOST_IN_MENU = 50;
 
 export function WorkspaceMenu() {
   const { workspace, name, workspaces } = useWorkspace();
@@ -30,7 +33,7 @@ export function WorkspaceMenu() {
   );
   return (
     <Menu trigger={trigger} align="start">
-      {workspaces.map(({ slug, name }) => (
+      {workspaces.slice(0, MOST_IN_MENU).map(({ slug, name }) => (
         <MenuItem key={slug} icon={slug === workspace ? Check : Dot} onSelect={() => router.push(`/?w=${slug}`)}>
           {name}
         </MenuItem>
@@ -44,12 +47,12 @@ export function WorkspaceMenu() {
 }
 
 export function Navigation({ onNavigate }: { onNavigate?(): void }) {
-  const { href } = useWorkspace();
+  const { href, me } = useWorkspace();
   const here = usePathname();
-  const current = PAGES.find(({ path, under }) => [path, ...under].includes(here));
+  const current = pagesFor(me).find(({ path, under }) => [path, ...under].includes(here));
   return (
     <nav aria-label="Pages" className="flex grow flex-col gap-px overflow-y-auto">
-      {SECTIONS.map(({ title, pages }) => [
+      {sectionsFor(me).map(({ title, pages }) => [
         title && (
           <p key={title} className="mt-4 mb-1 px-2 font-medium text-muted text-xs">
             {title}

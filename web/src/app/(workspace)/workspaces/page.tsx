@@ -1,0 +1,3 @@
+export { WorkspacesPage as default } from '@/features/usage/workspaces-page';
+
+export const metadata = { title: 'All workspaces' };
