@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createTally, withSharedBudget } from '../definition/expressions/cost';
+import { withSharedBudget } from '../definition/expressions/cost';
 import { ExpressionError } from '../definition/expressions/evaluate';
 import { workerKindOf } from '../definition/kinds/table';
 import { referencedSecrets } from '../definition/references';
@@ -10,6 +10,7 @@ import { requirementsOf, startsProcess } from '../runs/dispatch/requirements';
 import type { RunsApp } from '../runs/feature';
 import type { Assignment, AttachedWorker, AttemptRef } from '../runs/types';
 import { messageOf, Refusal } from '../runtime/errors';
+import type { Shares } from '../runtime/meter/shares';
 import type { WorkspaceFacts } from '../workspaces/access/access';
 import type { Secrets } from '../workspaces/feature';
 import type { Leases, RunningAttempt } from './leases';
@@ -17,15 +18,16 @@ import type { LogStore, LogWriter } from './logs/store';
 import { failure, keyOf, type Order } from './orders';
 import type { WithRetries } from './retries';
 import type { Slots } from './slots';
-import { stagger } from './stagger';
 
-/** When many tasks become ready at once, starting them in groups lets later ones reuse the first ones' connections. */
-const STARTS_AT_ONCE = 64;
+/** An order of up to this many characters is sent without a share of `largeOrders`. */
+const SMALL_ORDER = 4096;
 
 export interface TrackerApp extends RunsApp {
   withRetries: WithRetries;
   logStore: LogStore;
   leases: Leases;
+  /** Bytes for orders that this server keeps until the far side has taken them. */
+  largeOrders: Shares;
 }
 
 /** What differs between the built-in worker and an outside one. */
@@ -46,6 +48,8 @@ export interface TrackedAttempt {
   log?: LogWriter;
   /** Set if the attempt started under an earlier connection of its worker. */
   resumed?: boolean;
+  /** Gives back the share that a large order holds, once this server no longer keeps the order. */
+  releaseOrder?(): void;
 }
 
 /**
@@ -58,7 +62,6 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
   let reserved = 0;
   let missing = new Set<string>();
   let draining = false;
-  const staggered = stagger(STARTS_AT_ONCE);
   let detach: (() => void) | undefined;
 
   function track(attempt: AttemptRef, process: boolean, stage: TrackedAttempt['stage']): TrackedAttempt {
@@ -77,6 +80,7 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
   async function finish(entry: TrackedAttempt, result: AttemptResult): Promise<boolean> {
     if (entry.stage === 'over') return true;
     entry.stage = 'over';
+    entry.releaseOrder?.();
     const { workspaceId, runId, task, attempt } = entry.attempt;
     if (entry.log) await entry.log.end();
     slots.free(workspaceId, entry.process);
@@ -94,36 +98,49 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
     }
   }
 
-  const tally = createTally();
-
-  /**
-   * Fills in the task's expressions and sends the order. Once a workspace has used its share of expression steps, its
-   * other tasks wait for the next turn of the event loop.
-   */
-  function sendOrder(entry: TrackedAttempt, assignment: Assignment, script = ''): void {
-    if (entry.stage !== 'preparing') return;
-    const { workspaceId, task, attempt, definition, scope, retriesLeft } = assignment;
-    if (tally.hasHadShare(workspaceId)) return void setImmediate(sendOrder, entry, assignment, script);
-    try {
-      const seen = entry.secrets ? { ...scope, secrets: entry.secrets.values } : scope;
-      const fillIn = () => workerKindOf(definition).prepare(definition, { scope: seen, task, attempt, script });
-      const work = tally.count(workspaceId, () => withSharedBudget(fillIn));
-      entry.stage = 'running';
-      worker.start({ key: entry.key, work, timeout: definition.timeout, retriesLeft }, entry);
-    } catch (error) {
-      if (!(error instanceof ExpressionError)) app.log.error({ err: error }, 'A task could not be prepared');
-      void finish(entry, failure(messageOf(error)));
-    }
-    if (tally.hasHadShare(workspaceId)) setImmediate(tally.forget, workspaceId);
+  function loadSecretsAndScript(entry: TrackedAttempt, { workspaceId, definition, scripts }: Assignment) {
+    const name = workerKindOf(definition).script?.(definition);
+    const usesSecrets = referencedSecrets(definition).length > 0;
+    if (!name && !usesSecrets) return undefined;
+    return app.withRetries(async () => {
+      if (usesSecrets) entry.secrets = await app.workspaces.secrets(workspaceId, true);
+      return name && app.jobs.scriptSource(workspaceId, name, scripts[name] ?? 0);
+    });
   }
 
-  async function loadAndSendOrder(entry: TrackedAttempt, assignment: Assignment, scriptName?: string) {
-    const { workspaceId, definition: task, scripts } = assignment;
-    const script = await app.withRetries(async () => {
-      if (referencedSecrets(task).length > 0) entry.secrets = await app.workspaces.secrets(workspaceId, true);
-      return scriptName && app.jobs.scriptSource(workspaceId, scriptName, scripts[scriptName] ?? 0);
-    });
-    sendOrder(entry, assignment, script);
+  /** Fills in the task's expressions and sends the order. If it is larger than `room`, this returns its size instead. */
+  function sendOrder(entry: TrackedAttempt, assignment: Assignment, script: string, room: number): number | undefined {
+    if (entry.stage !== 'preparing') return;
+    const { task, attempt, definition, scope, retriesLeft } = assignment;
+    const seen = entry.secrets ? { ...scope, secrets: entry.secrets.values } : scope;
+    const work = withSharedBudget(() =>
+      workerKindOf(definition).prepare(definition, { scope: seen, task, attempt, script }),
+    );
+    const size = room < Infinity ? JSON.stringify(work).length : 0;
+    if (size > room) return size;
+    entry.stage = 'running';
+    worker.start({ key: entry.key, work, timeout: definition.timeout, retriesLeft }, entry);
+  }
+
+  /** A large order is made a second time once there is room, so that it takes none while it waits. */
+  async function prepare(entry: TrackedAttempt, assignment: Assignment) {
+    const { workspaceId } = assignment;
+    try {
+      const script = (await loadSecretsAndScript(entry, assignment)) ?? '';
+      await app.meter.slice(workspaceId);
+      const size = sendOrder(entry, assignment, script, SMALL_ORDER);
+      if (size === undefined) return;
+      const holding = app.largeOrders.open(workspaceId);
+      await holding.waitFor(size);
+      await app.meter.slice(workspaceId);
+      if (entry.stage !== 'preparing') return holding.release();
+      entry.releaseOrder = holding.release;
+      sendOrder(entry, assignment, script, Infinity);
+    } catch (error) {
+      const isForeseen = error instanceof ExpressionError || error instanceof Refusal;
+      if (!isForeseen) app.log.error({ err: error }, 'A task could not be prepared');
+      void finish(entry, failure(messageOf(error)));
+    }
   }
 
   function unreserve(workspaceId: string, process: boolean) {
@@ -131,17 +148,10 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
     slots.free(workspaceId, process);
   }
 
-  function prepare(entry: TrackedAttempt, assignment: Assignment) {
-    const { definition } = assignment;
-    const scriptName = workerKindOf(definition).script?.(definition);
-    if (!scriptName && referencedSecrets(definition).length === 0) sendOrder(entry, assignment);
-    else loadAndSendOrder(entry, assignment, scriptName).catch((error) => finish(entry, failure(messageOf(error))));
-  }
-
   function execute(assignment: Assignment) {
     reserved--;
     const entry = track(assignment, startsProcess(requirementsOf(assignment.definition)), 'preparing');
-    staggered(assignment.workspaceId, () => prepare(entry, assignment));
+    void prepare(entry, assignment);
   }
 
   /** Sends an attempt's order again, when it is certain that the worker never received it. */
@@ -153,7 +163,7 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
       return wanted && assignmentOf(workspaceId, run, task, attempt);
     });
     const entry = adopt(running, 'preparing');
-    if (assignment) prepare(entry, assignment);
+    if (assignment) void prepare(entry, assignment);
     else stop(entry.key);
   }
 
@@ -197,6 +207,9 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
     /** Takes no more work, but can still be told to stop some. */
     drain() {
       draining = true;
+    },
+    stopUnsent() {
+      for (const { key, stage } of entries.values()) if (stage === 'preparing') stop(key);
     },
     detach: () => detach?.(),
     activeCount: () => reserved + entries.size,

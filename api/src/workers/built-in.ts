@@ -11,7 +11,7 @@ import { DRAIN_MS, FINAL_REPORT_MS, heartbeatInterval } from './timing';
 export function startBuiltInWorker(app: TrackerApp) {
   const { settings, lifecycle, leases, supervisor } = app;
   const id = v7();
-  const runner = createRunner(app.clock);
+  const runner = createRunner(app.clock.machine.monotonic, app.meter);
   const registration = {
     workspaceId: NIL,
     id,
@@ -38,9 +38,10 @@ export function startBuiltInWorker(app: TrackerApp) {
     },
     start: (order, entry) =>
       runner.start(order, {
+        account: entry.attempt.workspaceId,
         network: app.outbound(trusted.has(entry.attempt.workspaceId)),
         log: (text) => tracker.logOf(entry).write(text),
-        finish: (result) => void tracker.finish(entry, result),
+        finish: (result) => tracker.finish(entry, result),
       }),
     stop: runner.stop,
   });
@@ -73,7 +74,10 @@ export function startBuiltInWorker(app: TrackerApp) {
 
   async function finishWork() {
     tracker.drain();
-    const cancel = app.clock.at(app.clock.now() + DRAIN_MS, runner.stopAll);
+    const cancel = app.clock.at(app.clock.now() + DRAIN_MS, () => {
+      tracker.stopUnsent();
+      runner.stopAll();
+    });
     const deadline = AbortSignal.timeout(DRAIN_MS + FINAL_REPORT_MS);
     void supervisor.watch('stopping continuous jobs').run(async () => {
       await tracker.untilSent(deadline);

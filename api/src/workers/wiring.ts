@@ -1,6 +1,7 @@
 import { promptsOf } from '../events/prompts';
 import type { Resolvers } from '../graphql/resolvers';
 import type { RunsApp } from '../runs/feature';
+import { createShares } from '../runtime/meter/shares';
 import { QUEUES_CHANGED } from '../workspaces/changes/topics';
 import { startBuiltInWorker } from './built-in';
 import type { WorkersApp } from './feature';
@@ -14,10 +15,14 @@ import { outsideWorkers } from './remote/sessions';
 import { WorkResolver } from './remote/work.resolver';
 import { createRetries } from './retries';
 
+/** It is apart from the meter's memory, since a slow endpoint or worker decides how long an order is kept. */
+const LARGE_ORDER_BYTES = 64 * 1024 * 1024;
+
 export function withWorkers(app: RunsApp): WorkersApp {
   const withRetries = createRetries(app);
   const logStore = createLogStore(app, withRetries);
-  const inner = { ...app, withRetries, logStore, leases: createLeases(app) };
+  const largeOrders = createShares(LARGE_ORDER_BYTES, app.meter);
+  const inner = { ...app, withRetries, logStore, largeOrders, leases: createLeases(app) };
   startBuiltInWorker(inner);
   serveDownloads(app);
   return {

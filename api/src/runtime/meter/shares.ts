@@ -95,3 +95,5 @@ export function createShares(capacity: number, { loadOf }: Pick<Accounts, 'loadO
     },
   };
 }
+
+export type Shares = ReturnType<typeof createShares>;

@@ -7,13 +7,17 @@ import { LARGEST_OUTPUT } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { networkErrorText } from '../../outbound/network';
 import { failure } from '../orders';
-import type { ExecutionContext, Executor } from './executor';
+import type { ExecutionContext, Executor, Slice, UnreadResult } from './executor';
 import { readReply } from './http/reply';
+import type { Spool } from './spool';
 
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const MOST_REDIRECTS = 10;
 /** The headers that are kept on a redirect to another origin. Any other may hold a credential. */
 const HEADERS_FOR_ANY_SITE = new Set(['accept', 'content-type', 'user-agent']);
+/** Once a task has received this much, it reads the rest in slices. */
+const READ_AT_ONCE = 16 * 1024;
+const NO_BYTES = Buffer.alloc(0);
 const ABANDONED = new Error('The request was abandoned.');
 
 type HttpRequest = Pick<HttpWork, 'method' | 'headers'> & { url: URL; body?: Buffer };
@@ -65,8 +69,9 @@ class HttpCall implements Dispatcher.DispatchHandler {
   private headers: IncomingHttpHeaders = {};
   /** Where the reply redirects to, if it is to be followed. */
   private location?: string;
-  private chunks: Buffer[] = [];
-  private size = 0;
+  private body?: Spool;
+  /** Of this reply's body, even if it is not kept. */
+  private received = 0;
 
   constructor(
     private request: HttpRequest,
@@ -82,7 +87,7 @@ class HttpCall implements Dispatcher.DispatchHandler {
     );
   }
 
-  abandon(result: AttemptResult) {
+  abandon(result: AttemptResult | UnreadResult) {
     if (this.over) return;
     this.over = true;
     this.controller?.abort(ABANDONED);
@@ -97,24 +102,34 @@ class HttpCall implements Dispatcher.DispatchHandler {
   onResponseStart(_: unknown, status: number, headers: IncomingHttpHeaders) {
     this.status = status;
     this.headers = headers;
+    this.received = 0;
     this.location =
       REDIRECTS.has(status) && !this.acceptedStatuses?.includes(status) ? [headers.location].flat()[0] : undefined;
   }
 
-  onResponseData(_: unknown, chunk: Buffer) {
-    if (this.location) return;
-    this.chunks.push(chunk);
-    this.size += chunk.length;
-    if (this.size > LARGEST_OUTPUT && !this.over) this.abandon(this.result());
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer) {
+    if (this.over) return;
+    this.received += chunk.length;
+    let written: Promise<void> | undefined;
+    if (!this.location) {
+      this.body ??= this.context.spool();
+      written = this.body.write(chunk);
+      if (this.received > LARGEST_OUTPUT) return this.abandon(this.unread());
+    }
+    // Paused after its last byte, a reply would count as broken if the other side then hung up.
+    if (this.received < READ_AT_ONCE || this.received === Number(this.headers['content-length'])) return;
+    controller.pause();
+    void Promise.resolve(written)
+      .then(this.context.slice)
+      .then(() => controller.resume());
   }
 
   onResponseEnd() {
     if (this.over) return;
     try {
       if (this.location) return this.follow(this.location);
-      const result = this.result();
       this.over = true;
-      this.context.finish(result);
+      this.context.finish(this.unread());
     } catch (error) {
       this.onResponseError(undefined, error);
     }
@@ -137,9 +152,14 @@ class HttpCall implements Dispatcher.DispatchHandler {
     return `${this.request.method} ${this.request.url.host}`;
   }
 
-  private result(): AttemptResult {
-    const { status } = this;
-    const { text, output } = readReply(status, this.headers, Buffer.concat(this.chunks, this.size));
+  private unread(): UnreadResult {
+    const bytes = this.received > 0 && this.headers['content-encoding'] ? LARGEST_OUTPUT : this.received;
+    return { bytes, read: (slice) => this.result(slice) };
+  }
+
+  private async result(slice: Slice): Promise<AttemptResult> {
+    const { status, headers, body } = this;
+    const { text, output } = await readReply(status, headers, body ? await body.read() : NO_BYTES, slice);
     if ((status >= 200 && status < 300) || this.acceptedStatuses?.includes(status)) return { ok: true, output };
     const reason = `${this.name()} answered with status ${status}.`;
     this.context.log(`${reason}\n${text}`);

@@ -1,14 +1,14 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import type { ProcessWork } from '../../definition/kinds/process';
-import { parseExactly } from '../../definition/numbers';
 import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../engine/results';
 import type { AttemptResult } from '../../engine/types';
 import { messageOf } from '../../runtime/errors';
 import { failure } from '../orders';
 import type { ProcessResult } from '../processes/messages';
 import type { Spawner } from '../processes/spawner';
-import type { Executor } from './executor';
+import type { Executor, Slice } from './executor';
+import { parseInSlices } from './json';
 
 const OUTPUT_FAULTS = { tooLarge: OUTPUT_TOO_LARGE, notUtf8: 'What was written to $BELFRY_OUTPUT is not UTF-8 text.' };
 /** The variables that commands get from the worker: the basics, and those that lead through a proxy and trust its certificate. */
@@ -35,12 +35,15 @@ function findShell(): string[] {
   return bash ? [bash, '-eo', 'pipefail'] : ['/bin/sh', '-e'];
 }
 
-function resultOf({ problem, code, signal, output, outputFault }: ProcessResult): AttemptResult {
+async function resultOf(
+  { problem, code, signal, output, outputFault }: ProcessResult,
+  slice: Slice,
+): Promise<AttemptResult> {
   if (problem) return failure(problem);
   const exit = signal ? `The process was killed by ${signal}.` : code !== 0 && `The process exited with code ${code}.`;
   if (outputFault) return failure(exit || OUTPUT_FAULTS[outputFault]);
   try {
-    const value = output?.trim() ? parseExactly(output.trim()) : null;
+    const value = output?.trim() ? await parseInSlices(output.trim(), slice) : null;
     return exit ? { ok: false, reason: exit, output: value } : { ok: true, output: value };
   } catch (error) {
     // The parser's message may quote a piece of the text, and a piece of a secret is not masked.
@@ -63,7 +66,10 @@ export function processExecutor(spawner: Spawner): Executor<ProcessWork> {
     const interpreter = /^#![ \t]*(\S.*)/.exec(source)?.[1]?.trim().split(/\s+/);
     return spawner.spawn(
       { command: interpreter ?? shell, source, env: { ...inherited, ...env }, cwd, largestOutput: LARGEST_OUTPUT },
-      { log, ended: (ending) => finish(resultOf(ending)) },
+      {
+        log,
+        ended: (ending) => finish({ bytes: ending.output?.length ?? 0, read: (slice) => resultOf(ending, slice) }),
+      },
     );
   };
 }

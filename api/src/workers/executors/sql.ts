@@ -3,7 +3,7 @@ import type { SqlWork } from '../../definition/kinds/sql';
 import type { AttemptResult } from '../../engine/types';
 import { networkErrorText } from '../../outbound/network';
 import { failure } from '../orders';
-import type { Executor } from './executor';
+import type { Executor, UnreadResult } from './executor';
 import { BoundedSocket, connectTo } from './sql/bounded-socket';
 import { runQuery } from './sql/run-query';
 import type { SqlSession } from './sql/session';
@@ -13,7 +13,8 @@ const DIALECTS = { postgres: () => import('./sql/postgres'), mysql: () => import
 const STOPPED = 'The query was stopped.';
 
 /** Runs a `sql` task. Each attempt has its own connection, so that no setting or open transaction reaches another. */
-export const executeSql: Executor<SqlWork> = (work, { network, log, finish }) => {
+export const executeSql: Executor<SqlWork> = (work, context) => {
+  const { network, log, finish } = context;
   const target = parseTarget(work.connection);
   for (const [index, param] of work.params.entries()) {
     for (const item of [param].flat()) if (typeof item === 'string') wellFormed(item, `sql.params[${index}]`);
@@ -24,7 +25,7 @@ export const executeSql: Executor<SqlWork> = (work, { network, log, finish }) =>
   let over = false;
 
   async function openSocket() {
-    const socket = new BoundedSocket(await connectTo(target, network));
+    const socket = new BoundedSocket(await connectTo(target, network), context);
     sockets.push(socket);
     if (!over) return socket;
     socket.destroy();
@@ -37,13 +38,13 @@ export const executeSql: Executor<SqlWork> = (work, { network, log, finish }) =>
       if (!target.mayGoWithoutTls || !dialect.lacksTls(error)) throw error;
       return dialect.open({ ...target, tls: false }, openSocket, log);
     });
-    const result = await runQuery(dialect, session, work, { log, isStopping: () => over || cancelling !== undefined });
+    const result = await runQuery(dialect, session, work, context, () => over || cancelling !== undefined);
     // Saying goodbye keeps a warning out of the database's log.
-    if (result.ok) session.end().catch(() => {});
+    if ('read' in result) session.end().catch(() => {});
     return result;
   }
 
-  function end(result: AttemptResult) {
+  function end(result: AttemptResult | UnreadResult) {
     if (over) return;
     over = true;
     setImmediate(() => {

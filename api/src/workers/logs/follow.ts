@@ -3,8 +3,8 @@ import { closable } from '../../graphql/closable';
 import { taskId, taskRowsById } from '../../runs/queries';
 import type { AttemptRef } from '../../runs/types';
 import type { Access } from '../../workspaces/access/access';
+import { LOG_GREW } from './inserter';
 import { DEFAULT_PAGE, logReader, pagesFrom } from './read';
-import { LOG_GREW } from './store';
 
 /** How often to poll. That makes up for a lost signal, and is how the attempt's end is noticed. */
 const POLL_MS = 1000;

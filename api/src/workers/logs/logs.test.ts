@@ -39,15 +39,15 @@ test('a search finds each line once, wherever the pages end', async () => {
 });
 
 test('a trimmed log is a head and a tail without gaps in its offsets, and accounts for every byte', () => {
-  const property = fc.property(fc.array(texts(5), { maxLength: 40, size: 'max' }), (pieces) => {
-    const trim = trimmer(0, { head: 60, tail: 40 });
+  const property = fc.property(fc.array(texts(5), { maxLength: 40, size: 'max' }), fc.nat(60), (pieces, room) => {
+    const trim = trimmer(0, (bytes) => bytes <= room, { head: 60, tail: 40 });
     const chunks = [...pieces.flatMap(trim.write), ...trim.end()];
     const [whole, kept] = [pieces.join(''), chunks.map(({ text }) => text).join('')];
     for (const { start, size, text } of chunks)
       expect(Buffer.from(kept).toString('utf8', start, start + size)).toBe(text);
     const [head = '', dropped = '0', tail = ''] = kept.split(/\n\[The log.*\n\[(\d+) bytes were dropped.]\n/);
     expect([whole.startsWith(head), whole.endsWith(tail)]).toEqual([true, true]);
-    expect(Buffer.byteLength(head + tail)).toBeLessThanOrEqual(100);
+    expect(Buffer.byteLength(head + tail)).toBeLessThanOrEqual(60 + Math.min(room, 40));
     expect(Buffer.byteLength(head + tail) + Number(dropped)).toBe(Buffer.byteLength(whole));
   });
   fc.assert(property, seeded);

@@ -1,23 +1,18 @@
-import { logChunks } from '@belfry/db';
-import { Counter } from 'prom-client';
-import { topic } from '../../events/topic';
 import type { AttemptRef } from '../../runs/types';
-import { isTransient } from '../../runtime/errors';
-import { paced } from '../../runtime/pace';
+import { createShares } from '../../runtime/meter/shares';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import type { Mask } from '../../workspaces/secrets/masking';
 import type { WithRetries } from '../retries';
+import { createLogInserter, type LogRow } from './inserter';
 import { logEnd } from './read';
-import { trimmer } from './trim';
+import { leading, trimmer } from './trim';
 
-/** The signal, with the run's id, that a log has grown. */
-export const LOG_GREW = topic<string>('log');
-const GATHER_MS = 100;
-/** A task with this much of its log waiting to be stored is paused. */
-const MOST_UNSTORED = 512 * 1024;
-const ROWS_AT_ONCE = 1000;
-
-type Row = typeof logChunks.$inferInsert;
+/** How much of a log is masked in one slice. A task with more than this waiting is paused. */
+const PIECE = 256 * 1024;
+/** For all text that waits to be stored. A task whose workspace has its share of it is paused too. */
+const UNSTORED_BYTES = 8 * 1024 * 1024;
+/** For the tails of all logs that are over the limit. */
+const TAIL_BYTES = 64 * 1024 * 1024;
 
 /** Writes one attempt's log. Positions count UTF-16 code units of the worker's text, before secrets are masked. */
 export interface LogWriter {
@@ -38,157 +33,113 @@ interface OpenOptions {
   resumed?: boolean;
 }
 
-/** One writer's text that is waiting to be stored. */
-interface PendingLog {
-  attempt: AttemptRef;
-  /** The rows to insert. Each call returns the earlier ones again, until `stored` is called. */
-  rows(): Promise<Row[]>;
-  stored(): void;
-  /** Drops what is unstored, and all that follows. */
-  giveUp(): void;
-  /** Called once what has been written so far is stored, or given up. */
-  waiters: (() => void)[];
-}
-
 export type LogStore = ReturnType<typeof createLogStore>;
 
-/** Writes the logs of all attempts in shared statements. */
+/** Masks and trims the logs of all attempts, and has them stored. */
 export function createLogStore(app: WorkspacesApp, withRetries: WithRetries) {
   const { db } = app.database;
-  const bytes = new Counter({ name: 'belfry_log_bytes_total', help: 'Bytes of log stored.', registers: [app.metrics] });
-  const dirty = new Set<PendingLog>();
-  /** Logs whose batch failed. Each is retried by itself, so that a bad one delays no other. */
-  const retrying = new Set<PendingLog>();
-
-  async function store(logs: PendingLog[]) {
-    const rows: Row[] = [];
-    for (const pending of logs) rows.push(...(await pending.rows()));
-    for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) {
-      await db
-        .insert(logChunks)
-        .values(rows.slice(from, from + ROWS_AT_ONCE))
-        .onConflictDoNothing();
-    }
-    for (const pending of logs) pending.stored();
-    bytes.inc(rows.reduce((sum, row) => sum + row.size, 0));
-    for (const runId of new Set(rows.map((row) => row.runId))) app.signals.send(LOG_GREW, runId);
-  }
-
-  /** Gives up on a log that cannot be stored, since its task cannot end before it. */
-  async function storeAlone(pending: PendingLog, waiters: (() => void)[]) {
-    const { workspaceId, runId, task } = pending.attempt;
-    retrying.add(pending);
-    await withRetries(() => store([pending]), { mayGiveUp: true }).catch((error) => {
-      pending.giveUp();
-      const message = `The rest of the log of the task "${task}" in run ${runId} could not be stored, and was dropped.`;
-      app.supervisor.tellAdmins({ about: 'storing logs', message, workspaceId, error });
-    });
-    retrying.delete(pending);
-    for (const waiter of waiters) waiter();
-    if (dirty.has(pending)) batches.poke(true);
-  }
-
-  /** Resolves with whether the batch was stored. A database outage is waited out, since no single log is to blame. */
-  const storeBatch = (logs: PendingLog[]) =>
-    withRetries(() =>
-      store(logs).then(
-        () => true,
-        (error) => isTransient(error) && Promise.reject(error),
-      ),
-    ).catch(() => false);
-
-  const batches = paced(GATHER_MS, async () => {
-    const waitersOf = new Map<PendingLog, (() => void)[]>();
-    for (const pending of dirty) {
-      if (retrying.has(pending)) continue;
-      dirty.delete(pending);
-      waitersOf.set(pending, pending.waiters.splice(0));
-    }
-    const stored = await storeBatch([...waitersOf.keys()]);
-    for (const [pending, waiters] of waitersOf) {
-      if (stored) for (const waiter of waiters) waiter();
-      else void storeAlone(pending, waiters);
-    }
-  });
+  const { meter } = app;
+  const inserter = createLogInserter(app, withRetries);
+  const unstoredShares = createShares(UNSTORED_BYTES, meter);
+  const tailShares = createShares(TAIL_BYTES, meter);
 
   function open({ workspaceId, runId, task, attempt }: AttemptRef, { given, resumed }: OpenOptions = {}): LogWriter {
     const key = { workspaceId, runId, task, attempt };
+    const unstored = unstoredShares.open(workspaceId);
+    const tail = tailShares.open(workspaceId);
     let state: ReturnType<typeof begin> | undefined;
     let incoming = '';
     /** The position of the end of `incoming`. */
     let received = 0;
-    let unstored: Row[] = [];
+    let rows: LogRow[] = [];
     let storedUpTo = 0;
-    let ended = false;
-    let abandoned = false;
-    let givenUp = false;
+    let storing: Promise<void> | undefined;
+    let isAwaited = false;
+    let stage: 'open' | 'ending' | 'ended' | 'dropped' = 'open';
 
     const begin = (mask: Mask, { size, consumed }: { size: number; consumed: number }) => ({
       mask,
       stream: mask.stream(),
-      trim: trimmer(size),
+      trim: trimmer(size, tail.resize),
       read: consumed,
       settled: consumed,
     });
 
-    async function rows(): Promise<Row[]> {
-      const secrets = await app.workspaces.secrets(workspaceId);
-      const stored = !state && resumed ? await logEnd(db, key) : { size: 0, consumed: 0 };
-      if (abandoned) return [];
-      state ??= begin(given ?? secrets, stored);
-      const { mask, stream, trim } = state;
-      const known = state.read - (received - incoming.length);
-      if (known < 0) trim.lose(-known);
-      const masked = stream.push(incoming.slice(Math.max(known, 0))) + (ended ? stream.end() : '');
-      incoming = '';
-      state.read = Math.max(state.read, received);
-      state.settled = state.read - stream.held();
-      const chunks = [...trim.write(mask === secrets ? masked : secrets.mask(masked)), ...(ended ? trim.end() : [])];
-      for (const chunk of chunks) unstored.push({ ...key, ...chunk, consumed: state.settled });
-      return unstored;
+    function nextRows(log: ReturnType<typeof begin>, secrets: Mask): LogRow[] {
+      const { mask, stream, trim } = log;
+      const from = received - incoming.length;
+      const piece = leading(incoming, PIECE);
+      incoming = incoming.slice(piece.length);
+      const isLast = stage === 'ending' && !incoming;
+      if (isLast) stage = 'ended';
+      if (log.read < from) trim.lose(from - log.read);
+      const masked = stream.push(piece.slice(Math.max(log.read - from, 0))) + (isLast ? stream.end() : '');
+      log.read = Math.max(log.read, from + piece.length);
+      log.settled = log.read - stream.held();
+      const chunks = [...trim.write(mask === secrets ? masked : secrets.mask(masked)), ...(isLast ? trim.end() : [])];
+      return chunks.map((chunk) => ({ ...key, ...chunk, consumed: log.settled }));
     }
 
-    const pending: PendingLog = {
-      attempt: key,
-      rows,
-      stored() {
-        unstored = [];
-        storedUpTo = state?.settled ?? 0;
-      },
-      giveUp() {
-        givenUp = true;
-        incoming = '';
-        unstored = [];
-        dirty.delete(pending);
-        for (const waiter of pending.waiters.splice(0)) waiter();
-      },
-      waiters: [],
-    };
-    const untilStored = () =>
-      new Promise<void>((resolve) => {
-        if (givenUp) return resolve();
-        dirty.add(pending);
-        pending.waiters.push(resolve);
-        batches.poke(true);
-      });
+    async function storePiece() {
+      const secrets = await withRetries(() => app.workspaces.secrets(workspaceId), { mayGiveUp: true });
+      const stored = !state && resumed && (await withRetries(() => logEnd(db, key), { mayGiveUp: true }));
+      await meter.slice(workspaceId);
+      if (stage === 'dropped') return;
+      state ??= begin(given ?? secrets, stored || { size: 0, consumed: 0 });
+      rows = nextRows(state, secrets);
+      if (rows.length > 0) await inserter.insert(workspaceId, rows, isAwaited);
+      rows = [];
+      storedUpTo = state.settled;
+      unstored.resize(incoming.length);
+    }
+
+    function drop() {
+      stage = 'dropped';
+      incoming = '';
+      rows.length = 0;
+      unstored.release();
+      tail.release();
+    }
+
+    /** Gives up on a log that cannot be stored, since its task cannot end before it. */
+    async function storeAll() {
+      try {
+        do await storePiece();
+        while (incoming || stage === 'ending');
+      } catch (error) {
+        drop();
+        const message = `The rest of the log of the task "${task}" in run ${runId} could not be stored, and was dropped.`;
+        app.supervisor.tellAdmins({ about: 'storing logs', message, workspaceId, error });
+      }
+      if (stage === 'ended') tail.release();
+      storing = undefined;
+      isAwaited = false;
+    }
+
+    async function untilStored() {
+      if (!storing) return;
+      isAwaited = true;
+      if (rows.length > 0) inserter.hurry();
+      await storing;
+    }
 
     return {
       write(text, from = received) {
         received = from + text.length;
-        if (givenUp) return undefined;
+        if (stage === 'dropped') return undefined;
         incoming += text;
-        if (incoming.length >= MOST_UNSTORED) return untilStored();
-        dirty.add(pending);
-        batches.poke();
+        storing ??= storeAll();
+        return incoming.length < PIECE && unstored.resize(incoming.length) ? undefined : untilStored();
       },
-      flush: () => untilStored().then(() => (givenUp ? received : storedUpTo)),
+      flush: () => untilStored().then(() => (stage === 'dropped' ? received : storedUpTo)),
       end() {
-        ended = true;
+        if (stage === 'open') {
+          stage = 'ending';
+          storing ??= storeAll();
+        }
         return untilStored();
       },
-      abandon() {
-        abandoned = true;
-      },
+      abandon: drop,
     };
   }
 

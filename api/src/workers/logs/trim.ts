@@ -15,9 +15,10 @@ export interface Chunk {
 
 /**
  * Cuts a log into chunks and keeps it within its limit. The head is returned as it is written. The tail stays in memory
- * until the end, so that a flood of output costs the database nothing and stored offsets never change.
+ * until the end, so that a flood of output costs the database nothing and stored offsets never change. It is shorter
+ * if `mayKeep` refuses its size.
  */
-export function trimmer(stored: number, limits = LIMITS) {
+export function trimmer(stored: number, mayKeep: (bytes: number) => boolean, limits = LIMITS) {
   let end = stored;
   let full = false;
   const tail: { text: string; size: number }[] = [];
@@ -33,7 +34,7 @@ export function trimmer(stored: number, limits = LIMITS) {
     const before = dropped;
     tail.push({ text, size });
     tailSize += size;
-    while (tailSize > limits.tail) {
+    while (tailSize > limits.tail || !mayKeep(tailSize)) {
       const oldest = tail.shift()?.size ?? 0;
       tailSize -= oldest;
       dropped += oldest;

@@ -1,7 +1,7 @@
 import { closable } from '../../graphql/closable';
 import { conflict } from '../../runtime/errors';
 import { QUEUES_CHANGED } from '../../workspaces/changes/topics';
-import { createAttemptTracker, type TrackerApp } from '../attempt-tracker';
+import { createAttemptTracker, type TrackedAttempt, type TrackerApp } from '../attempt-tracker';
 import type { Registration } from '../leases';
 import { keyOf, limitDepth, type Order } from '../orders';
 import { cancelContinuousRuns } from '../planned-stop';
@@ -9,7 +9,10 @@ import type { Slots } from '../slots';
 import { HEARTBEAT_TIMEOUT_MS } from '../timing';
 import type { Delivery, HeartbeatState, Hello, Progress, Receipt } from './protocol';
 
+/** A delivery ends at this many orders, or with its first large one. */
 const ORDERS_AT_ONCE = 200;
+
+const connectionIsOver = () => conflict('This connection is over. Report again on the next.');
 
 export type WorkerSession = ReturnType<typeof createSession>;
 
@@ -17,7 +20,7 @@ export type WorkerSession = ReturnType<typeof createSession>;
 export function createSession(app: TrackerApp, worker: Registration, slots: Slots, onClose: () => void) {
   const { id, workspaceId } = worker;
   const serves = { workspaceId, queues: worker.queues };
-  const orders: Order[] = [];
+  const orders: { order: Order; entry: TrackedAttempt }[] = [];
   const stops: string[] = [];
   let wake = () => {};
   let state: HeartbeatState = 'ONLINE';
@@ -30,8 +33,9 @@ export function createSession(app: TrackerApp, worker: Registration, slots: Slot
     capabilities: new Set(worker.capabilities),
     slots,
     hasRoom: (_, process) => slots.hasRoom(workspaceId, process),
-    start(order) {
-      orders.push(order);
+    start(order, entry) {
+      if (closed) return entry.releaseOrder?.();
+      orders.push({ order, entry });
       wake();
     },
     stop(key) {
@@ -50,15 +54,19 @@ export function createSession(app: TrackerApp, worker: Registration, slots: Slot
     clearTimeout(heartbeatTimer);
     tracker.detach();
     for (const { stage, log } of tracker.entries.values()) if (stage !== 'over') log?.abandon();
+    for (const entry of tracker.entries.values()) entry.releaseOrder?.();
     wake();
     onClose();
   }
 
   async function* deliveries(): AsyncGenerator<Delivery, void> {
     while (!closed) {
-      const batch = orders.splice(0, ORDERS_AT_ONCE);
+      const large = orders.slice(0, ORDERS_AT_ONCE).findIndex(({ entry }) => entry.releaseOrder);
+      const batch = orders.splice(0, large + 1 || ORDERS_AT_ONCE);
       // Stops are sent only after every queued order, so that none arrives before the order that it stops.
-      yield { orders: batch, stops: orders.length === 0 ? stops.splice(0) : [] };
+      yield { orders: batch.map(({ order }) => order), stops: orders.length === 0 ? stops.splice(0) : [] };
+      batch.at(-1)?.entry.releaseOrder?.();
+      if (orders.length > 0) await app.meter.slice(workspaceId);
       if (closed || orders.length + stops.length > 0) continue;
       await new Promise<void>((resolve) => {
         wake = resolve;
@@ -67,12 +75,14 @@ export function createSession(app: TrackerApp, worker: Registration, slots: Slot
   }
 
   async function receive({ key, log, result }: Progress): Promise<Receipt> {
+    await app.meter.slice(workspaceId);
     const entry = tracker.entries.get(key);
+    if (closed) throw connectionIsOver();
     if (entry?.stage !== 'running') return null;
     if (log) tracker.logOf(entry).write(log.text, log.from);
     const taken = !result || (await tracker.finish(entry, limitDepth(result)));
     const stored = !result && entry.log ? await entry.log.flush() : 0;
-    if (closed || !taken) throw conflict('This connection is over. Report again on the next.');
+    if (closed || !taken) throw connectionIsOver();
     return stored;
   }
 

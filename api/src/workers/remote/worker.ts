@@ -3,6 +3,7 @@ import { v7 } from 'uuid';
 import { openNetwork } from '../../outbound/network';
 import { monotonicClock } from '../../runtime/clock';
 import { messageOf } from '../../runtime/errors';
+import { createMeter } from '../../runtime/meter/meter';
 import { paced } from '../../runtime/pace';
 import { createRunner } from '../runner';
 import { FINAL_REPORT_MS, HEARTBEAT_TIMEOUT_MS, heartbeatInterval } from '../timing';
@@ -22,7 +23,7 @@ interface Options extends Pick<Hello, 'name' | 'queues' | 'slots' | 'processSlot
 /** The `belfry worker` program. `done` resolves once it has drained, and rejects if the server refuses it. */
 export function startOutsideWorker({ url, token, say, ...profile }: Options) {
   const id = v7();
-  const runner = createRunner(monotonicClock);
+  const runner = createRunner(monotonicClock, createMeter());
   const network = openNetwork();
   const buffer = createReportBuffer();
   const leaseTimer = setTimeout(runner.stopThoseWithRetries, profile.lease);
@@ -46,6 +47,7 @@ export function startOutsideWorker({ url, token, say, ...profile }: Options) {
     for (const order of orders) {
       const attempt = buffer.open(order.key);
       runner.start(order, {
+        account: id,
         network,
         log(text) {
           const paused = attempt.log(text);

@@ -1,11 +1,12 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { brotliDecompressSync, unzipSync } from 'node:zlib';
 import { decodeText } from '../../../definition/charsets';
-import { parseExactly } from '../../../definition/numbers';
-import type { Json } from '../../../definition/types';
+import type { Json, JsonObject } from '../../../definition/types';
 import { LARGEST_OUTPUT } from '../../../engine/results';
 import { messageOf } from '../../../runtime/errors';
 import { jsonSize } from '../../orders';
+import type { Slice } from '../executor';
+import { parseInSlices } from '../json';
 
 /** Leaves room for the rest of the output. */
 const LARGEST_BODY = LARGEST_OUTPUT - 256;
@@ -21,39 +22,39 @@ function decompress(bytes: Buffer, contentEncoding: string): Buffer {
   return bytes;
 }
 
-function parseIfJson(text: string, contentType: string): Json {
+async function parseIfJson(text: string, contentType: string, slice: Slice): Promise<Json> {
   if (!/json/i.test(contentType) && !/^\s*[[{]/.test(text)) return text;
-  try {
-    return parseExactly(text);
-  } catch {
-    return text;
-  }
+  return parseInSlices(text, slice).catch(() => text);
 }
 
-function cutToFit(text: string): string {
-  let cut = text;
-  for (let size = jsonSize(cut); size > LARGEST_BODY; size = jsonSize(cut)) {
+async function cutToFit(text: string, slice: Slice): Promise<string> {
+  for (let cut = text; ; ) {
+    await slice();
+    const size = jsonSize(cut);
+    if (size <= LARGEST_BODY) return cut;
     cut = cut.slice(0, Math.floor((cut.length * LARGEST_BODY) / size)).toWellFormed();
   }
-  return cut;
 }
 
 /**
  * A task's output, and the body as text for its log. `received` may be the start of a body that is over the limit.
  * A body that is not whole fails whoever reads it (see definition/expressions/unreadable.ts), and not the request.
  */
-export function readReply(
+export async function readReply(
   status: number,
   headers: IncomingHttpHeaders,
   received: Buffer,
-): { text: string; output: Json } {
+  slice: Slice,
+): Promise<{ text: string; output: Json }> {
   if (received.length === 0) return { text: '', output: { status, body: '' } };
-  const truncated = (text: string) => ({ text, output: { status, body: cutToFit(text), truncated: true } });
-  const unreadable = (text: string, why: string) => ({
+  const partial = async (text: string, mark: JsonObject) => ({
     text,
-    output: { status, body: cutToFit(text), unreadable: why },
+    output: { status, body: await cutToFit(text, slice), ...mark },
   });
+  const truncated = (text: string) => partial(text, { truncated: true });
+  const unreadable = (text: string, why: string) => partial(text, { unreadable: why });
 
+  await slice();
   let bytes = received;
   try {
     if (headers['content-encoding']) bytes = decompress(received, String(headers['content-encoding']));
@@ -65,7 +66,9 @@ export function readReply(
   const { text, problem } = decodeText(bytes, contentType);
   if (bytes.length > LARGEST_BODY) return truncated(text);
   if (problem) return unreadable(text, problem);
-  const body = parseIfJson(text, contentType);
+  await slice();
+  const body = await parseIfJson(text, contentType, slice);
+  await slice();
   const fits = bytes.length * LONGEST_ESCAPE <= LARGEST_BODY || jsonSize(body) <= LARGEST_BODY;
   return fits ? { text, output: { status, body } } : truncated(text);
 }

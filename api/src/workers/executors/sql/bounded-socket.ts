@@ -3,10 +3,15 @@ import { connect, type Socket } from 'node:net';
 import { Duplex } from 'node:stream';
 import { LARGEST_OUTPUT } from '../../../engine/results';
 import { type Network, RefusedAddress } from '../../../outbound/network';
+import type { ExecutionContext } from '../executor';
 import type { SqlTarget } from './target';
 
 /** A row takes more room on the wire than in JSON, but not this much more. */
 const MOST_BYTES = 4 * LARGEST_OUTPUT;
+/** The driver may buffer this much without asking. */
+const FREE_BYTES = 128 * 1024;
+/** What the driver parses in one slice: up to some thousands of rows. */
+const PIECE = 16 * 1024;
 
 export const ROW_TOO_LARGE = 'A row is far over the limit of 1 MB for an output, so the connection was closed.';
 
@@ -26,28 +31,55 @@ export function containErrors(stream: Duplex) {
   };
 }
 
-/** The socket that a driver is given. It closes once the driver has buffered too much, as for one huge value. */
+/**
+ * The socket that a driver is given. It passes bytes on in slices, and closes once the driver has buffered too much, as
+ * for one huge value.
+ */
 export class BoundedSocket extends Duplex {
   /** Bytes received since the last `release` or `keep`. */
   private pending = 0;
   private lastChunk = 0;
   private kept = 0;
+  private ready?: Promise<void>;
+  private giveBack?: () => void;
 
-  constructor(private readonly socket: Socket) {
+  constructor(
+    private readonly socket: Socket,
+    private readonly context: Pick<ExecutionContext, 'slice' | 'buffer'>,
+  ) {
     super();
     containErrors(this);
-    socket.on('data', (chunk) => {
-      this.pending += chunk.length;
-      this.lastChunk = chunk.length;
-      if (this.kept + this.pending <= MOST_BYTES) this.push(chunk);
-      else this.destroy(new Error(ROW_TOO_LARGE));
-    });
-    socket.on('error', (error) => this.destroy(error)).on('close', () => this.destroy());
+    void this.passOn()
+      .then(
+        () => this.destroy(),
+        (error) => this.destroy(error),
+      )
+      .then(() => this.giveBack?.());
+  }
+
+  private async passOn() {
+    for await (const chunk of this.socket as AsyncIterable<Buffer>) {
+      for (let from = 0; from < chunk.length; from += PIECE) {
+        const piece = chunk.subarray(from, from + PIECE);
+        this.pending += piece.length;
+        if (this.kept + this.pending > MOST_BYTES) throw new Error(ROW_TOO_LARGE);
+        // A driver doubles its buffer as it grows.
+        if (this.kept + this.pending > FREE_BYTES) this.giveBack ??= await this.context.buffer(2 * MOST_BYTES);
+        await this.ready;
+        await this.context.slice();
+        if (this.destroyed) return;
+        this.lastChunk = piece.length;
+        this.push(piece);
+      }
+    }
   }
 
   /** The driver has handed over a row or a notice, and holds its bytes no longer. */
   release() {
     this.pending = 0;
+    if (this.kept > FREE_BYTES) return;
+    this.giveBack?.();
+    this.giveBack = undefined;
   }
 
   /** The driver has read something that it holds until the query ends. */
@@ -59,9 +91,7 @@ export class BoundedSocket extends Duplex {
 
   /** Reads nothing more until the promise, if there is one, resolves. */
   holdUntil(ready?: Promise<void>) {
-    if (!ready || this.socket.isPaused()) return;
-    this.socket.pause();
-    void ready.then(() => this.socket.resume());
+    if (ready) this.ready = ready;
   }
 
   /** `pg` calls this and `setNoDelay` on its socket, which here is connected already. */

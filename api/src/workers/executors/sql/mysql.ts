@@ -79,7 +79,7 @@ export const dialect: Dialect = {
           command.on('result', (result: RowDataPacket | ResultSetHeader) => {
             if (!Array.isArray(result)) return listener.changed(result.affectedRows);
             socket.release();
-            listener.row((): Json[] => result);
+            socket.holdUntil(listener.row((): Json[] => result));
           });
         });
         const [warnings] = await promised.query<RowDataPacket[]>('show warnings');

@@ -59,7 +59,8 @@ function stream(client: pg.Client, socket: BoundedSocket, text: string, values: 
       },
       handleDataRow({ fields }: { fields: (string | null)[] }) {
         socket.release();
-        listener.row(() => fields.map((field, index) => (field === null ? null : (readers?.[index]?.(field) ?? null))));
+        const read = () => fields.map((field, index) => (field === null ? null : (readers?.[index]?.(field) ?? null)));
+        socket.holdUntil(listener.row(read));
       },
       handleCopyData() {
         socket.release();
@@ -69,6 +70,7 @@ function stream(client: pg.Client, socket: BoundedSocket, text: string, values: 
       },
       /** The tag ends in a count if the statement has one, as in `INSERT 0 3`. */
       handleCommandComplete({ text: tag }: { text: string }) {
+        socket.release();
         if (!readers) listener.start();
         readers = undefined;
         const count = / (\d+)$/.exec(tag)?.[1];

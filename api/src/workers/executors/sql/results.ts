@@ -1,6 +1,9 @@
-import type { Json, JsonObject } from '../../../definition/types';
+import type { Json } from '../../../definition/types';
 import { LARGEST_OUTPUT, OUTPUT_TOO_LARGE } from '../../../engine/results';
-import { jsonSize, limitDepth } from '../../orders';
+import type { AttemptResult } from '../../../engine/types';
+import { limitDepth } from '../../orders';
+import type { UnreadResult } from '../executor';
+import type { Spool } from '../spool';
 import type { ResultListener } from './session';
 
 const TOO_MANY_ROWS = `${OUTPUT_TOO_LARGE} Select fewer rows or columns.`;
@@ -8,16 +11,20 @@ const TOO_MANY_ROWS = `${OUTPUT_TOO_LARGE} Select fewer rows or columns.`;
 const LARGEST_ROWS = LARGEST_OUTPUT - 64;
 /** The output is never further from the end than a procedure's rows, its own result, and a `commit`. */
 const RESULTS_KEPT = 4;
+const SPOOLED_AT_ONCE = 16 * 1024;
 
 export interface StatementResult {
   columns?: string[];
-  rows: JsonObject[];
+  /** The rows as JSON with commas between: first those in `spool`, and then `rest`. They are `size` bytes in all. */
+  spool?: Spool;
+  rest: string;
+  size: number;
   rowCount: number;
-  /** Why `rows` is not the whole result. */
+  /** Why the rows are not the whole result. */
   problem?: string;
 }
 
-const emptyResult = (columns?: string[]): StatementResult => ({ columns, rows: [], rowCount: 0 });
+const emptyResult = (columns?: string[]): StatementResult => ({ columns, rest: '', size: 0, rowCount: 0 });
 
 function repeatedName(names: string[]): string | undefined {
   const seen = new Set<string>();
@@ -28,29 +35,37 @@ function repeatedName(names: string[]): string | undefined {
 export class ResultCollector implements ResultListener {
   private readonly latest: StatementResult[] = [];
   private current = emptyResult();
-  private size = 0;
 
-  constructor(private readonly onProblem: (reason: string) => void) {}
+  constructor(
+    private readonly openSpool: () => Spool,
+    private readonly onProblem: (reason: string) => void,
+  ) {}
 
   start(columns?: string[]) {
     this.current = emptyResult(columns);
-    this.size = 0;
-    if (this.latest.push(this.current) > RESULTS_KEPT) this.latest.shift();
+    if (this.latest.push(this.current) > RESULTS_KEPT) this.latest.shift()?.spool?.close();
     const repeated = columns && repeatedName(columns);
     if (repeated !== undefined) this.unreadable(`Two columns are named "${repeated}". Rename one with AS.`);
   }
 
-  row(read: () => Json[]) {
-    const { columns = [], rows, problem } = this.current;
-    this.current.rowCount++;
-    if (problem) return;
+  row(read: () => Json[]): Promise<void> | undefined {
+    const { current } = this;
+    current.rowCount++;
+    if (current.problem) return;
     const values = read();
-    const row = Object.fromEntries(columns.map((name, index) => [name, values[index] ?? null]));
+    const row = Object.fromEntries((current.columns ?? []).map((name, index) => [name, values[index] ?? null]));
     const checked = limitDepth({ ok: true, output: { rows: [row] } });
-    if (!checked.ok) return this.unreadable(checked.reason);
-    this.size += jsonSize(row) + 1;
-    if (this.size > LARGEST_ROWS) this.unreadable(TOO_MANY_ROWS);
-    else rows.push(row);
+    if (!checked.ok) return void this.unreadable(checked.reason);
+    const text = (current.size > 0 ? ',' : '') + JSON.stringify(row);
+    const size = current.size + Buffer.byteLength(text);
+    if (size >= LARGEST_ROWS) return void this.unreadable(TOO_MANY_ROWS);
+    current.size = size;
+    current.rest += text;
+    if (current.rest.length < SPOOLED_AT_ONCE) return;
+    const bytes = Buffer.from(current.rest);
+    current.rest = '';
+    current.spool ??= this.openSpool();
+    return current.spool.write(bytes);
   }
 
   changed(count: number) {
@@ -79,7 +94,13 @@ export class ResultCollector implements ResultListener {
 }
 
 /** Rows that are not whole are marked, so that no expression reads them: see definition/unreadable.ts. */
-export function outputOf({ rows, rowCount, problem }: StatementResult): Json {
-  if (!problem) return { rows, rowCount };
-  return problem === TOO_MANY_ROWS ? { rows, rowCount, truncated: true } : { rows: [], rowCount, unreadable: problem };
-}
+export const successWith = ({ spool, rest, size, rowCount, problem }: StatementResult): UnreadResult => ({
+  bytes: size,
+  async read(slice): Promise<AttemptResult> {
+    if (problem && problem !== TOO_MANY_ROWS) return { ok: true, output: { rows: [], rowCount, unreadable: problem } };
+    const spooled = (await spool?.read()) ?? '';
+    await slice();
+    const rows: Json = JSON.parse(`[${spooled}${rest}]`);
+    return { ok: true, output: { rows, rowCount, ...(problem && { truncated: true }) } };
+  },
+});

@@ -2,9 +2,9 @@ import type { SqlWork } from '../../../definition/kinds/sql';
 import type { AttemptResult } from '../../../engine/types';
 import { messageOf } from '../../../runtime/errors';
 import { failure } from '../../orders';
-import type { ExecutionContext } from '../executor';
+import type { ExecutionContext, UnreadResult } from '../executor';
 import { ROW_TOO_LARGE } from './bounded-socket';
-import { outputOf, ResultCollector } from './results';
+import { ResultCollector, successWith } from './results';
 import type { Dialect, SqlSession } from './session';
 
 const NOT_COMMITTED = 'The query left its transaction open, so that was rolled back. End it with "commit".';
@@ -22,13 +22,15 @@ export async function runQuery(
   dialect: Dialect,
   session: SqlSession,
   { query, params }: SqlWork,
-  { log, isStopping }: { log: ExecutionContext['log']; isStopping(): boolean },
-): Promise<AttemptResult> {
+  { log, spool, slice }: ExecutionContext,
+  isStopping: () => boolean,
+): Promise<AttemptResult | UnreadResult> {
+  await slice();
   const statements = dialect.codeOf(query).toLowerCase().split(';');
   const verbs = statements.flatMap((statement) => /[a-z]+/.exec(statement)?.[0] ?? []);
 
   if (!dialect.fitsInTransaction(verbs)) {
-    const results = new ResultCollector(() => {});
+    const results = new ResultCollector(spool, () => {});
     await session.query(query, params, results).catch((error) => {
       const reason = messageOf(error);
       const mayHaveCommitted = reason === ROW_TOO_LARGE || results.hasAny();
@@ -37,19 +39,20 @@ export async function runQuery(
     if (await session.inTransaction()) return failure(NOT_COMMITTED);
     const result = results.last(verbs);
     if (result.problem) log(`The query succeeded, but its rows cannot be read. ${result.problem}\n`);
-    return { ok: true, output: outputOf(result) };
+    return successWith(result);
   }
 
   await session.control('begin');
-  const result = await new Promise<AttemptResult>((resolve, reject) => {
+  await slice();
+  const result = await new Promise<AttemptResult | UnreadResult>((resolve, reject) => {
     // Among several statements, the rows with the problem may not be the ones that the output needs.
-    const results = new ResultCollector((problem) => verbs.length === 1 && resolve(rolledBack(problem)));
+    const results = new ResultCollector(spool, (problem) => verbs.length === 1 && resolve(rolledBack(problem)));
     session.query(query, params, results).then(() => {
       const last = results.last(verbs);
-      resolve(last.problem ? rolledBack(last.problem) : { ok: true, output: outputOf(last) });
+      resolve(last.problem ? rolledBack(last.problem) : successWith(last));
     }, reject);
   });
   if (isStopping()) return rolledBack('It was stopped.');
-  if (result.ok) await session.control('commit');
+  if ('read' in result) await session.control('commit');
   return result;
 }

@@ -7,8 +7,11 @@ import type { SqlTarget } from './target';
 export interface ResultListener {
   /** Begins a result. One that has no rows has no columns. */
   start(columns?: string[]): void;
-  /** `read` converts the row's values, and is not called for a row that is dropped. */
-  row(read: () => Json[]): void;
+  /**
+   * `read` converts the row's values, and is not called for a row that is dropped. If it returns a promise, read no more
+   * from the database until that resolves.
+   */
+  row(read: () => Json[]): Promise<void> | undefined;
   /** How many rows the statement changed. */
   changed(count: number): void;
   /** The result cannot be given as rows. */

@@ -1,0 +1,38 @@
+import type { Clock } from '../runtime/clock';
+
+/** Calls `over` once a task has had `length` of its own time, unless it is cancelled. Without a length, it never does. */
+export function startTimeLimit(clock: Clock, length: number | undefined, over: (length: number) => void) {
+  let waits = 0;
+  let countedAt = 0;
+  /** The waiting by which the timer has yet to be put off. */
+  let owed = 0;
+  let cancel: (() => void) | undefined;
+
+  function count() {
+    const now = clock.now();
+    if (waits > 0) owed += now - countedAt;
+    countedAt = now;
+  }
+
+  function arm(left: number, whole: number) {
+    owed = 0;
+    cancel = clock.at(clock.now() + left, () => {
+      count();
+      if (owed > 0) arm(owed, whole);
+      else over(whole);
+    });
+  }
+  if (length !== undefined) arm(length, length);
+
+  return {
+    cancel: () => cancel?.(),
+    /** The time until `wait` resolves is not the task's own. */
+    async leaveOut(wait: Promise<void>) {
+      count();
+      waits++;
+      await wait;
+      count();
+      waits--;
+    },
+  };
+}
