@@ -29,6 +29,7 @@ await build({
   entryPoints: [
     inApi('src/cli/belfry.ts'),
     inApi('src/jobs/reader-thread.ts'),
+    inApi('src/workers/lease-thread.ts'),
     inApi('src/workers/processes/helper.js'),
   ],
   entryNames: '[name]',

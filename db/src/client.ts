@@ -23,6 +23,8 @@ const POOL_SETTINGS: SessionSettings = {
 };
 
 export interface Database {
+  /** For a thread, which has to connect by itself. It may hold a password. */
+  url: string;
   /** Sees every workspace. For background work and caches, never for what a caller asks to read. */
   db: PostgresJsDatabase;
   /** A small separate pool for hand-written statements and heartbeats, so that other queries cannot delay them. */
@@ -66,6 +68,7 @@ export function connect(url: string): Database {
   const requestDb = drizzlePool(CALLERS_CONNECTIONS);
   const reserved = drizzlePool(2);
   return {
+    url,
     db,
     reserved,
     sql: sqlPool,

@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
-import { Worker, type WorkerOptions } from 'node:worker_threads';
+import type { Worker } from 'node:worker_threads';
 import pLimit from 'p-limit';
 import { inLineOrder, type Reading, readDefinition } from '../definition/parse';
 import type { Problem } from '../definition/yaml';
 import { limitExceeded, Refusal } from '../runtime/errors';
+import { startThread } from '../runtime/threads';
 import type { Calls, Reply } from './reader-thread';
 
 const LONGEST_INLINE = 16 * 1024;
@@ -12,14 +13,6 @@ const LONGEST_INLINE = 16 * 1024;
 /** YAML aliases can expand a short text to megabytes. This cheap test looks for a `*x` that matches some `&x`. */
 const mayHaveAliases = (source: string) =>
   [...new Set(source.match(/(?<=&)[^ \n]/g))].some((first) => source.includes(`*${first}`));
-
-function startThread(options: WorkerOptions): Worker {
-  if (!import.meta.url.endsWith('.ts')) return new Worker(new URL('./reader-thread.js', import.meta.url), options);
-  // From source, as in tests, the thread needs a loader of its own.
-  const entry = JSON.stringify(new URL('./reader-thread.ts', import.meta.url));
-  const load = `import('tsx/esm/api').then((tsx) => (tsx.register(), import(${entry})))`;
-  return new Worker(load, { ...options, eval: true });
-}
 
 /**
  * Parses definitions and imports without blocking the event loop. Large texts go, one at a time, to a worker thread,
@@ -50,7 +43,10 @@ export function createReader({ idleMs = 5000, memoryMb = 512 } = {}) {
 
   async function callThread<Result>(name: keyof Calls, args: unknown[]): Promise<Reply<Result>> {
     clearTimeout(idle);
-    thread ??= startThread({ resourceLimits: { maxOldGenerationSizeMb: memoryMb } }).on('error', endThread);
+    thread ??= startThread('jobs/reader-thread', { resourceLimits: { maxOldGenerationSizeMb: memoryMb } }).on(
+      'error',
+      endThread,
+    );
     try {
       thread.postMessage({ name, args });
       const [reply] = await once(thread, 'message');

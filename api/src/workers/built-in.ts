@@ -2,10 +2,11 @@ import { Gauge } from 'prom-client';
 import { NIL, v7 } from 'uuid';
 import { paced } from '../runtime/pace';
 import { createAttemptTracker, type TrackerApp } from './attempt-tracker';
+import { createOwnLease } from './own-lease';
 import { cancelContinuousRuns } from './planned-stop';
 import { createRunner } from './runner';
 import { createSlots } from './slots';
-import { DRAIN_MS, FINAL_REPORT_MS, heartbeatInterval } from './timing';
+import { DRAIN_MS, FINAL_REPORT_MS } from './timing';
 
 /** The worker inside every server. */
 export function startBuiltInWorker(app: TrackerApp) {
@@ -36,13 +37,15 @@ export function startBuiltInWorker(app: TrackerApp) {
       else trusted.delete(workspace.id);
       return (workspace.trusted || !process) && slots.hasRoom(workspace.id, process, workspace.quotas?.runningTasks);
     },
-    start: (order, entry) =>
+    start(order, entry) {
+      lease.guard();
       runner.start(order, {
         account: entry.attempt.workspaceId,
         network: app.outbound(trusted.has(entry.attempt.workspaceId)),
         log: (text) => tracker.logOf(entry).write(text),
         finish: (result) => tracker.finish(entry, result),
-      }),
+      });
+    },
     stop: runner.stop,
   });
 
@@ -55,22 +58,13 @@ export function startBuiltInWorker(app: TrackerApp) {
     },
   });
 
-  let leaseTimer: NodeJS.Timeout | undefined;
-  let heartbeats: NodeJS.Timeout | undefined;
-  const heartbeat = supervisor.watch('its heartbeat');
-
   const checks = paced(0, () =>
     Promise.all([
       supervisor.watch('finding lost workers').run(leases.expire),
       supervisor.watch('checking on running tasks').run(tracker.reconcile),
     ]),
   );
-  async function beat() {
-    // After a failover to a replica that was behind, this server's row may be missing.
-    if (!(await leases.renewOwn(id))) await leases.renew(registration, 'ONLINE');
-    leaseTimer?.refresh();
-    checks.poke();
-  }
+  const lease = createOwnLease(app, registration, { renewed: checks.poke, ranOut: runner.stopThoseWithRetries });
 
   async function finishWork() {
     tracker.drain();
@@ -93,20 +87,14 @@ export function startBuiltInWorker(app: TrackerApp) {
   };
 
   lifecycle.onStart(async () => {
-    await leases.renew(registration, 'ONLINE');
-    await leases.renewOwn(id);
-    leaseTimer = setTimeout(runner.stopThoseWithRetries, settings.leaseMs).unref();
-    heartbeats = setInterval(() => heartbeat.run(beat), heartbeatInterval(settings.leaseMs)).unref();
+    await lease.start();
     tracker.attach();
   });
   lifecycle.onDrain(drain);
   lifecycle.onStop(async () => {
     await drain();
-    clearTimeout(leaseTimer);
-    clearInterval(heartbeats);
     tracker.detach();
     runner.close();
-    // If this fails, the lease runs out instead.
-    if (heartbeats) await leases.renew(registration, 'STOPPED').catch(() => {});
+    await lease.end();
   });
 }
