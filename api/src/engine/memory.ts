@@ -54,6 +54,8 @@ export interface TaskMemory {
   stop?: 'due' | 'done';
   /** The task whose failure cancelled this one. */
   stoppedBy?: string;
+  /** The age that this attempt had when it was last extended. */
+  extended?: { attempt: number; age: number };
   /** Its attempt has been asked to stop, and `outcome` is what happens once it has. */
   stopping?: { since: number; outcome: 'cancel' | 'reopen' | 'fail' | 'timeOut' };
   children?: Children;

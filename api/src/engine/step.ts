@@ -40,6 +40,9 @@ function applyCommand(draft: StepDraft, command: SystemCommand): StepDraft {
     case 'report':
       report(draft, command);
       break;
+    case 'extend':
+      extend(draft, command);
+      break;
     case 'begin':
       begin(draft);
       break;
@@ -79,6 +82,13 @@ function report(draft: StepDraft, { task, attempt, result }: Named<'report'>) {
   const current = node && draft.task(node).attempt;
   if (!node || current?.number !== attempt || current.state !== 'RUNNING') return;
   if (current.workerId !== null || node.definition.kind === 'ping') finishAttempt(draft, node, result);
+}
+
+function extend(draft: StepDraft, { task, attempt }: Named<'extend'>) {
+  const node = draft.graph.nodes.get(task);
+  const current = node && draft.task(node).attempt;
+  if (!node || current?.number !== attempt || current.state !== 'RUNNING') return;
+  draft.update(node, {}, { extended: { attempt, age: draft.now - current.startedAt } });
 }
 
 const hasNotBegun = ({ head }: StepDraft) => head.startedAt === null && head.endedAt === null;

@@ -17,7 +17,8 @@ const LONGEST_STOP = 60_000;
 function timeoutAt({ attempt, memory }: Task, { timeout }: TaskDefinition): number {
   if (memory.children) return memory.stopping ? Infinity : deadlineOf(memory.children.stopwatch, timeout);
   if (!attempt || timeout === undefined) return Infinity;
-  return attempt.startedAt + timeout + (attempt.workerId ? WORKER_GRACE : 0);
+  const age = memory.extended?.attempt === attempt.number ? memory.extended.age : 0;
+  return attempt.startedAt + Math.max(timeout, age) + (attempt.workerId ? WORKER_GRACE : 0);
 }
 
 const waitEndsAt = ({ attempt }: Task, definition: TaskDefinition) =>

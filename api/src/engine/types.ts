@@ -119,6 +119,8 @@ export type Command =
   | { type: 'start'; task: string; workerId: string }
   /** An attempt is over, was stopped, or lost its worker. */
   | { type: 'report'; task: string; attempt: number; result: AttemptResult }
+  /** A server answers for an attempt that is past its timeout only because it waited for its share of that server. */
+  | { type: 'extend'; task: string; attempt: number }
   /** Fires every timer that is due. */
   | { type: 'wake' }
   /** Cancels a run with its cleanup tasks, whether or not it is being cancelled already. */

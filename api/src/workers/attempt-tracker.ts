@@ -21,6 +21,8 @@ import type { Slots } from './slots';
 
 /** An order of up to this many characters is sent without a share of `largeOrders`. */
 const SMALL_ORDER = 4096;
+/** Well within the time that the engine gives a worker to enforce a timeout. */
+const EXTEND_EVERY_MS = 10_000;
 
 export interface TrackerApp extends RunsApp {
   withRetries: WithRetries;
@@ -48,6 +50,8 @@ export interface TrackedAttempt {
   log?: LogWriter;
   /** Set if the attempt started under an earlier connection of its worker. */
   resumed?: boolean;
+  /** When it will have taken as long as its timeout, or was last extended long enough ago. */
+  extendAt?: number;
   /** Gives back the share that a large order holds, once this server no longer keeps the order. */
   releaseOrder?(): void;
 }
@@ -57,6 +61,7 @@ export interface TrackedAttempt {
  */
 export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
   const { slots } = worker;
+  const clock = app.clock.machine.monotonic;
   const entries = new Map<string, TrackedAttempt>();
   /** Slots reserved for attempts whose start is still being committed. */
   let reserved = 0;
@@ -124,7 +129,8 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
 
   /** A large order is made a second time once there is room, so that it takes none while it waits. */
   async function prepare(entry: TrackedAttempt, assignment: Assignment) {
-    const { workspaceId } = assignment;
+    const { workspaceId, definition } = assignment;
+    if (definition.timeout !== undefined) entry.extendAt = clock.now() + definition.timeout;
     try {
       const script = (await loadSecretsAndScript(entry, assignment)) ?? '';
       await app.meter.slice(workspaceId);
@@ -173,6 +179,20 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
     else if (entry?.stage === 'running') worker.stop(key);
   }
 
+  /**
+   * Keeps the engine from timing out the attempts that have waited for their share of this server. Those that an outside
+   * worker runs are left out, since it may have stopped enforcing their timeouts.
+   */
+  function extendOverdue() {
+    const now = clock.now();
+    for (const entry of entries.values()) {
+      if (now < (entry.extendAt ?? Infinity) || (worker.serves && entry.stage === 'running')) continue;
+      entry.extendAt = now + EXTEND_EVERY_MS;
+      const { workspaceId, runId, task, attempt } = entry.attempt;
+      app.runs.command(workspaceId, runId, { type: 'extend', task, attempt }).catch(() => {});
+    }
+  }
+
   /** Polls, since there is no event for the end of a drain. */
   async function until(done: () => boolean, signal?: AbortSignal) {
     while (!done() && !signal?.aborted) await sleep(10);
@@ -219,6 +239,7 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
 
     /** Stops the attempts that the database no longer wants run, and fails those that it lists but the worker lacks. */
     async reconcile() {
+      extendOverdue();
       const held = [...entries.keys()];
       const recorded = new Map((await app.leases.attemptsOf(worker)).map((attempt) => [keyOf(attempt), attempt]));
       for (const key of held) if (recorded.get(key)?.askedToStop !== false) stop(key);

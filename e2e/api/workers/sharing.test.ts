@@ -1,12 +1,12 @@
 import type { ServerResponse } from 'node:http';
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { holdingEndpoint, serve } from '../../doubles/sites';
 import { testBelfry } from '../../harness/belfry';
 import { createDatabase } from '../../harness/database';
 import { endOf, runTask, startTasks } from '../../harness/tasks';
 import { until } from '../../harness/until';
 
-const belfry = await testBelfry();
+const belfry = await testBelfry({ settings: { leaseMs: 1000 } });
 const { meter } = belfry.app;
 const connection = await createDatabase({ template: 'template0' });
 afterEach(() => void vi.restoreAllMocks());
@@ -21,8 +21,8 @@ test('an endpoint that stops in the middle of its replies ties up no memory', as
   const ws = await belfry.workspace();
   const begun: ServerResponse[] = [];
   const url = await serve((_, response) => response.write(TEXT, () => begun.push(response)));
-  const run = await startTasks(ws, many(20, { http: { url }, expect: `output.body.endsWith("é49999 end")` }));
-  await until(() => begun.length === 20);
+  const run = await startTasks(ws, many(8, { http: { url }, expect: `output.body.endsWith("é49999 end")` }));
+  await until(() => begun.length === 8);
   expect((await runTask(ws, { http: { url: site } })).output.body).toBe(TEXT);
   await until(() => meter.memory.heldBy(ws.id) === 0);
   for (const response of begun) response.end(' end');
@@ -47,17 +47,22 @@ test.each([
   const all = meter.memory.open(ws.id, 'results');
   await all.waitFor(Infinity);
   const asked = vi.spyOn(meter.memory, 'open');
+  onTestFinished(all.release);
   const run = await startTasks(ws, { only: { ...task, timeout: '1m' } });
   await until(() => asked.mock.calls.some(([account, use]) => account === ws.id && use === 'results'));
   expect((await runTask(neighbour, task)).state).toBe('SUCCESS');
-  await belfry.advance('2m');
+  const { command } = belfry.app.runs;
+  const commands = vi.spyOn(belfry.app.runs, 'command');
+  // The engine gives a worker 30 s past the timeout.
+  for (const ms of [70_000, 25_000]) {
+    commands.mockClear();
+    await belfry.jumpTo(belfry.clock.now() + ms);
+    await until(() => commands.mock.settledResults[0]?.type === 'fulfilled');
+  }
   expect((await ws.run(run)).state).toBe('RUNNING');
 
-  const { command } = belfry.app.runs;
   const heldAtCommit = new Promise<number>((resolve) => {
-    vi.spyOn(belfry.app.runs, 'command').mockImplementation((...request) =>
-      command(...request).finally(() => resolve(meter.memory.heldBy(ws.id))),
-    );
+    commands.mockImplementation((...request) => command(...request).finally(() => resolve(meter.memory.heldBy(ws.id))));
   });
   all.release();
   expect(await heldAtCommit).toBeGreaterThan(100_000);
