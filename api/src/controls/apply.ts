@@ -72,7 +72,7 @@ export async function applyControl(app: RunsApp, access: Access, args: ControlAr
 /** The step that `applyControl` would commit, described rather than applied. */
 export async function previewControl(app: RunsApp, access: Access, args: ControlArgs): Promise<ControlPreview> {
   const command = await commandOf(app, access, args);
-  return app.runs.inspect(access.workspace.id, args.run, (run) => {
+  const describe = (run: LiveRun): ControlPreview => {
     const {
       head,
       tasks,
@@ -91,5 +91,6 @@ export async function previewControl(app: RunsApp, access: Access, args: Control
         return starts || to !== before?.state ? { name, from: before?.state ?? null, to, starts } : [];
       }),
     };
-  });
+  };
+  return app.runs.inspect(access.workspace.id, args.run, describe, 'latest' in command ? command.latest : undefined);
 }

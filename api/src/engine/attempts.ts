@@ -4,6 +4,7 @@ import { messageOf } from '../runtime/errors';
 import type { StepDraft } from './draft';
 import type { Node } from './graph';
 import type { TaskMemory } from './memory';
+import { hasRoomFor, isOutputRead, TOO_MUCH_KEPT } from './outputs';
 import { end, outputProblem, reset, retryOrFail, succeed } from './results';
 import { scopeOf } from './scope';
 import type { AttemptResult, AttemptState } from './types';
@@ -51,11 +52,16 @@ export function unmetExpectation(
 }
 
 function checked(draft: StepDraft, node: Node, result: AttemptResult): AttemptResult {
-  const unfit = outputProblem(result.output ?? null);
-  if (!result.ok) return unfit ? { ...result, output: null } : result;
-  if (unfit) return { ok: false, reason: unfit };
-  const unmet = unmetExpectation(draft, node, result.output);
-  return unmet ? { ok: false, reason: unmet, output: result.output } : result;
+  const output = result.output ?? null;
+  const unfit = outputProblem(output);
+  if (unfit) return result.ok ? { ok: false, reason: unfit } : { ...result, output: null };
+  const unmet = result.ok && unmetExpectation(draft, node, output);
+  const judged: AttemptResult = unmet ? { ok: false, reason: unmet, output } : result;
+  if (hasRoomFor(draft.base, output)) return judged;
+  if (!judged.ok) return { ...judged, output: null };
+  const { kind, block } = node.definition;
+  const isKept = kind === 'job' || block === 'on-success' || isOutputRead(draft.job, draft.head, node.name);
+  return isKept ? { ok: false, reason: TOO_MUCH_KEPT } : judged;
 }
 
 export function finishAttempt(draft: StepDraft, node: Node, reported: AttemptResult) {

@@ -3,6 +3,8 @@ import { MOST_CHILDREN } from '../definition/kinds/job';
 import type { Json, JsonObject, Scope, TaskDefinition } from '../definition/types';
 import { isSuspended, type StepDraft } from './draft';
 import type { Node } from './graph';
+import { sizeOf } from './outputs';
+import { LARGEST_OUTPUT } from './results';
 import type { Run } from './run';
 import { taskAt } from './task-table';
 
@@ -43,8 +45,15 @@ export function itemsOf({ forEach }: TaskDefinition & { kind: 'job' }, scope: Sc
   return items;
 }
 
-/** A child's output: that of each of its tasks that has one, by name. */
+/** A child's output: that of each of its tasks that has one, by name. It stops once it is too large to be an output. */
 export function outputOf(run: Run | StepDraft): JsonObject {
-  const tasks = Array.from(run.graph.nodes.values(), (node) => taskAt(run, node));
-  return Object.fromEntries(tasks.filter(({ output }) => output !== null).map(({ name, output }) => [name, output]));
+  const outputs: [string, Json][] = [];
+  let bytes = 0;
+  for (const node of run.graph.nodes.values()) {
+    const { name, output } = taskAt(run, node);
+    if (output !== null) outputs.push([name, output]);
+    bytes += sizeOf(output);
+    if (bytes > LARGEST_OUTPUT) break;
+  }
+  return Object.fromEntries(outputs);
 }

@@ -6,6 +6,7 @@ import { checkFit, isRetryable, type RunControl, type TaskControl } from './fit'
 import { isHandler, type Node, withDescendants } from './graph';
 import { onLatest } from './latest';
 import { whyBlockedByNeed } from './needs';
+import { hasRoomFor, TOO_MUCH_KEPT } from './outputs';
 import { reopen, repair } from './repair';
 import { acceptForced, end, failFinally, outputProblem, reset } from './results';
 import { nodeOf, type Run } from './run';
@@ -124,6 +125,7 @@ function force(draft: StepDraft, node: Node, command: Force): string {
     command.output ?? (node.definition.kind === 'gate' ? decisionOutput(command) : draft.task(node).output);
   const problem = outputProblem(output);
   if (problem) throw limitExceeded(problem);
+  if (command.output != null && !hasRoomFor(draft.base, output)) throw limitExceeded(TOO_MUCH_KEPT);
   draft.update(node, { output }, overridden(draft));
   return describeControl('Forced', command);
 }

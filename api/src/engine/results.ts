@@ -2,6 +2,7 @@ import type { Json, TaskDefinition } from '../definition/types';
 import type { StepDraft } from './draft';
 import type { Node } from './graph';
 import type { TaskMemory } from './memory';
+import { sizeOf } from './outputs';
 import type { Notice, Origin, TaskState } from './types';
 
 export const LARGEST_OUTPUT = 1024 * 1024;
@@ -12,8 +13,7 @@ const NO_LONGER_WAITING: TaskMemory = { hold: undefined, retryAt: undefined, sto
 export function outputProblem(output: Json): string | null {
   if (output === null) return null;
   try {
-    const text = JSON.stringify(output);
-    return Buffer.byteLength(text) > LARGEST_OUTPUT ? OUTPUT_TOO_LARGE : null;
+    return sizeOf(output) > LARGEST_OUTPUT ? OUTPUT_TOO_LARGE : null;
   } catch {
     return 'The output is nested too deeply to be stored.';
   }

@@ -1,6 +1,7 @@
 import type { TaskDefinition } from '../definition/types';
 import { notFound } from '../runtime/errors';
 import { graphOf, type Node, untouchedTask } from './graph';
+import { sizeOf } from './outputs';
 import { isActive, TASK_STATES } from './states';
 import { type TaskTable, taskAt, writeTask } from './task-table';
 import type { Changes, JobVersion, RunHead, Task } from './types';
@@ -13,6 +14,8 @@ export interface Run extends TaskTable {
   active: Set<Node>;
   /** Tasks that only other versions of the job have. One that comes back goes on numbering its attempts. */
   retired: Map<string, Task> | null;
+  /** Of the outputs that are in memory. */
+  outputBytes: number;
 }
 
 type StartFields =
@@ -58,6 +61,7 @@ export function restoreRun(job: JobVersion, head: RunHead, tasks: Task[]): Run {
     head,
     active: new Set(),
     retired: null,
+    outputBytes: 0,
   };
   for (const task of tasks) replace(run, task);
   return run;
@@ -68,6 +72,12 @@ export const onVersion = (run: Run, job: JobVersion): Run =>
 
 /** Returns the task that was there before. */
 function replace(run: Run, task: Task): Task {
+  const before = put(run, task);
+  if (before.output !== task.output) run.outputBytes += sizeOf(task.output) - sizeOf(before.output);
+  return before;
+}
+
+function put(run: Run, task: Task): Task {
   const node = run.graph.nodes.get(task.name);
   if (!node) {
     run.retired ??= new Map();

@@ -1,47 +1,85 @@
-import { type Queryable, runs } from '@belfry/db';
-import { and, isNotNull, notInArray } from 'drizzle-orm';
-import type { Tick } from '../runtime/alarms';
-import type { RunRef } from './commit/cache';
-import type { Request } from './commit/requests';
+import { runs } from '@belfry/db';
+import { and, gt, lte, sql } from 'drizzle-orm';
+import { groupBy } from '../runtime/by-key';
+import type { Runtime } from '../runtime/runtime';
+import { RUN_TIMERS } from './commit/after-commit';
+import type { Outcome } from './types';
 
 const PAGE = 1000;
 const RETRY_MS = 1000;
+const SWEEP_MS = 5000;
+/** A workspace's other requests wait behind its timers, so it is sent runs of about this many tasks at a time. */
+const MOST_TASKS = 10_000;
 
-/** Resolves with whether the run changed. It does not wait for a workspace that is put off. */
-const wake = (submit: (request: Request) => void, { workspaceId, runId }: RunRef) =>
-  new Promise<boolean>((done) => {
-    const unchanged = () => done(false);
-    submit({
-      kind: 'command',
-      workspaceId,
-      runId,
-      command: { type: 'wake' },
-      resolve: ({ changed }) => done(changed),
-      reject: unchanged,
-      onPutOff: unchanged,
-    });
+interface Due {
+  runId: string;
+  taskCounts: number[];
+}
+
+function firstOf(due: Due[]): Due[] {
+  let tasks = 0;
+  return due.filter(({ taskCounts }) => {
+    const fits = tasks < MOST_TASKS;
+    for (const count of taskCounts) tasks += count;
+    return fits;
   });
+}
 
-/** Wakes the runs whose timers are due: retries, timeouts and waits. The commit loop reports those that fail. */
-export const runTimers =
-  (db: Queryable, submit: (request: Request) => void): Tick =>
-  async (now) => {
-    /** Workspaces of which no due run could be woken. They are left out, so that they cannot fill every page. */
-    const stuck: string[] = [];
-    while (true) {
-      const earliest = await db
-        .select({ workspaceId: runs.workspaceId, runId: runs.id, wakeAt: runs.wakeAt })
+/**
+ * Wakes the runs whose timers are due: retries, timeouts and waits. No workspace waits for another's: one whose runs are
+ * being woken is left out until they are. The commit loop reports those that fail.
+ */
+export function startRunTimers(
+  { database: { db }, alarms, clock, lifecycle, suspensions }: Runtime,
+  wake: (workspaceId: string, runId: string) => Promise<Outcome>,
+) {
+  const waking = new Map<string, Promise<void>>();
+  /** Workspaces of which no run could be woken. They are sent all that is due next, or those runs would hide the rest. */
+  const stuck = new Set<string>();
+  let moves = 0;
+
+  async function wakeAll(workspaceId: string, due: Due[]) {
+    const sent = stuck.delete(workspaceId) ? due : firstOf(due);
+    const results = await Promise.allSettled(sent.map(({ runId }) => wake(workspaceId, runId)));
+    const hasMoved = results.some((result) => result.status === 'fulfilled' && result.value.changed);
+    if (hasMoved) moves++;
+    else if (results.some(({ status }) => status === 'rejected')) stuck.add(workspaceId);
+    waking.delete(workspaceId);
+    const hasMore = hasMoved || sent.length < due.length;
+    alarms.wake(RUN_TIMERS, clock.now() + (hasMore ? 0 : RETRY_MS));
+  }
+
+  async function tick(now: number) {
+    const active = suspensions.leaveOut(runs.workspaceId);
+    const leftOut = [...waking.keys()];
+    let due: (Due & { workspaceId: string })[];
+    do {
+      due = await db
+        .select({ workspaceId: runs.workspaceId, runId: runs.id, taskCounts: runs.taskCounts })
         .from(runs)
-        .where(and(isNotNull(runs.wakeAt), stuck.length > 0 ? notInArray(runs.workspaceId, stuck) : undefined))
+        .where(and(lte(runs.wakeAt, now), active, sql`${runs.workspaceId} <> all(${sql.param(leftOut)}::uuid[])`))
         .orderBy(runs.wakeAt)
         .limit(PAGE);
-      const due = earliest.filter(({ wakeAt }) => wakeAt !== null && wakeAt <= now);
-      if (due.length === 0) {
-        const next = earliest[0]?.wakeAt ?? null;
-        return stuck.length > 0 ? Math.min(next ?? Infinity, now + RETRY_MS) : next;
+      for (const [workspaceId, own] of groupBy(due, (run) => run.workspaceId)) {
+        leftOut.push(workspaceId);
+        if (!waking.has(workspaceId)) waking.set(workspaceId, wakeAll(workspaceId, own));
       }
-      const changed = await Promise.all(due.map((run) => wake(submit, run)));
-      const moving = new Set(due.filter((_, i) => changed[i]).map((run) => run.workspaceId));
-      stuck.push(...new Set(due.map((run) => run.workspaceId).filter((id) => !moving.has(id))));
+    } while (due.length === PAGE);
+    const [next] = await db
+      .select({ wakeAt: runs.wakeAt })
+      .from(runs)
+      .where(and(gt(runs.wakeAt, now), active))
+      .orderBy(runs.wakeAt)
+      .limit(1);
+    return next?.wakeAt ?? null;
+  }
+
+  alarms.registerLocal(RUN_TIMERS, SWEEP_MS, tick);
+  lifecycle.onSettle(async () => {
+    for (let before = -1; before !== moves; ) {
+      before = moves;
+      await tick(clock.now());
+      await Promise.all(waking.values());
     }
-  };
+  });
+}

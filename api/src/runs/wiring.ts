@@ -1,4 +1,5 @@
 import type { Run } from '../engine/run';
+import type { Latest } from '../engine/types';
 import { isId } from '../graphql/input';
 import type { Resolvers } from '../graphql/resolvers';
 import type { JobsApp } from '../jobs/feature';
@@ -6,7 +7,6 @@ import { notFound } from '../runtime/errors';
 import { poll } from '../runtime/poll';
 import { jobsWithWaitingRuns } from './admission/admit-runs';
 import { childActionManager } from './children/manager';
-import { RUN_TIMERS } from './commit/after-commit';
 import { createRunCache } from './commit/cache';
 import { createLoop } from './commit/loop';
 import { createRunQuota } from './commit/quota';
@@ -20,7 +20,7 @@ import { runIdAt } from './run-id';
 import { StartResolver } from './start.resolver';
 import { RunStatusResolver } from './status.resolver';
 import { TaskRunResolver } from './task-run.resolver';
-import { runTimers } from './timers';
+import { startRunTimers } from './timers';
 import { STOP_ATTEMPT, WORK_WAITS } from './topics';
 import type { Outcome } from './types';
 
@@ -65,13 +65,13 @@ export function withRuns(app: JobsApp): RunsApp {
       about(runId, (resolve, reject) =>
         loop.submit({ kind: 'command', workspaceId, runId, command, audit, resolve, reject }),
       ),
-    async inspect<T>(workspaceId: string, runId: string, look: (run: Run) => T) {
+    async inspect<T>(workspaceId: string, runId: string, look: (run: Run) => T, latest?: Latest) {
       let seen: T | undefined;
       const read = (run: Run) => {
         seen = look(run);
       };
       await about(runId, (resolve, reject) =>
-        loop.submit({ kind: 'inspect', workspaceId, runId, read, resolve, reject }),
+        loop.submit({ kind: 'inspect', workspaceId, runId, read, latest, resolve, reject }),
       );
       return seen as T;
     },
@@ -93,7 +93,7 @@ export function withRuns(app: JobsApp): RunsApp {
   });
   poll(app, 'ready tasks', 1000, findWork);
   poll(app, 'queued runs', 5000, async () => (await jobsWithWaitingRuns(database.db)).forEach(loop.admit));
-  app.alarms.registerLocal(RUN_TIMERS, 5000, runTimers(database.db, loop.submit));
+  startRunTimers(app, (workspaceId, runId) => runs.command(workspaceId, runId, { type: 'wake' }));
   lifecycle.onSettle(() => findWork().then(loop.idle));
   lifecycle.onStop(loop.stop);
   const runChildActions = childActionManager({ ...app, runs });

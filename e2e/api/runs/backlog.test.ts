@@ -22,7 +22,13 @@ async function backlog(priorities: number[], url = belfry.url) {
 /** A dispatcher with endless room, whose claims are never carried out. */
 async function dispatcherFor({ id }) {
   const dispatcher = createDispatcher();
-  dispatcher.workers.set('worker', { id: 'worker', serves: null, reserve: () => true, unreserve() {} });
+  dispatcher.workers.set('worker', {
+    id: 'worker',
+    serves: null,
+    capabilities: new Set(['http']),
+    reserve: () => true,
+    unreserve() {},
+  });
   const queueRules = { workspace: { id }, queues: new Map([['heap', { servedBy: 'BUILT_IN', limit: null }]]) };
   async function poll() {
     for (const head of await headOfEachList(sql)) if (head.workspaceId === id) dispatcher.discovered(head, head);

@@ -4,6 +4,8 @@ import type postgres from 'postgres';
 import type { Command } from '../../engine/types';
 import type { CurrentJob } from '../../jobs/feature';
 import { type MaintenanceWindow, readWindows } from '../../jobs/maintenance-windows';
+import { groupBy } from '../../runtime/by-key';
+import type { Budget } from '../commit/budget';
 import { byKey, type RunRef } from '../commit/cache';
 import type { JobRef, Start } from '../commit/requests';
 import { RUN_MEMORY } from '../shapes';
@@ -34,7 +36,12 @@ const READ_CANDIDATES = `
         select ${COLUMNS}, backfill_id, b.parallelism, b.cancelled_at is not null and version = 1, null from runs
         where ${WAITING} and backfill_id = b.id order by id limit b.parallelism) r
       where b.workspace_id = w."workspaceId" and b.job_id = w."jobId"
-  ) c order by c.id`;
+  ) c limit $2`;
+
+/** What reading and deciding a candidate counts for. */
+const CANDIDATE_BYTES = 200;
+
+type CandidateRow = Omit<Candidate, 'held'> & { jobId: string; memory: string | null };
 
 const READ_BACKFILLS = `
   select b.* from ${WANTED}, lateral (
@@ -56,23 +63,48 @@ function admitOrHold(job: CurrentJob, candidates: Candidate[], window: Maintenan
 }
 
 /**
+ * The candidates of as many jobs as the round has room for, and the ids of the other jobs. A decision takes all of a job's, so
+ * a round that commits apart reads those of its first job however many they are.
+ */
+async function readCandidates(sql: postgres.ISql, jobs: CurrentJob[], budget: Budget) {
+  const read = (some: CurrentJob[], most: number | null) => {
+    const refs = JSON.stringify(some.map(({ workspaceId, id }) => ({ workspaceId, jobId: id })));
+    return sql.unsafe<CandidateRow[]>(READ_CANDIDATES, [refs, most], { prepare: true }).execute();
+  };
+  const most = budget.mostBytes / CANDIDATE_BYTES;
+  const rows = await read(jobs, most + 1);
+  let end = rows.length > most ? jobs.findIndex(({ id }) => id === rows[most]?.jobId) : jobs.length;
+  const [first] = jobs;
+  const isLarge = end === 0 && first && budget.allows(first.workspaceId, rows.length * CANDIDATE_BYTES);
+  if (isLarge) end = 1;
+  const unread = new Set(jobs.slice(end).map(({ id }) => id));
+  return { unread, byJob: groupBy(isLarge ? await read([first], null) : rows, (row) => row.jobId) };
+}
+
+function storedCandidate(row: CandidateRow): Candidate {
+  const memory = row.memory ? RUN_MEMORY.decode(JSON.parse(row.memory)) : {};
+  return { ...row, held: isHeldTestOrBackfill({ ...row, memory }) };
+}
+
+/**
  * Locks the jobs for the rest of the transaction, and returns the commands for their waiting runs, `starts` included.
  * Runs are only admitted under this lock, which is what enforces `overlap` across servers.
- * A job that has changed since it was read is given to `onStale` instead.
+ * A job that has changed since it was read is given to `defer` instead, and so is one that the round has no room for.
  */
 export async function admitRuns(
   sql: postgres.ISql,
   jobs: CurrentJob[],
   starts: Start[],
   now: number,
-  onStale: (job: JobRef) => void,
-): Promise<(RunRef & { command: Command })[]> {
+  budget: Budget,
+  defer: (job: JobRef, isStale: boolean) => void,
+): Promise<(RunRef & JobRef & { command: Command })[]> {
   const refs = jobs.map(({ workspaceId, id }) => ({ workspaceId, jobId: id })).sort(byKey((ref) => ref.jobId));
   const query = <Row extends object>(text: string) =>
     sql.unsafe<Row[]>(text, [JSON.stringify(refs)], { prepare: true }).execute();
   const [locked, stored, windowOver, backfills] = await Promise.all([
     query<{ jobId: string; revision: number | null }>(LOCK_JOBS),
-    query<Omit<Candidate, 'held'> & { jobId: string; memory: string | null }>(READ_CANDIDATES),
+    readCandidates(sql, jobs, budget),
     readWindows(
       sql,
       jobs.map((job) => job.workspaceId),
@@ -84,14 +116,10 @@ export async function admitRuns(
       : [],
   ]);
   const backfillOf = new Map(backfills.map((backfill) => [backfill.id, backfill]));
-  const candidates = new Map<string, Candidate[]>(jobs.map((job) => [job.id, []]));
-  for (const run of stored) {
-    const memory = run.memory ? RUN_MEMORY.decode(JSON.parse(run.memory)) : {};
-    candidates.get(run.jobId)?.push({ ...run, held: isHeldTestOrBackfill({ ...run, memory }) });
-  }
+  const newcomers = new Map<string, Candidate[]>(jobs.map((job) => [job.id, []]));
   for (const { runId, start } of starts) {
     const backfill = backfillOf.get(start.backfillId ?? '');
-    candidates.get(start.jobId)?.push({
+    newcomers.get(start.jobId)?.push({
       id: runId,
       state: 'QUEUED',
       trigger: start.trigger,
@@ -106,13 +134,22 @@ export async function admitRuns(
   const revisions = new Map(locked.map(({ jobId, revision }) => [jobId, revision]));
   return jobs.flatMap((job) => {
     const { workspaceId, id: jobId } = job;
-    if (revisions.get(jobId) !== job.revision) {
-      onStale({ workspaceId, jobId });
+    const isStale = revisions.get(jobId) !== job.revision;
+    if (isStale || stored.unread.has(jobId)) {
+      defer({ workspaceId, jobId }, isStale);
       return [];
     }
     const { name, tags } = job.latest.definition;
-    const commands = admitOrHold(job, candidates.get(jobId) ?? [], windowOver({ workspaceId, name, tags }), now);
-    return [...commands].map(([runId, command]) => ({ workspaceId, runId, command }));
+    const commands = budget.measure(workspaceId, () => {
+      const older = (stored.byJob.get(jobId) ?? []).map(storedCandidate).sort((a, b) => (a.id < b.id ? -1 : 1));
+      return admitOrHold(
+        job,
+        [...older, ...(newcomers.get(jobId) ?? [])],
+        windowOver({ workspaceId, name, tags }),
+        now,
+      );
+    });
+    return [...commands].map(([runId, command]) => ({ workspaceId, jobId, runId, command }));
   });
 }
 

@@ -1,19 +1,22 @@
 import { LRUCache } from 'lru-cache';
-import { createTally, withSharedBudget } from '../../definition/expressions/cost';
+import { withSharedBudget } from '../../definition/expressions/cost';
 import { ExpressionError } from '../../definition/expressions/evaluate';
 import { renderJson } from '../../definition/expressions/templates';
 import type { Json, JsonObject, Scope, TaskDefinition } from '../../definition/types';
 import { type ChildAction, itemsOf, outputOf, pendingChildAction } from '../../engine/child-actions';
+import { sizeOf } from '../../engine/outputs';
 import { LARGEST_OUTPUT } from '../../engine/results';
 import { type Run, taskOf } from '../../engine/run';
 import { scopeOf } from '../../engine/scope';
 import type { ChildActionResult, RunHead } from '../../engine/types';
-import { Refusal } from '../../runtime/errors';
+import { isTransient, Refusal } from '../../runtime/errors';
 import type { RunsApp } from '../feature';
 import { isRegular } from '../health';
 import { childKey, childrenAt, type TaskChildren } from './child-keys';
 
 const BATCH = 250;
+/** The params of the children that one action starts. */
+const BATCH_BYTES = 256 * 1024;
 const CONTROL_REASON = {
   pause: 'Its parent run was paused.',
   resume: undefined,
@@ -43,7 +46,7 @@ export function childActionRequestOf(workspaceId: string, run: Run, task: string
 
 /** Returns the function that carries out a child action. An action may be cut short, repeated, or run by two servers at once. */
 export function childActionRunner(app: RunsApp) {
-  const { runs, database } = app;
+  const { runs, database, meter } = app;
   /** So that a `forEach` does not evaluate its whole list again for each child. */
   const lists = new LRUCache<string, Json[]>({ maxSize: 8_000_000, sizeCalculation: (l) => JSON.stringify(l).length });
 
@@ -55,15 +58,15 @@ export function childActionRunner(app: RunsApp) {
     return items;
   }
 
-  async function startChild(request: ChildActionRequest, jobId: string, index: number, item: Json) {
-    const { workspaceId, runId, task, attempt, definition, head, scope, children } = request;
+  async function startChild(request: ChildActionRequest, jobId: string, index: number, params: JsonObject) {
+    const { workspaceId, runId, task, attempt, head, children } = request;
     const command = { type: 'startChild', attempt } as const;
     const { run, changed } = await runs.start({
       workspaceId,
       jobId,
       trigger: isRegular(head) ? 'PARENT' : head.trigger,
       key: childKey(request, index),
-      params: withSharedBudget(() => renderJson(definition.params, { ...scope, item })) as JsonObject,
+      params,
       scheduledFor: head.scheduledFor,
       countsUntil: head.countsUntil,
       dates: head.input,
@@ -75,18 +78,29 @@ export function childActionRunner(app: RunsApp) {
   }
 
   async function start(request: ChildActionRequest, jobId: string, room: number): Promise<ChildActionResult> {
-    const { workspaceId, attempt, children } = request;
-    const items = itemsFor(request);
+    const { workspaceId, attempt, children, definition, scope } = request;
     const resumed = attempt > children.generation;
     const earlier = resumed ? await childrenAt(database.db, request, children.next, BATCH) : [];
-    const starts: Promise<void>[] = [];
-    const tally = createTally();
+    await meter.slice(workspaceId);
+    const items = itemsFor(request);
+    const paramsAt = new Map<number, JsonObject>();
+    const end = Math.min(children.total, children.next + BATCH);
     let next = children.next;
-    for (; next < Math.min(children.total, children.next + BATCH) && starts.length < room; next++) {
-      if (tally.hasHadShare(workspaceId)) break;
+    for (let bytes = 0; next < end && paramsAt.size < room && bytes < BATCH_BYTES; next++) {
       if (earlier[next - children.next]?.state === 'SUCCESS') continue;
-      starts.push(tally.count(workspaceId, () => startChild(request, jobId, next, items[next] ?? null)));
+      if (paramsAt.size > 0) await meter.slice(workspaceId);
+      const item = items[next] ?? null;
+      try {
+        const params = withSharedBudget(() => renderJson(definition.params, { ...scope, item })) as JsonObject;
+        paramsAt.set(next, params);
+        bytes += sizeOf(params);
+      } catch (error) {
+        // The next action meets it first, so the children that start do not depend on where a batch ends.
+        if (paramsAt.size > 0) break;
+        throw error;
+      }
     }
+    const starts = Array.from(paramsAt, ([index, params]) => startChild(request, jobId, index, params));
     // Wait for every start, even if one has failed. Otherwise a cancel could be sent before a child exists.
     await Promise.allSettled(starts);
     await Promise.all(starts);
@@ -120,7 +134,7 @@ export function childActionRunner(app: RunsApp) {
     /** Past the limit the task fails whatever the rest hold, so they are not kept. */
     const measured = (output: Json) => {
       if (size > LARGEST_OUTPUT) return null;
-      size += JSON.stringify(output).length;
+      size += sizeOf(output);
       return output;
     };
     for (let from = 0; from < children.total && size <= LARGEST_OUTPUT; from += BATCH) {
@@ -141,7 +155,7 @@ export function childActionRunner(app: RunsApp) {
       if (action.action !== 'start') return await collect(request);
       return await app.jobs.withNamed(workspaceId, definition.job, ({ id }) => start(request, id, action.room));
     } catch (error) {
-      if (!(error instanceof Refusal || error instanceof ExpressionError)) throw error;
+      if (isTransient(error) || !(error instanceof Refusal || error instanceof ExpressionError)) throw error;
       return { action: 'fail', attempt, reason: `"${definition.job}" could not be run as a child. ${error.message}` };
     }
   };

@@ -10,6 +10,7 @@ import type { AttemptRef } from '../types';
 import type { Answer, Applied } from './apply';
 import type { Parts, Workspaces } from './load';
 import type { JobRef } from './requests';
+import { omitIdleOutputs } from './restore';
 import { storable } from './rows';
 import type { Touched } from './staging';
 import { type StoredRun, snapshotOf } from './stored-run';
@@ -32,14 +33,17 @@ function callsForAdmission({ stored: { run }, before }: Touched, considered: boo
   return head.startedAt === null && head.waitsFor === null && !considered;
 }
 
-function give(answer: Answer, workspaces: Workspaces) {
+/** Reads the run now, since the next round may have changed it by the time that the answer is given. */
+function replyTo(answer: Answer, workspaces: Workspaces): () => void {
   const { request } = answer;
-  if ('error' in answer) return request.reject(answer.error);
+  if ('error' in answer) return () => request.reject(answer.error);
   const { workspaceId } = request;
   const run = Object.assign(snapshotOf(answer.stored, answer.stored.version), { workspaceId });
-  const secrets = workspaces.get(workspaceId)?.secrets;
-  run.reason &&= secrets ? storable(run.reason, secrets) : null;
-  request.resolve({ run, changed: answer.changed });
+  return () => {
+    const secrets = workspaces.get(workspaceId)?.secrets;
+    run.reason &&= secrets ? storable(run.reason, secrets) : null;
+    request.resolve({ run, changed: answer.changed });
+  };
 }
 
 /** Frees the slots of the claims whose task did not start, and notes those that another server started first. */
@@ -99,6 +103,7 @@ export function afterCommit(parts: Parts, applied: Applied, claims: Claim[], eff
     const { head } = stored.run;
     stored.version++;
     for (const effect of touched.effects) guarded(() => carryOut(stored, effect));
+    guarded(() => omitIdleOutputs(stored.run, touched.tasks.values()));
     const { wakeAt } = head;
     if (wakeAt !== null && wakeAt !== before?.wakeAt) guarded(() => app.alarms.wake(RUN_TIMERS, wakeAt));
     if (callsForAdmission(touched, admitted.has(head.id))) effects.admit({ workspaceId, jobId });
@@ -108,12 +113,12 @@ export function afterCommit(parts: Parts, applied: Applied, claims: Claim[], eff
   }
   for (const stored of staging.loaded.values()) if (!(stored instanceof Error)) cache.keep(stored);
 
+  const replies = answers.map((answer) => replyTo(answer, plan.workspaces));
   function answerAndAnnounce() {
-    for (const answer of answers) guarded(() => give(answer, plan.workspaces));
+    replies.forEach(guarded);
     for (const [workspaceId, notable] of urgency) guarded(() => app.events.announce(workspaceId, notable));
   }
   // A task's request goes out in the next turn of the event loop, and should not wait behind the answers.
-  // That is still before the next round can change a run.
   if (started.size > 0) setImmediate(answerAndAnnounce);
   else answerAndAnnounce();
   offerReadyTasks(parts, applied);

@@ -1,13 +1,14 @@
-import { createTally } from '../../definition/expressions/cost';
 import type { Claim } from '../dispatch/dispatcher';
 import { reportStuckRun } from '../report';
+import { isLarge, NO_ROOM } from './budget';
 import type { Parts, Plan, RunsInRound } from './load';
 import type { Admission } from './lock';
 import type { Request, Share } from './requests';
 import { createStaging, type Staging } from './staging';
-import type { StoredRun } from './stored-run';
+import { awaitingAdmission } from './starts';
+import { type StoredRun, weightOf } from './stored-run';
 
-// The third phase: run the engine in memory. Nothing here waits, and what fails takes nothing else with it.
+// The third phase: run the engine in memory, until the round's budget is spent. What fails takes nothing else with it.
 
 export type Answer = { request: Request } & ({ stored: StoredRun; changed: boolean } | { error: unknown });
 
@@ -21,8 +22,8 @@ export interface Applied {
   admitted: Set<string>;
   /** The claims whose task did start, by run and task. */
   started: Map<string, Claim>;
-  /** Left for the next round, since their workspace has used up its part of this one. */
-  deferred: Share[];
+  /** What the round had no room for, by workspace. */
+  deferred: Map<string, Share>;
 }
 
 function applyRequest({ starts }: Plan, staging: Staging, request: Request): Answer {
@@ -37,61 +38,106 @@ function applyRequest({ starts }: Plan, staging: Staging, request: Request): Ans
   return { request, stored, changed: request.kind === 'command' && staging.command(stored, request.command) !== null };
 }
 
-/** Adds to `claims` the tasks that became ready in this round and can start in it, so that a hop takes one commit. */
-export function apply(
+/**
+ * Adds to `claims` the tasks that became ready in this round and can start in it, so that a hop takes one commit. Puts back
+ * those whose runs there was no room to load.
+ */
+export async function apply(
   { app, dispatcher }: Parts,
   { plan, runs, admissions = [] }: { plan: Plan; runs: RunsInRound; admissions?: Admission[] },
   claims: Claim[],
-): Applied {
-  const staging = createStaging(runs, app.clock, dispatcher.ready);
-  const applied: Applied = { plan, staging, answers: [], admitted: new Set(), started: new Map(), deferred: [] };
-  const cost = createTally();
+): Promise<Applied> {
+  const { budget } = plan;
+  const staging = createStaging(runs, app.clock, budget, dispatcher.ready);
+  const applied: Applied = { plan, staging, answers: [], admitted: new Set(), started: new Map(), deferred: new Map() };
+  const { deferred } = applied;
+  /** Admission has counted on these new runs, so their jobs must wait if they are deferred. */
+  const newcomers = new Map<Request, string>(
+    awaitingAdmission(plan.starts).map(({ request, job }) => [request, job.id]),
+  );
+  const undecided = new Set<string>();
+  /** The jobs of which a run found no room, and whose later runs must not pass it. */
+  const cutShort = new Set<string>();
+  const unstarted = new Set<Claim>();
 
+  function deferredOf(workspaceId: string): Share {
+    const share = deferred.get(workspaceId) ?? { workspaceId, requests: [], jobIds: [] };
+    deferred.set(workspaceId, share);
+    return share;
+  }
+
+  function defer(request: Request) {
+    deferredOf(request.workspaceId).requests.push(request);
+    const jobId = newcomers.get(request);
+    if (jobId) undecided.add(jobId);
+  }
+
+  /** Once a request is deferred, so are its workspace's later ones, which keeps their order. */
   function perform(request: Request) {
-    const { workspaceId } = request;
-    if (cost.hasHadShare(workspaceId))
-      return void applied.deferred.push({ workspaceId, requests: [request], jobIds: [] });
     try {
-      applied.answers.push(cost.count(workspaceId, () => applyRequest(plan, staging, request)));
+      if (deferred.has(request.workspaceId) || (budget.isSpent() && !newcomers.has(request))) throw NO_ROOM;
+      if (runs.unprepared.has(request)) throw runs.unprepared.get(request);
+      applied.answers.push(budget.measure(request.workspaceId, () => applyRequest(plan, staging, request)));
     } catch (error) {
+      if (error === NO_ROOM) return defer(request);
       reportStuckRun(app, request, error);
       applied.answers.push({ request, error });
     }
   }
 
-  function admit({ workspaceId, runId, command }: Admission) {
+  function admit({ workspaceId, jobId, runId, command }: Admission) {
     applied.admitted.add(runId);
     try {
+      if (undecided.has(jobId)) throw NO_ROOM;
       const stored = staging.storedRun(workspaceId, runId);
-      if (cost.hasHadShare(workspaceId)) applied.deferred.push({ workspaceId, requests: [], jobIds: [stored.jobId] });
-      else cost.count(workspaceId, () => staging.command(stored, command));
+      // The plan has counted a small new run, but cannot know what its conditions take when it begins.
+      const isPaidFor = stored.version === 0 && command.type !== 'begin' && !isLarge(weightOf(stored.run));
+      if (!isPaidFor && (cutShort.has(jobId) || budget.isSpent())) throw NO_ROOM;
+      budget.measure(workspaceId, () => staging.command(stored, command));
     } catch (error) {
-      reportStuckRun(app, { workspaceId, runId }, error);
+      if (error !== NO_ROOM) return reportStuckRun(app, { workspaceId, runId }, error);
+      cutShort.add(jobId);
+      const { jobIds } = deferredOf(workspaceId);
+      // The job that was being served goes to the back, so that its runs cannot keep the other jobs waiting.
+      if (jobIds[0] !== jobId) jobIds.unshift(jobId);
     }
   }
 
+  /** A start is small, and the dispatcher limits their number, so it is made even if the budget is spent. */
   function start(claim: Claim) {
     const { workspaceId } = claim.list;
     const { runId, task } = claim.hint;
     try {
-      const step = staging.command(staging.storedRun(workspaceId, runId), {
-        type: 'start',
-        task,
-        workerId: claim.worker.id,
-      });
+      const command = { type: 'start', task, workerId: claim.worker.id } as const;
+      const step = budget.measure(workspaceId, () => staging.command(staging.storedRun(workspaceId, runId), command));
       if (step?.effects.some((effect) => effect.type === 'execute')) applied.started.set(runId + task, claim);
     } catch (error) {
-      reportStuckRun(app, { workspaceId, runId }, error);
+      if (error !== NO_ROOM) return reportStuckRun(app, { workspaceId, runId }, error);
+      deferredOf(workspaceId);
+      unstarted.add(claim);
     }
   }
 
-  plan.requests.forEach(perform);
-  admissions.forEach(admit);
-  claims.forEach(start);
+  async function inPieces<T>(items: T[], each: (item: T) => void) {
+    for (const item of items) {
+      if (budget.mustPause()) await budget.pause();
+      each(item);
+    }
+  }
+
+  budget.beginPhase();
+  await inPieces(plan.requests, perform);
+  budget.beginPhase();
+  await inPieces(admissions, admit);
+  await inPieces(claims, start);
   const successors = dispatcher.claimSuccessors(plan.workspaces, plan.mostClaims - claims.length, (runId) =>
     staging.touched.has(runId),
   );
   claims.push(...successors);
-  successors.forEach(start);
+  await inPieces(successors, start);
+  if (unstarted.size > 0) {
+    dispatcher.putBack([...unstarted]);
+    claims.splice(0, claims.length, ...claims.filter((claim) => !unstarted.has(claim)));
+  }
   return applied;
 }

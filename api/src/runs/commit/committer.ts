@@ -15,9 +15,10 @@ import { StaleRead } from './write';
 const MOST_TRIES = 6;
 const DEADLOCK = '40P01';
 const LOCK_TIMEOUT = '55P03';
+const CANCELLED = '57014';
 
 /** Why a round failed. After `no answer`, its write may have taken effect all the same. */
-type Cause = 'conflict' | 'locked' | 'bad data' | 'outage' | 'no answer';
+type Cause = 'conflict' | 'locked' | 'too slow' | 'bad data' | 'outage' | 'no answer';
 
 function causeOf(error: unknown): Cause {
   if (error instanceof StaleRead) return 'conflict';
@@ -25,6 +26,7 @@ function causeOf(error: unknown): Cause {
   if (error instanceof PostgresError && error.severity === 'ERROR') {
     if (error.code === CONFLICT || error.code === DEADLOCK) return 'conflict';
     if (error.code === LOCK_TIMEOUT) return 'locked';
+    if (error.code === CANCELLED) return 'too slow';
     return isTransient(error) ? 'outage' : 'bad data';
   }
   // Every error of the driver or the network has a code.
@@ -43,6 +45,8 @@ export interface Remainder {
   shares: Share[];
   /** The workspaces that could not get a lock, each with its error. */
   locked: Map<string, unknown>;
+  /** The workspaces whose work is too large for a shared round. */
+  outgrown: Set<string>;
 }
 
 interface CommitterHooks {
@@ -78,20 +82,24 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, hooks: Comm
   }
 
   /** Plays rounds until one is durable, and returns what that one deferred. A conflict or a lost write is replayed. */
-  async function commitWhole(batch: Batch): Promise<Share[] | FailedBatch> {
+  async function commitWhole(batch: Batch, { outgrown }: Remainder): Promise<Share[] | FailedBatch> {
     const began = performance.now();
     for (let tries = 1; ; tries++) {
       id.number += 2;
       const round = await playRound(parts, connection, id, batch, tries > 1);
       const { applied, claims } = round;
+      for (const workspaceId of round.budget.outgrown) outgrown.add(workspaceId);
       const cause = round.failed ? causeOf(round.error) : undefined;
       const unanswered = cause === 'no answer' && applied !== undefined;
       if (applied && (!cause || (unanswered && (await wasCommitted(batch))))) {
         hooks.committed(applied, claims, performance.now() - began);
-        return [...applied.plan.deferred, ...applied.deferred];
+        return [...applied.plan.deferred, ...applied.deferred.values()];
       }
       applied?.staging.rollBack();
       dispatcher.putBack(claims);
+      // The fence has answered, so the database is there, and it was the write that took too long.
+      if (round.failed && unanswered && codeOf(round.error) === 'QUERY_TIMEOUT')
+        return { cause: 'too slow', error: round.error, claims };
       const worthReplaying = (cause === 'conflict' || unanswered) && tries < MOST_TRIES && !hooks.isStopping();
       if (round.failed && cause && !worthReplaying) return { cause, error: round.error, claims };
       for (const job of applied?.staging.ended.values() ?? []) app.jobs.forget(job.workspaceId, job.id);
@@ -111,13 +119,18 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, hooks: Comm
     return [];
   }
 
-  /** A batch that fails for one workspace's lock, or one item's data, is split until that fails alone. */
+  /** A batch that fails for one workspace's lock, one item's data or its own size is split until the cause fails alone. */
   async function commit(whole: Batch): Promise<Remainder> {
-    const remainder: Remainder = { shares: [], locked: new Map() };
+    const remainder: Remainder = { shares: [], locked: new Map(), outgrown: new Set() };
     const batches = [whole];
     for (let batch = batches.shift(); batch; batch = batches.shift()) {
       const [share] = batch.shares;
-      const result = !share || remainder.locked.has(share.workspaceId) ? batch.shares : await commitWhole(batch);
+      // What follows a request that was left for later must be left too.
+      const isBehind = remainder.shares.some(
+        (left) => left.workspaceId === share?.workspaceId && left.requests.length > 0,
+      );
+      const mustWait = !share || isBehind || remainder.locked.has(share.workspaceId);
+      const result = mustWait ? batch.shares : await commitWhole(batch, remainder);
       if (Array.isArray(result)) {
         for (const { workspaceId } of batch.shares) watchOf(workspaceId).succeeded();
         remainder.shares.push(...result);
@@ -128,9 +141,15 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, hooks: Comm
         const smaller = split(batch, result.claims.length);
         batches.unshift(...smaller);
         if (smaller.length === 0) remainder.shares.push(...giveUp(share, result));
+      } else if (result.cause === 'too slow' && split(batch, result.claims.length).length > 0) {
+        batches.unshift(...split(batch, result.claims.length));
       } else {
-        for (const { workspaceId } of batch.shares) watchOf(workspaceId).failed(result.error);
-        rejectAll(batch.shares, result.error);
+        // If even one item takes too long, so would each of the others.
+        const failed = [batch, ...(result.cause === 'too slow' ? batches.splice(0) : [])].flatMap(
+          ({ shares }) => shares,
+        );
+        for (const { workspaceId } of failed) watchOf(workspaceId).failed(result.error);
+        rejectAll(failed, result.error);
       }
     }
     return remainder;

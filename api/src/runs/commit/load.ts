@@ -5,9 +5,11 @@ import type { Claim, Dispatcher } from '../dispatch/dispatcher';
 import type { QueueRules } from '../dispatch/queue-rules';
 import type { ReadyList } from '../dispatch/ready-list';
 import { reportStuckRun } from '../report';
-import type { Loaded, RunCache, RunRef } from './cache';
+import type { Budget } from './budget';
+import { type Loaded, type RunCache, type RunRef, storedIn } from './cache';
 import { type EndedRuns, jobsOfEndedRuns } from './reopening';
 import { type Batch, type JobRef, type Request, rejectAll, type Share } from './requests';
+import { createRestorer } from './restore';
 import { planStarts, type StartPlans } from './starts';
 
 // The first phase of a round: read what the batch needs, mostly from caches, and take no lock.
@@ -33,6 +35,7 @@ export interface Plan {
   /** Those of queues with a limit, whose tasks can only be claimed under a lock. */
   limitedLists: ReadyList[];
   mostClaims: number;
+  budget: Budget;
   /** What is left for a later round. */
   deferred: Share[];
 }
@@ -40,6 +43,8 @@ export interface Plan {
 /** The runs that a round works on. */
 export interface RunsInRound {
   loaded: Loaded;
+  /** The requests whose runs lack outputs that the job's latest version reads, each with the reason. */
+  unprepared: Map<Request, unknown>;
   ended: EndedRuns;
 }
 
@@ -72,35 +77,61 @@ export async function load(
   sql: postgres.ISql,
   { shares, mostClaims }: Batch,
   claims: Claim[],
+  budget: Budget,
 ): Promise<Plan> {
   const { app, dispatcher } = parts;
   const { workspaces, deferred } = await loadWorkspaces(parts, shares);
   const ready = shares.filter(({ workspaceId }) => workspaces.has(workspaceId));
   const requests = ready.flatMap((share) => share.requests);
-  const jobs = ready.flatMap(({ workspaceId, jobIds }) => jobIds.map((jobId) => ({ workspaceId, jobId })));
+  const jobs = ready.flatMap(({ workspaceId, jobIds }) =>
+    app.suspensions.has(workspaceId) ? [] : jobIds.map((jobId) => ({ workspaceId, jobId })),
+  );
   const starts = await planStarts(
     sql,
-    app.jobs,
+    app,
     requests.filter((request) => request.kind === 'start'),
+    budget,
   );
   claims.push(...(await dispatcher.claimBacklog(sql, workspaces, mostClaims)));
   const limitedLists = claims.length < mostClaims ? dispatcher.limitedLists(workspaces) : [];
-  return { workspaces, requests, starts, jobs, limitedLists, mostClaims, deferred };
+  return { workspaces, requests, starts, jobs, limitedLists, mostClaims, budget, deferred };
 }
 
-/** The existing runs that the plan's requests and the claims name. */
-export function runsNamedBy({ requests, starts }: Plan, claims: Claim[]): RunRef[] {
+/** The existing runs that the plan's requests name, and those that the claims name. */
+export function runsNamedBy({ requests, starts }: Plan, claims: Claim[]): RunRef[][] {
   const ofRequests = requests.flatMap((request): RunRef | [] => {
     if (request.kind !== 'start') return request;
     const plan = starts.plans.get(request);
+    if (plan?.kind === 'refused') return [];
     const runId = plan?.kind === 'existing' ? plan.runId : request.start.parent?.runId;
     return runId ? { workspaceId: request.workspaceId, runId } : [];
   });
-  return [...ofRequests, ...claims.map(({ list, hint }) => ({ workspaceId: list.workspaceId, runId: hint.runId }))];
+  return [ofRequests, claims.map(({ list, hint }) => ({ workspaceId: list.workspaceId, runId: hint.runId }))];
+}
+
+const latestOf = (request: Request) =>
+  request.kind === 'command' && 'latest' in request.command
+    ? request.command.latest
+    : request.kind === 'inspect' && request.latest;
+
+/** Reads what else the loaded runs depend on. */
+export async function completeRuns(
+  { app }: Parts,
+  sql: postgres.ISql,
+  plan: Plan,
+  loaded: Loaded,
+): Promise<RunsInRound> {
+  const unprepared = new Map<Request, unknown>();
+  for (const request of plan.requests) {
+    const latest = latestOf(request);
+    const stored = latest && storedIn(loaded, request);
+    if (!latest || !stored) continue;
+    const { prepareFor } = createRestorer(app, sql, plan.budget);
+    await prepareFor(stored, latest.job, request === plan.requests[0]).catch((error) => unprepared.set(request, error));
+  }
+  return { loaded, unprepared, ended: await jobsOfEndedRuns(app.jobs, loaded) };
 }
 
 /** For a round that takes no lock. A cached run may be stale, which the write finds out. */
-export async function loadRuns({ app, cache }: Parts, sql: postgres.ISql, refs: RunRef[]): Promise<RunsInRound> {
-  const loaded = await cache.load(sql, refs);
-  return { loaded, ended: await jobsOfEndedRuns(app.jobs, loaded) };
-}
+export const loadRuns = async (parts: Parts, sql: postgres.ISql, plan: Plan, claims: Claim[]) =>
+  completeRuns(parts, sql, plan, await parts.cache.load(sql, runsNamedBy(plan, claims), plan.budget));

@@ -4,15 +4,14 @@ import type { CurrentJob } from '../../jobs/feature';
 import { admitRuns } from '../admission/admit-runs';
 import type { Claim } from '../dispatch/dispatcher';
 import { byKey, type RunRef } from './cache';
-import { type Parts, type Plan, type RunsInRound, runsNamedBy } from './load';
-import { jobsOfEndedRuns } from './reopening';
+import { completeRuns, type Parts, type Plan, runsNamedBy } from './load';
 import type { JobRef } from './requests';
 import { awaitingAdmission, planStarts } from './starts';
 
 // The second phase, which most rounds skip. It runs in a transaction, and locks queues, then jobs, then runs.
 
 /** What admission has decided for one queued run. */
-export type Admission = RunRef & { command: Command };
+export type Admission = RunRef & JobRef & { command: Command };
 
 /** Whether the plan holds a decision that no run's version can guard: a queue's limit, or a job's admission. */
 export const needsLocks = ({ limitedLists, jobs, starts }: Plan) =>
@@ -29,10 +28,10 @@ async function lockJobsAgainstSaves({ app }: Parts, sql: postgres.ISql, plan: Pl
     select count((select 1 from jobs where workspace_id = w."workspaceId" and id = w."jobId" for key share))
     from json_to_recordset(${JSON.stringify(refs)}::text::json) as w ("workspaceId" uuid, "jobId" uuid)`;
   for (const { workspaceId, jobId } of refs) app.jobs.forget(workspaceId, jobId);
-  return { ...plan, starts: await planStarts(sql, app.jobs, starts, plan.starts.usedKeys) };
+  return { ...plan, starts: await planStarts(sql, app, starts, plan.budget, plan.starts.usedKeys) };
 }
 
-/** Locks the jobs that have runs to admit, and decides for each run. A job that has just been saved is deferred. */
+/** Locks the jobs that have runs to admit, and decides for each run. A job that has just been saved, or finds no room, is deferred. */
 async function admit({ app }: Parts, sql: postgres.ISql, plan: Plan): Promise<Admission[]> {
   const newcomers = awaitingAdmission(plan.starts);
   const asked = await Promise.all(plan.jobs.map(({ workspaceId, jobId }) => app.jobs.byId(workspaceId, jobId)));
@@ -40,8 +39,8 @@ async function admit({ app }: Parts, sql: postgres.ISql, plan: Plan): Promise<Ad
   for (const job of [...asked, ...newcomers.map(({ job }) => job)]) if (job) jobs.set(job.id, job);
   if (jobs.size === 0) return [];
 
-  function defer({ workspaceId, jobId }: JobRef) {
-    app.jobs.forget(workspaceId, jobId);
+  function defer({ workspaceId, jobId }: JobRef, isStale: boolean) {
+    if (isStale) app.jobs.forget(workspaceId, jobId);
     plan.deferred.push({ workspaceId, requests: [], jobIds: [jobId] });
   }
   return admitRuns(
@@ -49,6 +48,7 @@ async function admit({ app }: Parts, sql: postgres.ISql, plan: Plan): Promise<Ad
     [...jobs.values()],
     newcomers.map(({ request }) => request),
     app.clock.now(),
+    plan.budget,
     defer,
   );
 }
@@ -58,18 +58,15 @@ async function admit({ app }: Parts, sql: postgres.ISql, plan: Plan): Promise<Ad
  * so that a stream of saves cannot fail the round again.
  */
 export async function lock(parts: Parts, sql: postgres.ISql, planned: Plan, claims: Claim[], replay: boolean) {
-  const { app, cache, dispatcher } = parts;
+  const { cache, dispatcher } = parts;
   const { workspaces, limitedLists, mostClaims } = planned;
   claims.push(...(await dispatcher.claimLimited(sql, workspaces, limitedLists, mostClaims - claims.length)));
   const plan = replay ? await lockJobsAgainstSaves(parts, sql, planned) : planned;
   const admissions = await admit(parts, sql, plan);
 
   const newIds = new Set([...plan.starts.plans.keys()].map(({ runId }) => runId));
-  const loaded = await cache.load(sql, [
-    ...runsNamedBy(plan, claims),
-    ...admissions.filter(({ runId }) => !newIds.has(runId)),
-  ]);
-  await cache.lock(sql, loaded);
-  const runs: RunsInRound = { loaded, ended: await jobsOfEndedRuns(app.jobs, loaded) };
-  return { plan, admissions, runs };
+  const lists = [...runsNamedBy(plan, claims), admissions.filter(({ runId }) => !newIds.has(runId))];
+  const loaded = await cache.load(sql, lists, plan.budget);
+  await cache.lock(sql, lists, loaded, plan.budget);
+  return { plan, admissions, runs: await completeRuns(parts, sql, plan, loaded) };
 }

@@ -1,105 +1,144 @@
-import { setImmediate } from 'node:timers/promises';
-import { paced } from '../../runtime/pace';
 import { runMetrics } from '../metrics';
 import { afterCommit, type Effects } from './after-commit';
 import { type Committer, createCommitter } from './committer';
 import type { Parts } from './load';
-import { type Batch, createPending, emptyShare, type JobRef, type Request, rejectAll } from './requests';
+import { createPending, type JobRef, type Request, rejectAll } from './requests';
 
+/** The most requests that a round looks at. Its budget decides how many of them it commits. */
 const LARGEST_BATCH = 500;
-/** How long one workspace's lock may hold up the others. Servers that merely take turns wait less. */
-const MAIN_LOCK_TIMEOUT_MS = 100;
-const SIDE_LOCK_TIMEOUT_MS = 1000;
 /** After this many waits in vain, a workspace's requests are rejected. */
 const MOST_WAITS = 10;
 const RETRY_MS = 1000;
 
-/**
- * The group commit: see README.md in this folder. The main loop serves all workspaces together. One that cannot get a
- * lock is put off to the side loop, which waits for it on another connection. Each belongs to one loop at a time.
- */
+/** What decides the lanes that may serve a workspace. Only light ones share a round. */
+type Standing = 'light' | 'large' | 'heavy' | 'locked';
+
+/** Commits one batch at a time, on a connection of its own. */
+interface Lane {
+  name: string;
+  serves: Standing[];
+  lockTimeoutMs: number;
+}
+
+/** Here a lock is most often held by the same workspace's large statement on another server. */
+const HEAVY: Lane = { name: 'large commits', serves: ['large', 'heavy'], lockTimeoutMs: 500 };
+const LANES: Lane[] = [
+  // The timeout is how long one workspace's lock may hold up the others. Servers that merely take turns wait less.
+  { name: 'the commit loop', serves: ['light'], lockTimeoutMs: 100 },
+  // With two, a workspace that is merely busy need not wait behind another's large statements.
+  HEAVY,
+  HEAVY,
+  { name: 'commits that wait for a lock', serves: ['large', 'locked'], lockTimeoutMs: 1000 },
+];
+
+/** The group commit: see README.md in this folder. Gives the waiting workspaces to the lanes, each to one at a time. */
 export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
   const { app, dispatcher } = parts;
+  const { meter } = app;
   const count = runMetrics(app.metrics);
   const pending = createPending();
-  /** The workspaces that are put off, in the order of their next tries, and how often each has waited in vain. */
+  const inFlight = new Set<string>();
+  /** The workspaces whose last round had work that is too large to be shared. */
+  const outgrown = new Set<string>();
+  /** The workspaces that could not get a lock, and how often each has waited in vain since. */
   const putOff = new Map<string, number>();
-  const isOnMain = (workspaceId: string) => !putOff.has(workspaceId);
+  /** Whether a ready task may have a slot that it did not have before. */
+  let mayStartTasks = false;
+  let scheduled: Promise<void> | undefined;
   let stopping = false;
 
-  const main = startLoop('the commit loop', MAIN_LOCK_TIMEOUT_MS, commitMain);
-  const side = startLoop('commits that wait for a lock', SIDE_LOCK_TIMEOUT_MS, commitPutOff);
-
-  /** Calls `pass` whenever kicked. No timer gathers a batch: it is whatever arrived during the last commit. */
-  function startLoop(name: string, lockTimeoutMs: number, pass: (committer: Committer) => Promise<void>) {
-    const watch = app.supervisor.watch(name);
-    const committer = createCommitter(parts, lockTimeoutMs, {
+  const lanes = LANES.map((lane): Lane & { committer: Committer; running?: Promise<void> } => ({
+    ...lane,
+    committer: createCommitter(parts, lane.lockTimeoutMs, {
       isStopping: () => stopping,
       unavailable: (error) => rejectAll(pending.take(pending.workspaceIds(), Infinity), error),
       passOver(claim) {
         dispatcher.passOver(claim);
-        main.kick();
+        kick();
       },
       committed(applied, claims, ms) {
         afterCommit(parts, applied, claims, { ...effects, admit });
         count(applied, ms);
         // Starting or freeing anything may leave more to start.
-        if (claims.length + applied.staging.changedQueues.size > 0 && dispatcher.hasReadyTasks()) main.kick();
+        if (claims.length + applied.staging.changedQueues.size > 0 && dispatcher.hasReadyTasks()) kick();
       },
-    });
-    let kicked = false;
-    const passes = paced(0, async () => {
-      await setImmediate();
-      if (!kicked) return;
-      kicked = false;
-      const ended = await watch.run(() => pass(committer).then(() => true));
-      if (!ended) setTimeout(() => stopping || kick(), RETRY_MS).unref();
-    });
-    function kick() {
-      kicked = true;
-      passes.poke(true);
-    }
-    return { kick, idle: passes.quiet, close: committer.close };
+    }),
+  }));
+
+  function standingOf(workspaceId: string): Standing {
+    if (putOff.has(workspaceId)) return 'locked';
+    if (meter.isHeavy(workspaceId)) return 'heavy';
+    return outgrown.has(workspaceId) ? 'large' : 'light';
   }
 
-  /** Returns the workspaces that could not get a lock. Whatever happens, no request is left unanswered. */
-  async function commit(committer: Committer, batch: Batch) {
-    const remainder = await committer.commit(batch).catch((error) => {
-      rejectAll(batch.shares, error);
+  /** No timer gathers a batch: it is whatever arrived during the last commit. */
+  function schedule() {
+    scheduled ??= new Promise((done) =>
+      setImmediate(() => {
+        scheduled = undefined;
+        fillLanes();
+        done();
+      }),
+    );
+  }
+
+  function kick() {
+    mayStartTasks = true;
+    schedule();
+  }
+
+  function fillLanes() {
+    if (mayStartTasks && !stopping) for (const id of dispatcher.workspacesWithReadyTasks()) pending.addWorkspace(id);
+    mayStartTasks = false;
+    const waiting = pending
+      .workspaceIds()
+      .map((id) => ({ id, standing: standingOf(id), waits: putOff.get(id) ?? -1, load: meter.loadOf(id) }))
+      .sort((a, b) => a.waits - b.waits || a.load - b.load);
+    for (const lane of lanes) {
+      if (lane.running) continue;
+      const served = waiting.filter(({ id, standing }) => lane.serves.includes(standing) && !inFlight.has(id));
+      const [first] = served;
+      if (!first) continue;
+      const ids = first.standing === 'light' ? served.map(({ id }) => id) : [first.id];
+      for (const id of ids) inFlight.add(id);
+      const watch = app.supervisor.watch(lane.name);
+      lane.running = watch
+        .run(() => commit(lane.committer, ids, first.standing))
+        .then((ended) => {
+          if (!ended) setTimeout(() => stopping || kick(), RETRY_MS).unref();
+          for (const id of ids) inFlight.delete(id);
+          lane.running = undefined;
+          if (!pending.isEmpty()) schedule();
+        });
+    }
+  }
+
+  /** Whatever happens, no request is left unanswered. */
+  async function commit(committer: Committer, ids: string[], standing: Standing) {
+    const apart = standing !== 'light';
+    for (const id of apart ? ids : []) await meter.slice(id, 'first');
+    const shares = pending.take(ids, LARGEST_BATCH);
+    // A claim holds a worker's slot while it waits for a lock.
+    const mostClaims = stopping ? 0 : standing === 'locked' ? 1 : Infinity;
+    const left = await committer.commit({ shares, mostClaims, apart }).catch((error) => {
+      rejectAll(shares, error);
       throw error;
     });
-    pending.putBack(remainder.shares);
-    return remainder.locked;
-  }
-
-  async function commitMain(committer: Committer) {
-    const shares = pending.take(pending.workspaceIds().filter(isOnMain), LARGEST_BATCH);
-    const inBatch = new Set(shares.map(({ workspaceId }) => workspaceId));
-    for (const id of dispatcher.workspacesWithReadyTasks())
-      if (isOnMain(id) && !inBatch.has(id)) shares.push(emptyShare(id));
-    const locked = await commit(committer, { shares, mostClaims: stopping ? 0 : Infinity });
-    for (const workspaceId of locked.keys()) {
-      putOff.set(workspaceId, 0);
-      for (const request of pending.requestsOf(workspaceId)) request.onPutOff?.();
-      side.kick();
+    // Admission may have hours of work left, and the next server to poll takes it up.
+    pending.putBack(stopping ? left.shares.map((share) => ({ ...share, jobIds: [] })) : left.shares);
+    for (const { workspaceId } of shares) {
+      if (left.outgrown.has(workspaceId)) outgrown.add(workspaceId);
+      else outgrown.delete(workspaceId);
+      if (left.locked.has(workspaceId)) putOffAgain(workspaceId, left.locked.get(workspaceId));
+      else if (putOff.delete(workspaceId)) kick();
     }
-    if (pending.workspaceIds().some(isOnMain)) main.kick();
+    return true;
   }
 
-  /** Tries the first workspace that is put off. A claim holds a worker's slot while it waits, so there is one at most. */
-  async function commitPutOff(committer: Committer) {
-    const [[workspaceId, waits] = []] = putOff;
-    if (workspaceId === undefined || waits === undefined) return;
-    const shares = pending.take([workspaceId], LARGEST_BATCH);
-    const error = (await commit(committer, { shares, mostClaims: stopping ? 0 : 1 })).get(workspaceId);
+  function putOffAgain(workspaceId: string, error: unknown) {
+    const waits = (putOff.get(workspaceId) ?? -1) + 1;
+    if (waits < (stopping ? 1 : MOST_WAITS)) return void putOff.set(workspaceId, waits);
     putOff.delete(workspaceId);
-    if (!error) main.kick();
-    else if (waits + 1 < MOST_WAITS && !stopping) putOff.set(workspaceId, waits + 1);
-    else giveUpWaiting(workspaceId, error);
-    if (putOff.size > 0) side.kick();
-  }
-
-  function giveUpWaiting(workspaceId: string, error: unknown) {
     rejectAll(pending.take([workspaceId], Infinity), error);
     const message = `Changes to the runs of workspace ${workspaceId} were refused, as something holds a lock that they need. See pg_stat_activity.`;
     if (!stopping) app.supervisor.tellAdmins({ about: 'a lock in its database', message, error });
@@ -109,33 +148,29 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
   function admit(job: JobRef) {
     if (stopping) return;
     pending.addJob(job);
-    main.kick();
+    schedule();
   }
 
   async function idle() {
-    do {
-      await main.idle();
-      if (putOff.size > 0) side.kick();
-      await side.idle();
-      await main.idle();
-    } while (putOff.size > 0);
+    const busyWith = () => scheduled ?? lanes.find(({ running }) => running)?.running;
+    for (let work = busyWith(); work; work = busyWith()) await work;
   }
 
   return {
     submit(request: Request) {
       if (stopping) return request.reject(new Error('Belfry is shutting down.'));
       pending.addRequest(request);
-      if (isOnMain(request.workspaceId)) main.kick();
-      else request.onPutOff?.();
+      // A report follows the freeing of a slot, which any workspace may be waiting for.
+      kick();
     },
     admit,
     /** Has ready tasks started, if there is room. */
-    kick: () => void (stopping || main.kick()),
+    kick: () => void (stopping || kick()),
     idle,
     async stop() {
       stopping = true;
       await idle();
-      await Promise.all([main.close(), side.close()]);
+      await Promise.all(lanes.map(({ committer }) => committer.close()));
     },
   };
 }

@@ -5,7 +5,7 @@ import type { RunInput } from '../../engine/types';
 import type { CurrentJob } from '../../jobs/feature';
 import { countsUntilOf } from '../health';
 import type { Start } from './requests';
-import { baseWeight, type StoredRun } from './stored-run';
+import type { StoredRun } from './stored-run';
 
 export function newRun({ runId, createdAt, start }: Start, current: CurrentJob): StoredRun {
   const { job, scripts } = start.draft ?? { job: current.latest, scripts: current.scripts };
@@ -37,6 +37,5 @@ export function newRun({ runId, createdAt, start }: Start, current: CurrentJob):
     jobId: current.id,
     version: 0,
     run: restoreRun(job, head, []),
-    weight: baseWeight(job.definition.tasks.length),
   };
 }

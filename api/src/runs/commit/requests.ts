@@ -1,13 +1,11 @@
 import type { Run } from '../../engine/run';
-import type { Command } from '../../engine/types';
+import type { Command, Latest } from '../../engine/types';
 import type { Audit, Outcome, StartRequest } from '../types';
 
 export interface Answerable {
   workspaceId: string;
   resolve(outcome: Outcome): void;
   reject(error: unknown): void;
-  /** Called if the request has to wait because its workspace is put off. It is still answered later. */
-  onPutOff?(): void;
 }
 
 export type Start = Answerable & { kind: 'start'; runId: string; createdAt: number; start: StartRequest };
@@ -16,7 +14,7 @@ export type Start = Answerable & { kind: 'start'; runId: string; createdAt: numb
 export type Request =
   | Start
   | (Answerable & { kind: 'command'; runId: string; command: Command; audit?: Audit })
-  | (Answerable & { kind: 'inspect'; runId: string; read(run: Run): void });
+  | (Answerable & { kind: 'inspect'; runId: string; read(run: Run): void; latest?: Latest });
 
 export interface JobRef {
   workspaceId: string;
@@ -36,16 +34,16 @@ export interface Batch {
   shares: Share[];
   /** How many ready tasks it may start. */
   mostClaims: number;
+  /** Whether it is one workspace's, and commits apart from the shared rounds. */
+  apart: boolean;
 }
-
-export const emptyShare = (workspaceId: string): Share => ({ workspaceId, requests: [], jobIds: [] });
 
 /** Rejects the shares' requests, and takes them out. */
 export function rejectAll(shares: Share[], error: unknown) {
   for (const { requests } of shares) for (const request of requests.splice(0)) request.reject(error);
 }
 
-/** Holds work until its round. Workspaces are served in rotation, so one's burst never delays another. */
+/** Holds each workspace's work until its round. */
 export function createPending() {
   const waiting = new Map<string, { requests: Request[]; jobIds: Set<string> }>();
 
@@ -56,31 +54,31 @@ export function createPending() {
   }
 
   return {
+    isEmpty: () => waiting.size === 0,
     workspaceIds: () => [...waiting.keys()],
-    requestsOf: (workspaceId: string) => waiting.get(workspaceId)?.requests ?? [],
+    /** Gives the workspace a round even if it has no request, so that its ready tasks can start. */
+    addWorkspace: (workspaceId: string) => void of(workspaceId),
     addRequest: (request: Request) => void of(request.workspaceId).requests.push(request),
     addJob: ({ workspaceId, jobId }: JobRef) => void of(workspaceId).jobIds.add(jobId),
 
     /** Their requests go ahead of what their workspaces have asked for since. */
     putBack(shares: Share[]) {
-      for (const { workspaceId, requests, jobIds } of shares.toReversed()) {
-        if (requests.length + jobIds.length === 0) continue;
-        const own = of(workspaceId);
-        own.requests.unshift(...requests);
-        for (const jobId of jobIds) own.jobIds.add(jobId);
-      }
+      for (const { workspaceId, requests } of shares.toReversed()) of(workspaceId).requests.unshift(...requests);
+      for (const { workspaceId, jobIds } of shares) for (const jobId of jobIds) of(workspaceId).jobIds.add(jobId);
     },
 
-    /** Takes at most `most` requests and as many jobs, evenly from these workspaces. This is what bounds a round. */
+    /** Takes at most this many requests and jobs, evenly from the workspaces that have any, and from the first if they are too many. */
     take(workspaceIds: string[], most: number): Share[] {
-      const each = Math.max(1, Math.floor(most / workspaceIds.length));
-      return workspaceIds.slice(0, most).map((workspaceId) => {
+      const asking = workspaceIds.filter((id) => of(id).requests.length + of(id).jobIds.size > 0);
+      const each = Math.max(1, Math.floor(most / asking.length));
+      const leftOut = new Set(asking.slice(most));
+      return workspaceIds.flatMap((workspaceId) => {
+        if (leftOut.has(workspaceId)) return [];
         const own = of(workspaceId);
-        const share = { workspaceId, requests: own.requests.splice(0, each), jobIds: [...own.jobIds].slice(0, each) };
-        for (const jobId of share.jobIds) own.jobIds.delete(jobId);
-        // What is left moves to the back of the rotation.
-        waiting.delete(workspaceId);
-        if (own.requests.length + own.jobIds.size > 0) waiting.set(workspaceId, own);
+        const jobIds = [...own.jobIds].slice(0, each);
+        const share = { workspaceId, requests: own.requests.splice(0, each), jobIds };
+        for (const jobId of jobIds) own.jobIds.delete(jobId);
+        if (own.requests.length + own.jobIds.size === 0) waiting.delete(workspaceId);
         return share;
       });
     },

@@ -1,5 +1,6 @@
 import { ACTOR, type runs, type Shape, type tasks } from '@belfry/db';
 import type { Json, TaskDefinition } from '../../definition/types';
+import { omittedBytes } from '../../engine/outputs';
 import { definitionOf } from '../../engine/run';
 import type { RunHead, Task } from '../../engine/types';
 import type { Secrets, Vault } from '../../workspaces/feature';
@@ -85,6 +86,7 @@ export function encodeRun(stored: StoredRun, whole: boolean, secrets: Secrets, v
 
 export function encodeTask(stored: StoredRun, task: Task, secrets: Secrets, vault: Vault): EncodedTasks {
   const { attempt, readyAt } = task;
+  if (omittedBytes(task) !== undefined) throw new Error(`"${task.name}" would be stored without its output.`);
   const [output, memory] = [masked(task.output, secrets), masked(task.memory, secrets)];
   const holdsSecret = output !== task.output || memory !== task.memory;
   const onQueue = readyAt !== null || (attempt?.state === 'RUNNING' && attempt.workerId !== null);

@@ -19,7 +19,7 @@ test.each(sizes.flatMap((requests) => sizes.map((jobs) => [requests, jobs])))(
   'splitting %i requests and %i jobs ends with one item in each batch, and keeps them all in order',
   (requests, jobs) => {
     const shares = [shareOf('a', requests, jobs), shareOf('b', jobs, 1), shareOf('c', 0, 0)];
-    const batches = smallest({ shares, mostClaims: Infinity });
+    const batches = smallest({ shares, mostClaims: Infinity, apart: false });
     const left = batches.flatMap((batch) => batch.shares);
     expect(left.flatMap((share) => share.requests)).toEqual(shares.flatMap((share) => share.requests));
     expect(left.flatMap((share) => share.jobIds)).toEqual(shares.flatMap((share) => share.jobIds));

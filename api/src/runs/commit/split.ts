@@ -21,6 +21,7 @@ export function split(batch: Batch, claimed: number): Batch[] {
   if (items === 1) return [];
   const jobHalves = halves(jobIds, Math.floor(jobIds.length / 2));
   return halves(requests).map((half, i) => ({
+    ...batch,
     shares: [{ workspaceId, requests: half, jobIds: jobHalves[i] ?? [] }],
     mostClaims: 0,
   }));

@@ -1,4 +1,5 @@
 import { followClockJump, noteSkew } from '../../engine/clock-jump';
+import { sizeOf } from '../../engine/outputs';
 import { apply, definitionOf, type Run, taskOf } from '../../engine/run';
 import { step } from '../../engine/step';
 import type { Changes, Command, Effect, Notice, RunHead, Step, Task } from '../../engine/types';
@@ -7,6 +8,7 @@ import type { ServerClock } from '../../runtime/server-clock';
 import type { Hint, ReadyListKey } from '../dispatch/ready-list';
 import type { QueueRef } from '../dispatch/ready-tasks';
 import { requirementsOf } from '../dispatch/requirements';
+import { type Budget, ROW_BYTES } from './budget';
 import type { RunsInRound } from './load';
 import { jobWasDeleted } from './reopening';
 import { rankOf } from './rows';
@@ -29,6 +31,7 @@ const holdsSlot = ({ attempt }: Task) => attempt?.state === 'RUNNING' && attempt
 export function createStaging(
   { loaded, ended }: RunsInRound,
   clock: ServerClock,
+  budget: Budget,
   onReady: (list: ReadyListKey, hint: Hint) => void,
 ) {
   const [now, { skew }] = [clock.now(), clock.jumps];
@@ -42,6 +45,7 @@ export function createStaging(
   function touch(stored: StoredRun, before: RunHead | null): Touched {
     const entry = { stored, before, tasks: new Map(), earlierAttempts: [], effects: [], notices: [] };
     touched.set(stored.run.head.id, entry);
+    budget.spend(2 * ROW_BYTES + sizeOf(stored.run.head.input.params));
     return entry;
   }
 
@@ -60,6 +64,7 @@ export function createStaging(
     undo.push([run, apply(run, changes)]);
     for (const [i, task] of changes.tasks.entries()) {
       entry.tasks.set(task.name, task);
+      budget.spend(ROW_BYTES + sizeOf(task.output) + (task.reason?.length ?? 0));
       const was = before[i];
       const becameReady = task.readyAt !== null && was?.readyAt == null;
       if (!becameReady && !(was && holdsSlot(was) && !holdsSlot(task))) continue;

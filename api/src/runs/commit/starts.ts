@@ -1,13 +1,15 @@
 import type postgres from 'postgres';
-import type { CurrentJob, Jobs } from '../../jobs/cache';
+import { sizeOf } from '../../engine/outputs';
+import type { CurrentJob, JobsApp } from '../../jobs/feature';
 import { notFound } from '../../runtime/errors';
 import { needsAdmission } from '../admission/admission';
 import type { StartRequest } from '../types';
+import { type Budget, isLarge, NO_ROOM, ROW_BYTES } from './budget';
 import { newRun } from './new-run';
 import type { Start } from './requests';
-import type { StoredRun } from './stored-run';
+import { type StoredRun, weightOf } from './stored-run';
 
-/** What a request to start a run will do: make one, answer with the run that has its key, or be refused. */
+/** What a request to start a run will do: make one, answer with the run that has its key, or be refused, if only with NO_ROOM. */
 type StartPlan =
   | {
       kind: 'new';
@@ -41,8 +43,9 @@ async function readUsedKeys(sql: postgres.ISql, starts: Start[]): Promise<Map<st
 /** To plan the same requests again, pass the first plan's `usedKeys`. */
 export async function planStarts(
   sql: postgres.ISql,
-  jobs: Jobs,
+  { jobs, suspensions }: JobsApp,
   starts: Start[],
+  budget: Budget,
   known?: StartPlans['usedKeys'],
 ): Promise<StartPlans> {
   const plans = new Map<Start, StartPlan>();
@@ -58,19 +61,32 @@ export async function planStarts(
     const runId = key && keys.get(key);
     if (runId) return { kind: 'existing', runId };
     if (!job || (job.deleted && !start.draft)) throw notFound('job', job?.name ?? start.jobId);
+    suspensions.refuse(start.workspaceId);
     const stored = newRun(request, job);
-    if (key) keys.set(key, request.runId);
     const mustWait = needsAdmission(job.latest.definition, stored.run.head);
-    return { kind: 'new', job, stored, first: start.first ?? (mustWait ? undefined : { type: 'begin' }) };
+    const first = start.first ?? (mustWait ? undefined : { type: 'begin' });
+    const weight = weightOf(stored.run);
+    if (!budget.allows(start.workspaceId, weight)) throw NO_ROOM;
+    // A small run pays for its admission now, so that its answer can show the outcome.
+    budget.spend(first || !isLarge(weight) ? weight : ROW_BYTES + sizeOf(stored.run.head.input.params));
+    if (key) keys.set(key, request.runId);
+    return { kind: 'new', job, stored, first };
   }
 
   function planAll(requests: Start[], found: PromiseSettledResult<CurrentJob | null>[]) {
+    const deferred = new Set<string>();
+    budget.beginPhase();
     for (const [i, request] of requests.entries()) {
       const result = found[i];
       try {
+        if (budget.isSpent() || deferred.has(request.workspaceId)) throw NO_ROOM;
         if (result?.status !== 'fulfilled') throw result?.reason;
-        plans.set(request, plan(request, result.value));
+        plans.set(
+          request,
+          budget.measure(request.workspaceId, () => plan(request, result.value)),
+        );
       } catch (error) {
+        if (error === NO_ROOM) deferred.add(request.workspaceId);
         plans.set(request, { kind: 'refused', error });
       }
     }
@@ -78,7 +94,9 @@ export async function planStarts(
 
   planAll(starts, cached);
   // A refusal writes nothing, so no write would find out that another server has just changed the job.
-  const refused = starts.filter((request) => plans.get(request)?.kind === 'refused');
+  const refused = [...plans].flatMap(([request, plan]) =>
+    plan.kind === 'refused' && plan.error !== NO_ROOM ? request : [],
+  );
   for (const { start } of refused) jobs.forget(start.workspaceId, start.jobId);
   if (refused.length > 0) planAll(refused, await jobsOf(refused));
   return { plans, usedKeys };

@@ -1,5 +1,7 @@
+import { sizeOf } from '../../engine/outputs';
 import type { Run } from '../../engine/run';
 import type { RunSnapshot } from '../../events/types';
+import { ROW_BYTES } from './budget';
 
 /** A run in memory, and the version of it that the database held when it was last read or written. */
 export interface StoredRun {
@@ -8,8 +10,6 @@ export interface StoredRun {
   /** 0 until its first commit. */
   version: number;
   run: Run;
-  /** Roughly how many bytes it keeps alive. */
-  weight: number;
 }
 
 export function snapshotOf({ run: { head, job }, jobId }: StoredRun, version: number): RunSnapshot {
@@ -33,4 +33,9 @@ export function snapshotOf({ run: { head, job }, jobId }: StoredRun, version: nu
   };
 }
 
-export const baseWeight = (taskCount: number) => 1000 + 400 * taskCount;
+/** Parsed JSON takes about this many times its text. */
+const PARSED = 3;
+
+/** Roughly how many bytes a run keeps alive, which also bounds what one step of it can write. */
+export const weightOf = ({ graph, head, outputBytes }: Run) =>
+  ROW_BYTES * (2 + graph.nodes.size) + PARSED * (sizeOf(head.input.params) + outputBytes);

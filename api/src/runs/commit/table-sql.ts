@@ -66,12 +66,20 @@ export const selectRows = withRows(selectAround);
 
 export const overwriting = (keys: string[]) => keys.map(toSnakeCase).map((name) => `"${name}" = excluded."${name}"`);
 
-/** A select list that gives what drizzle would, but with no shape decoded, for rows of `alias` that are aggregated as JSON. */
-export function selectList(table: Table, alias: string): string {
+/**
+ * A select list that gives what drizzle would, but with no shape decoded, for rows of `alias` that are aggregated as JSON.
+ * `wrapped` gives some columns another expression.
+ */
+export function selectList(
+  table: Table,
+  alias: string,
+  wrapped: Record<string, (value: string) => string> = {},
+): string {
   return columnsOf(table)
     .map(({ key, name, column }) => {
       if (isInstant(column)) return `${epochMsText(`${alias}.${name}`)} as ${key}`;
-      return `${alias}.${name}${isJsonText(column) ? '::json' : ''} as ${key}`;
+      const value = `${alias}.${name}${isJsonText(column) ? '::json' : ''}`;
+      return `${wrapped[JSON.parse(key)]?.(value) ?? value} as ${key}`;
     })
     .join(', ');
 }

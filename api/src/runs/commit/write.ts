@@ -2,20 +2,23 @@ import { ACTOR } from '@belfry/db';
 import type postgres from 'postgres';
 import { v7 } from 'uuid';
 import { untouchedTask } from '../../engine/graph';
-import type { Notice } from '../../engine/types';
+import type { Notice, Task } from '../../engine/types';
 import type { TaskChange } from '../../events/types';
 import type { Secrets, Vault } from '../../workspaces/feature';
 import type { Audit } from '../types';
 import type { Applied } from './apply';
 import { byKey } from './cache';
 import type { Parts } from './load';
+import { areCurrent } from './read-runs';
 import type { Request } from './requests';
 import { type EncodedTasks, encodeRun, encodeTask, storable } from './rows';
 import type { Touched } from './staging';
 import { type CommitId, type Writes, writeIfUnchanged } from './statement';
-import { snapshotOf } from './stored-run';
+import { type StoredRun, snapshotOf } from './stored-run';
 
 // The last phase: encode what the round changed, and store it in one statement.
+
+const TASKS_IN_A_PIECE = 100;
 
 /** Another server changed a run that this round only read. */
 export class StaleRead extends Error {}
@@ -36,16 +39,13 @@ function differOnlyInName(one: EncodedTasks, other: EncodedTasks): boolean {
 }
 
 /** Tasks that changed alike share one encoded row. That is common: a step starts a whole fan, or skips all below a task. */
-function encodeTasks({ stored, tasks }: Touched, secrets: Secrets, vault: Vault): EncodedTasks[] {
-  const groups: EncodedTasks[] = [];
-  for (const task of tasks.values()) {
+function addTasks(groups: EncodedTasks[], stored: StoredRun, tasks: Task[], secrets: Secrets, vault: Vault) {
+  for (const task of tasks) {
     const row = encodeTask(stored, task, secrets, vault);
-    stored.weight += row.output?.length ?? 0;
     const last = groups.at(-1);
     if (last && differOnlyInName(last, row)) last.name.push(task.name);
     else groups.push(row);
   }
-  return groups;
 }
 
 function masked(notice: Notice, secrets: Secrets): Notice {
@@ -55,13 +55,19 @@ function masked(notice: Notice, secrets: Secrets): Notice {
 }
 
 /** Adds one run's row, its changed tasks and its event, with secrets masked. */
-function addRun(writes: Writes, touched: Touched, secrets: Secrets, vault: Vault, now: number) {
+function addRun(
+  writes: Writes,
+  touched: Touched,
+  taskRows: EncodedTasks[],
+  secrets: Secrets,
+  vault: Vault,
+  now: number,
+) {
   const { stored, before } = touched;
   const { workspaceId } = stored;
   const row = encodeRun(stored, before?.input !== stored.run.head.input, secrets, vault);
   writes.runs.push(row);
 
-  const taskRows = encodeTasks(touched, secrets, vault);
   for (const rows of taskRows) {
     const asNew =
       rows.state === 'PENDING' && differOnlyInName(rows, encodeTask(stored, untouchedTask(''), secrets, vault));
@@ -112,20 +118,35 @@ function auditOf(request: Request, runId: string): Audit | undefined {
 }
 
 /** The write checks only the runs that it changes. Without locks, this checks those that an answer merely depends on. */
-export async function checkReads({ cache }: Parts, sql: postgres.ISql, { staging }: Applied) {
+export async function checkReads(sql: postgres.ISql, { staging }: Applied) {
   const onlyRead = [...staging.consulted].filter(
     ({ run, version }) => version > 0 && !staging.touched.has(run.head.id),
   );
-  if (onlyRead.length > 0 && !(await cache.areCurrent(sql, onlyRead))) throw new StaleRead();
+  const wanted = onlyRead.map(({ workspaceId, run, version }) => ({ workspaceId, runId: run.head.id, version }));
+  if (wanted.length > 0 && !(await areCurrent(sql, wanted))) throw new StaleRead();
 }
 
 export async function write({ app }: Parts, sql: postgres.ISql, id: CommitId, applied: Applied) {
   const { plan, staging } = applied;
+  const { budget } = plan;
   const writes: Writes = { jobs: [], keys: [], runs: [], tasks: [], pruned: [], attempts: [], audit: [], events: [] };
   addRequests(writes, applied);
   for (const touched of staging.touched.values()) {
-    const workspace = plan.workspaces.get(touched.stored.workspaceId);
-    if (workspace) addRun(writes, touched, workspace.secrets, app.vault, staging.now);
+    const { stored } = touched;
+    const { workspaceId } = stored;
+    const secrets = plan.workspaces.get(workspaceId)?.secrets;
+    if (!secrets) continue;
+    const tasks = [...touched.tasks.values()];
+    const taskRows: EncodedTasks[] = [];
+    for (let from = 0; from < tasks.length; from += TASKS_IN_A_PIECE) {
+      if (budget.mustPause()) await budget.pause();
+      const piece = tasks.slice(from, from + TASKS_IN_A_PIECE);
+      budget.measure(workspaceId, () => addTasks(taskRows, stored, piece, secrets, app.vault));
+    }
+    if (budget.mustPause()) await budget.pause();
+    budget.measure(workspaceId, () => addRun(writes, touched, taskRows, secrets, app.vault, staging.now));
+    // With the run's own row and its event. A write that fails has cost the database as much.
+    app.meter.charge(workspaceId, { rowsWritten: 2 + tasks.length + touched.earlierAttempts.length });
   }
   for (const [{ run }, { workspaceId, id: jobId, revision }] of staging.ended) {
     if (staging.touched.has(run.head.id)) writes.jobs.push({ workspaceId, jobId, revision });
@@ -134,5 +155,6 @@ export async function write({ app }: Parts, sql: postgres.ISql, id: CommitId, ap
   writes.jobs.sort(byKey((job) => job.jobId));
   writes.keys.sort(byKey((row) => row.jobId + row.key));
   writes.runs.sort(byKey((row) => row.id));
+  if (budget.mustPause()) await budget.pause();
   await writeIfUnchanged(sql, id, writes);
 }

@@ -220,7 +220,7 @@ export function createDispatcher() {
     putBack(claims: Claim[]) {
       for (const claim of claims.toReversed()) {
         this.release(claim);
-        claim.list.hints.unshift(claim.hint);
+        listFor(claim.list).hints.unshift(claim.hint);
         full.delete(claim.list);
       }
     },

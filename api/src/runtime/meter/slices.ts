@@ -75,10 +75,14 @@ export function createSlices(accounts: Accounts, elapsedMs: () => number) {
     /**
      * Resolves when the account may use the main thread. All that then runs, until it waits for I/O, is charged to it.
      * Await it before each piece of work, and in every loop whose length a workspace decides: it costs a few microseconds.
+     * Work that holds a lock or a connection goes `first`, ahead of the account's own other work.
      */
-    slice(account: string): Promise<void> {
+    slice(account: string, place: 'first' | 'last' = 'last'): Promise<void> {
       return new Promise((start) => {
-        if (!waiting.get(account)?.push(start)) waiting.set(account, [start]);
+        const starts = waiting.get(account) ?? [];
+        waiting.set(account, starts);
+        if (place === 'first') starts.unshift(start);
+        else starts.push(start);
         beginNext();
       });
     },

@@ -1,0 +1,60 @@
+import { referencedTasks } from '../definition/references';
+import type { JobDefinition, Json } from '../definition/types';
+import type { RunHead, Task } from './types';
+
+// A run's outputs may come to gigabytes, so it keeps in memory only the large ones that a later step can read.
+
+/** Outputs up to this size stay in memory whether or not anything reads them. */
+export const LARGEST_IDLE_OUTPUT = 1024;
+export const MOST_KEPT_BYTES = 64 * 1024 * 1024;
+export const TOO_MUCH_KEPT = 'The outputs that a run keeps for its later tasks are at most 64 MB together.';
+
+const sizes = new WeakMap<object, number>();
+/** A text has no identity to keep its size under, and is measured several times on its way into a commit. */
+let lastText = { value: '', size: 2 };
+const omitted = new WeakMap<object, number>();
+
+/** The bytes of a value as JSON, and 0 for null. It is worked out once for each object, which must not change afterwards. */
+export function sizeOf(value: Json): number {
+  if (value === null) return 0;
+  if (typeof value === 'string') {
+    if (value !== lastText.value) lastText = { value, size: Buffer.byteLength(JSON.stringify(value)) };
+    return lastText.size;
+  }
+  if (typeof value !== 'object') return Buffer.byteLength(JSON.stringify(value));
+  let size = sizes.get(value);
+  if (size === undefined) {
+    size = Buffer.byteLength(JSON.stringify(value));
+    sizes.set(value, size);
+  }
+  return size;
+}
+
+/** Stands for an output of this size that is only in the database. */
+export function omittedOutput(bytes: number): Json {
+  const standIn = {};
+  omitted.set(standIn, bytes);
+  return standIn;
+}
+
+/** Undefined if the task's output is in memory. */
+export const omittedBytes = ({ output }: Task) =>
+  typeof output === 'object' && output !== null ? omitted.get(output) : undefined;
+
+/** Whether the run can keep this output in memory too. */
+export const hasRoomFor = ({ outputBytes }: { outputBytes: number }, output: Json) =>
+  sizeOf(output) <= LARGEST_IDLE_OUTPUT || outputBytes + sizeOf(output) <= MOST_KEPT_BYTES;
+
+const namedTasks = new WeakMap<JobDefinition, Set<string>>();
+
+/** Whether an expression of the job, or the run's parent, can read the task's output. */
+export function isOutputRead(job: JobDefinition, head: RunHead, name: string): boolean {
+  if (head.parentRunId !== null) return true;
+  const named = namedTasks.get(job) ?? new Set(job.tasks.flatMap(referencedTasks));
+  namedTasks.set(job, named);
+  return named.has(name);
+}
+
+/** No step reads such a task's output, or stores the task again without replacing it. */
+export const isOutputIdle = (job: JobDefinition, head: RunHead, { name, state, memory }: Task) =>
+  state === 'SUCCESS' && !memory.children && !isOutputRead(job, head, name);
