@@ -1,12 +1,11 @@
-import { afterCommit, lanes, logChunks, records, runs, type Transaction, workspaces } from '@belfry/db';
-import { and, eq, gt, inArray, isNotNull, isNull, notInArray, or } from 'drizzle-orm';
+import { afterCommit, lanes, records, runs, type Transaction, tasks, workspaces } from '@belfry/db';
+import { and, eq, gt, inArray, isNotNull, isNull, notInArray, or, type SQL, sql } from 'drizzle-orm';
 import { MINUTE } from '../definition/duration';
 import { typesThat } from '../notifications/channels/catalogue';
 import type { RunsApp } from '../runs/feature';
 import type { Runtime } from '../runtime/runtime';
 import { type Cleanup, scheduleCleanups } from './cleanups';
 import { deleteAll } from './expiry';
-import { CHUNKS_A_STEP } from './old-runs';
 import { tenantTables } from './tables';
 
 const ERASURE = 'erasure';
@@ -15,6 +14,8 @@ const ERASURE = 'erasure';
 const LONGEST_CANCEL = 2 * MINUTE;
 /** A delivery or a log write that was under way can still add rows, so the erasure is repeated for this long. */
 const REPEAT_FOR = 10 * MINUTE;
+/** Cancelling a run writes a row for each of its tasks. */
+const TASKS_A_STEP = 2000;
 
 /** Locks everyone out of the workspace, and has it erased once `tx` has committed. */
 export async function markDeleted(
@@ -27,28 +28,39 @@ export async function markDeleted(
   afterCommit(tx, () => alarms.wake(ERASURE, now));
 }
 
-/** Cancels the unfinished runs, and returns whether there were any. Only deleting their rows would leave their processes running. */
+/** Cancels the unfinished runs, or `only` some of them, and returns whether there were any. */
 export async function* cancelRuns(
   app: Pick<RunsApp, 'database' | 'runs'>,
   workspaceId: string,
-): AsyncGenerator<void, boolean> {
+  only?: SQL,
+): AsyncGenerator<number, boolean> {
   for (let after: string | undefined; ; ) {
     const page = await app.database.db
-      .select({ id: runs.id })
+      .select({ id: runs.id, taskCounts: runs.taskCounts })
       .from(runs)
-      .where(and(eq(runs.workspaceId, workspaceId), isNull(runs.endedAt), after ? gt(runs.id, after) : undefined))
+      .where(and(eq(runs.workspaceId, workspaceId), isNull(runs.endedAt), only, after ? gt(runs.id, after) : undefined))
       .orderBy(runs.id)
       .limit(200);
     if (page.length === 0) return after !== undefined;
-    await Promise.allSettled(page.map(({ id }) => app.runs.command(workspaceId, id, { type: 'abort' })));
-    after = page.at(-1)?.id;
-    yield;
+    const step: string[] = [];
+    let size = 0;
+    for (const { id, taskCounts } of page) {
+      if (size >= TASKS_A_STEP) break;
+      step.push(id);
+      size += taskCounts.reduce((sum, count) => sum + count, 0);
+    }
+    await Promise.allSettled(step.map((id) => app.runs.command(workspaceId, id, { type: 'abort' })));
+    after = step.at(-1);
+    yield 0;
   }
 }
 
-async function* erase(app: RunsApp, workspaceId: string, deletedFor: number): Cleanup {
+async function* erase(app: RunsApp, workspaceId: string, deletedFor: number, rows: number): Cleanup {
   const { db } = app.database;
-  if ((yield* cancelRuns(app, workspaceId)) && deletedFor < LONGEST_CANCEL) {
+  // Only deleting these runs would leave their processes running. The others need no cancelling, which would add rows.
+  const onWorkers = sql`${runs.id} = any(array(select run_id from ${tasks}
+    where workspace_id = ${workspaceId} and attempt_state = 'RUNNING' and worker_id is not null))`;
+  if ((yield* cancelRuns(app, workspaceId, onWorkers)) && deletedFor < LONGEST_CANCEL) {
     return app.alarms.wake(ERASURE, app.clock.now() + 1000);
   }
   // Until a pager has been told that its alerts are resolved, keep the records that raised them, and the rate limits.
@@ -56,10 +68,11 @@ async function* erase(app: RunsApp, workspaceId: string, deletedFor: number): Cl
   const pagers = typesThat('keepsAlertsOpen');
   const resolving = (await db.$count(records, and(own, isNotNull(records.dueAt), inArray(records.medium, pagers)))) > 0;
   if (resolving)
-    yield* deleteAll(db, records, and(own, or(isNull(records.medium), notInArray(records.medium, pagers))));
-  for (const table of tenantTables) {
+    yield* deleteAll({ db, rows }, records, and(own, or(isNull(records.medium), notInArray(records.medium, pagers))));
+  // Runs go first, since one that is unfinished would go on without its job.
+  for (const table of new Set([runs, ...tenantTables])) {
     if (resolving && (table === records || table === lanes)) continue;
-    yield* deleteAll(db, table, eq(table.workspaceId, workspaceId), table === logChunks ? CHUNKS_A_STEP : undefined);
+    yield* deleteAll({ db, rows }, table, eq(table.workspaceId, workspaceId));
   }
   if (!resolving && deletedFor >= REPEAT_FOR) await db.delete(workspaces).where(eq(workspaces.id, workspaceId));
 }
@@ -68,6 +81,10 @@ async function* erase(app: RunsApp, workspaceId: string, deletedFor: number): Cl
 export function scheduleErasure(app: RunsApp) {
   scheduleCleanups(app, ERASURE, MINUTE, async (now) => {
     const deleted = await app.database.db.select().from(workspaces).where(isNotNull(workspaces.deletedAt));
-    return deleted.map(({ id, deletedAt }) => [id, () => erase(app, id, now - (deletedAt ?? now))]);
+    return deleted.map(({ id, deletedAt }) => ({
+      account: id,
+      part: '',
+      start: (rows) => erase(app, id, now - (deletedAt ?? now), rows),
+    }));
   });
 }

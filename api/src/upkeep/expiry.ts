@@ -2,16 +2,20 @@ import type { Queryable } from '@belfry/db';
 import { and, eq, gt, inArray, lt, type SQL, sql } from 'drizzle-orm';
 import type { PgColumn, PgTable } from 'drizzle-orm/pg-core';
 import type { Cleanup } from './cleanups';
-import { deleteSome, type TenantTable } from './tables';
+import { deletePage } from './pages';
+import type { TenantTable } from './tables';
+
+export interface Steps {
+  db: Queryable;
+  /** The most that one step may take. */
+  rows: number;
+}
 
 /** One workspace, and the instant before which its rows of some kind are too old. */
-export interface RetentionScope {
-  db: Queryable;
+export interface RetentionScope extends Steps {
   workspaceId: string;
   cutoff: number;
 }
-
-const PAGE = 500;
 
 export const inWorkspace = (table: TenantTable, { workspaceId }: RetentionScope, ...conditions: (SQL | undefined)[]) =>
   and(eq(table.workspaceId, workspaceId), ...conditions);
@@ -22,8 +26,12 @@ export const anyRow = (table: TenantTable, scope: RetentionScope, ...conditions:
     .from(table)
     .where(inWorkspace(table, scope, ...conditions))})`;
 
-export async function* deleteAll(db: Queryable, table: PgTable, matching: SQL | undefined, step?: number): Cleanup {
-  while (await deleteSome(db, table, matching, step)) yield;
+export async function* deleteAll({ db, rows }: Steps, table: PgTable, matching: SQL | undefined): Cleanup {
+  for (let more = true; more; ) {
+    const page = await deletePage(db, table, matching, rows);
+    more = page.more;
+    yield page.deleted;
+  }
 }
 
 /**
@@ -37,10 +45,10 @@ export async function* oldIds(scope: RetentionScope, table: TenantTable & { id: 
       .from(table)
       .where(inWorkspace(table, scope, after ? gt(table.id, after) : undefined))
       .orderBy(table.id)
-      .limit(PAGE);
+      .limit(scope.rows);
     const ids = page.filter(({ old }) => old).map(({ id }) => id);
     if (ids.length > 0) yield ids;
-    if (!page[PAGE - 1]?.old) return;
+    if (!page[scope.rows - 1]?.old) return;
     after = ids.at(-1);
   }
 }
@@ -53,7 +61,6 @@ export async function* deleteOld(
   ...conditions: (SQL | undefined)[]
 ): Cleanup {
   for await (const ids of oldIds(scope, table, createdAt)) {
-    await deleteSome(scope.db, table, inWorkspace(table, scope, inArray(table.id, ids), ...conditions));
-    yield;
+    yield* deleteAll(scope, table, inWorkspace(table, scope, inArray(table.id, ids), ...conditions));
   }
 }

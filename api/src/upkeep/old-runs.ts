@@ -5,11 +5,10 @@ import { NIL } from 'uuid';
 import { onlyRegular } from '../runs/health';
 import type { Cleanup } from './cleanups';
 import { anyRow, deleteAll, inWorkspace, oldIds, type RetentionScope } from './expiry';
+import { deletePage } from './pages';
 
-const TASKS_A_STEP = 5000;
-const RUNS_A_PAGE = 500;
-/** A chunk of a log holds up to 256 KB. */
-export const CHUNKS_A_STEP = 200;
+/** What a run has that can be too large for one transaction. It goes after the run, so that a repair finds all or nothing. */
+const PARTS = [tasks, attempts, logChunks];
 
 const other = alias(runs, 'other');
 
@@ -70,58 +69,42 @@ const neededByIncident = (scope: RetentionScope) =>
     ),
   );
 
-function inSteps(expired: { id: string; taskCounts: number[] }[]): string[][] {
-  const steps: string[][] = [];
-  let size = TASKS_A_STEP;
-  for (const { id, taskCounts } of expired) {
-    if (size >= TASKS_A_STEP) {
-      steps.push([]);
-      size = 0;
-    }
-    steps.at(-1)?.push(id);
-    size += taskCounts.reduce((sum, count) => sum + count, 0);
-  }
-  return steps;
-}
-
-/** A run and its tasks go in one transaction, so that a repair finds all of it or none. */
-async function* deleteRuns(scope: RetentionScope, ids: string[]): Cleanup {
-  await scope.db.transaction(async (tx) => {
-    const stillOld = await tx
-      .select({ id: runs.id })
-      .from(runs)
-      .where(inWorkspace(runs, scope, inArray(runs.id, ids), lt(runs.endedAt, scope.cutoff)))
-      .for('update', { skipLocked: true });
-    const locked = stillOld.map(({ id }) => id);
+/** Deletes a step's worth of these runs with their keys, and returns the ids of those that are gone. */
+const deleteRuns = (scope: RetentionScope, ids: string[]) =>
+  scope.db.transaction(async (tx) => {
+    const listed = inWorkspace(runs, scope, inArray(runs.id, ids));
+    await deletePage(tx, runs, and(listed, lt(runs.endedAt, scope.cutoff)), scope.rows);
+    const left = new Set((await tx.select({ id: runs.id }).from(runs).where(listed)).map(({ id }) => id));
+    const gone = ids.filter((id) => !left.has(id));
     // A slot's key can go too: what keeps an old slot from firing again is the job's `nextFireAt`.
-    for (const table of [runKeys, attempts, tasks]) {
-      await tx.delete(table).where(inWorkspace(table, scope, inArray(table.runId, locked)));
-    }
-    await tx.delete(runs).where(inWorkspace(runs, scope, inArray(runs.id, locked)));
+    await tx.delete(runKeys).where(inWorkspace(runKeys, scope, inArray(runKeys.runId, gone)));
+    return gone;
   });
-  yield;
+
+async function* deleteParts(scope: RetentionScope, table: (typeof PARTS)[number], runIds: string[]): Cleanup {
+  if (runIds.length > 0) yield* deleteAll(scope, table, inWorkspace(table, scope, inArray(table.runId, runIds)));
 }
 
-/**
- * Deletes the logs of runs that are gone. They are too large for their run's transaction, and must not go before it,
- * since the run may be repaired at the last moment. This steps through their index a run at a time, oldest first.
- */
-async function* deleteOrphanedLogs(scope: RetentionScope): Cleanup {
-  const { db, workspaceId, cutoff } = scope;
+/** Deletes what a crash left of runs that are gone. This steps through the table's index a run at a time, oldest first. */
+async function* deleteOrphans(scope: RetentionScope, table: (typeof PARTS)[number]): Cleanup {
+  const { db, workspaceId, cutoff, rows } = scope;
   const nextRun = (after: SQL) =>
-    sql`(select run_id from log_chunks where workspace_id = ${workspaceId} and run_id > ${after} order by run_id limit 1)`;
+    sql`(select run_id from ${table} where workspace_id = ${workspaceId} and run_id > ${after} order by run_id limit 1)`;
   for (let after: string | undefined = NIL; after; ) {
     const page: { id: string; old: boolean | null }[] = await db.execute(sql`
-      with recursive logged (id) as (
-        select ${nextRun(sql`${after}`)} union all select ${nextRun(sql`logged.id`)} from logged where id is not null
+      with recursive owners (id) as (
+        select ${nextRun(sql`${after}`)} union all select ${nextRun(sql`owners.id`)} from owners where id is not null
       )
-      select id, (select ${lt(runs.createdAt, cutoff)} from ${runs} where workspace_id = ${workspaceId} and id = logged.id) as old
-      from logged where id is not null limit ${RUNS_A_PAGE}`);
-    const gone = page.filter(({ old }) => old === null).map(({ id }) => id);
-    yield* deleteAll(db, logChunks, inWorkspace(logChunks, scope, inArray(logChunks.runId, gone)), CHUNKS_A_STEP);
-    const last = page[RUNS_A_PAGE - 1];
+      select id, (select ${lt(runs.createdAt, cutoff)} from ${runs} where workspace_id = ${workspaceId} and id = owners.id) as old
+      from owners where id is not null limit ${rows}`);
+    yield 0;
+    yield* deleteParts(
+      scope,
+      table,
+      page.filter(({ old }) => old === null).map(({ id }) => id),
+    );
+    const last: (typeof page)[number] | undefined = page[rows - 1];
     after = last?.old === false ? undefined : last?.id;
-    yield;
   }
 }
 
@@ -129,12 +112,23 @@ async function* deleteOrphanedLogs(scope: RetentionScope): Cleanup {
 export async function* deleteOldRuns(scope: RetentionScope): Cleanup {
   const needed = or(await neededBySchedule(scope), neededByRun(scope), neededByIncident(scope));
   for await (const ids of oldIds(scope, runs, runs.createdAt)) {
-    const expired = await scope.db
-      .select({ id: runs.id, taskCounts: runs.taskCounts })
-      .from(runs)
-      .where(inWorkspace(runs, scope, inArray(runs.id, ids), lt(runs.endedAt, scope.cutoff), sql`not ${needed}`));
-    for (const step of inSteps(expired)) yield* deleteRuns(scope, step);
-    yield;
+    // The page is read again until nothing goes: a step may not hold all of it, and a child goes only after its parent.
+    for (let mayGoOn = true; mayGoOn; ) {
+      const expired = await scope.db
+        .select({ id: runs.id })
+        .from(runs)
+        .where(inWorkspace(runs, scope, inArray(runs.id, ids), lt(runs.endedAt, scope.cutoff), sql`not ${needed}`));
+      const gone =
+        expired.length === 0
+          ? []
+          : await deleteRuns(
+              scope,
+              expired.map(({ id }) => id),
+            );
+      mayGoOn = gone.length > 0;
+      yield gone.length;
+      for (const table of PARTS) yield* deleteParts(scope, table, gone);
+    }
   }
-  yield* deleteOrphanedLogs(scope);
+  for (const table of PARTS) yield* deleteOrphans(scope, table);
 }

@@ -1,16 +1,37 @@
 import { definitions, jobs, runs, scripts, scriptVersions } from '@belfry/db';
-import { eq, gt, inArray, isNull, lt, not, or, sql } from 'drizzle-orm';
+import { and, eq, gt, inArray, isNull, lt, not, or, sql } from 'drizzle-orm';
 import { alias } from 'drizzle-orm/pg-core';
+import { NIL } from 'uuid';
+import { MINUTE } from '../definition/duration';
 import { RUN_INPUT } from '../runs/shapes';
+import { groupBy } from '../runtime/by-key';
 import type { Cleanup } from './cleanups';
-import { anyRow, deleteOld, inWorkspace, oldIds, type RetentionScope } from './expiry';
-import { keyIs } from './tables';
+import { anyRow, deleteAll, inWorkspace, oldIds, type RetentionScope } from './expiry';
+import { readPage } from './pages';
+import { keyIs, type Row } from './tables';
 
 /** The latest versions are kept however old they are, so that a job or script that rarely changes keeps its history. */
 const VERSIONS_KEPT = 20;
 
+/** Those of a job's definitions that none of its runs uses. No index says so, so this reads its runs a page at a time. */
+async function* unusedOf(scope: RetentionScope, jobId: string, definitionIds: string[]) {
+  const unused = new Set(definitionIds);
+  for (let after: string | undefined = NIL; after && unused.size > 0; ) {
+    const page: { id: string; definitionId: string }[] = await scope.db
+      .select({ id: runs.id, definitionId: runs.definitionId })
+      .from(runs)
+      .where(inWorkspace(runs, scope, eq(runs.jobId, jobId), gt(runs.id, after)))
+      .orderBy(runs.id)
+      .limit(scope.rows);
+    for (const { definitionId } of page) unused.delete(definitionId);
+    after = page[scope.rows - 1]?.id;
+    yield 0;
+  }
+  return [...unused];
+}
+
 /** Deletes old versions and drafts that no run uses. All versions of a deleted job go once its last run has gone. */
-export function deleteOldDefinitions(scope: RetentionScope): Cleanup {
+export async function* deleteOldDefinitions(scope: RetentionScope): Cleanup {
   const isRecent = anyRow(
     jobs,
     scope,
@@ -21,8 +42,36 @@ export function deleteOldDefinitions(scope: RetentionScope): Cleanup {
       sql`${definitions.version} > greatest(${jobs.version} - ${VERSIONS_KEPT}, 0)`,
     ),
   );
-  const isUsed = anyRow(runs, scope, eq(runs.jobId, definitions.jobId), eq(runs.definitionId, definitions.id));
-  return deleteOld(scope, definitions, definitions.createdAt, not(isRecent), not(isUsed));
+  const awaitsItsRun = sql`(${eq(definitions.version, 0)} and ${gt(definitions.createdAt, scope.cutoff - MINUTE)})`;
+  for await (const ids of oldIds(scope, definitions, definitions.createdAt)) {
+    const old = await scope.db
+      .select({ id: definitions.id, jobId: definitions.jobId })
+      .from(definitions)
+      .where(inWorkspace(definitions, scope, inArray(definitions.id, ids), not(isRecent), not(awaitsItsRun)));
+    yield 0;
+    for (const [jobId, own] of groupBy(old, ({ jobId }) => jobId)) {
+      const unused = yield* unusedOf(
+        scope,
+        jobId,
+        own.map(({ id }) => id),
+      );
+      yield* deleteAll(scope, definitions, inWorkspace(definitions, scope, inArray(definitions.id, unused)));
+    }
+  }
+}
+
+/** The versions of scripts that runs from before the cutoff use, each as its number and name. */
+async function* scriptVersionsInUse(scope: RetentionScope) {
+  const used = new Set<string>();
+  const own = eq(runs.workspaceId, scope.workspaceId);
+  for (let page: Row[] = []; ; ) {
+    page = await readPage(scope.db, runs, [runs.input, runs.createdAt], own, page.at(-1));
+    for (const { input } of page) {
+      for (const [name, version] of Object.entries(RUN_INPUT.decode(input).scripts)) used.add(`${version} ${name}`);
+    }
+    yield 0;
+    if (Number(page.at(-1)?.createdAt ?? Infinity) >= scope.cutoff) return used;
+  }
 }
 
 /** Deletes the script versions that no run uses. Only runs from before the cutoff can use one that was replaced before it. */
@@ -44,23 +93,21 @@ export async function* deleteOldScriptVersions(scope: RetentionScope): Cleanup {
     sql`${version} <= ${scripts.version} - ${VERSIONS_KEPT}`,
   );
   const ofDeleted = anyRow(scripts, scope, eq(scripts.name, name), lt(scripts.deletedAt, cutoff));
-  let unused = await db
-    .select({ workspaceId, name, version })
-    .from(scriptVersions)
-    .where(inWorkspace(scriptVersions, scope, or(sql`(${farBack} and ${replaced})`, ofDeleted)));
-  if (unused.length === 0) return;
-
-  for await (const ids of oldIds(scope, runs, runs.createdAt)) {
-    const kept = await db
-      .select({ input: runs.input })
-      .from(runs)
-      .where(inWorkspace(runs, scope, inArray(runs.id, ids)));
-    const used = kept.map(({ input }) => RUN_INPUT.decode(input).scripts);
-    unused = unused.filter((script) => !used.some((versions) => versions[script.name] === script.version));
-    yield;
-  }
-  for (const script of unused) {
-    await db.delete(scriptVersions).where(keyIs(scriptVersions, '=', script));
-    yield;
+  let used: Set<string> | undefined;
+  for (let after: Row | undefined; ; ) {
+    const page = await db
+      .select({ workspaceId, name, version, old: sql<boolean>`${or(and(farBack, replaced), ofDeleted)}` })
+      .from(scriptVersions)
+      .where(inWorkspace(scriptVersions, scope, after && keyIs(scriptVersions, '>', after)))
+      .orderBy(name, version)
+      .limit(scope.rows);
+    yield 0;
+    for (const script of page.filter(({ old }) => old)) {
+      used ??= yield* scriptVersionsInUse(scope);
+      if (used.has(`${script.version} ${script.name}`)) continue;
+      yield (await db.delete(scriptVersions).where(keyIs(scriptVersions, '=', script))).count;
+    }
+    after = page[scope.rows - 1];
+    if (!after) return;
   }
 }

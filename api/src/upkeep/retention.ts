@@ -10,7 +10,6 @@ import {
   lastCommits,
   mergeClosedWriters,
   occurrences,
-  type Queryable,
   records,
   runs,
   sessions,
@@ -21,16 +20,22 @@ import {
   verifications,
   workspaces,
 } from '@belfry/db';
-import { eq, inArray, isNotNull, isNull, lt, ne, not, sql } from 'drizzle-orm';
+import { and, eq, inArray, isNotNull, isNull, lt, ne, not, sql } from 'drizzle-orm';
 import { DAY, HOUR } from '../definition/duration';
 import type { EventsApp } from '../events/feature';
+import { workspaceChangedKey } from '../workspaces/changes/changes';
+import { WORKSPACE_CHANGED } from '../workspaces/changes/topics';
 import { notDeleted } from '../workspaces/directory';
-import { type Cleanup, scheduleCleanups } from './cleanups';
+import { type Cleanup, scheduleCleanups, type WantedCleanup } from './cleanups';
 import { trustedTime } from './clock/rules';
-import { anyRow, deleteAll, deleteOld, inWorkspace, oldIds, type RetentionScope } from './expiry';
+import { anyRow, deleteAll, deleteOld, inWorkspace, oldIds, type RetentionScope, type Steps } from './expiry';
 import { deleteOldEvents } from './old-events';
 import { deleteOldRuns } from './old-runs';
 import { deleteOldDefinitions, deleteOldScriptVersions } from './old-versions';
+
+export const RETENTION = 'retention';
+/** The default, and the longest that a workspace may choose. */
+export const HISTORY_DAYS = 90;
 
 /** Keeps what was sent for an open incident, since those records say whom to tell when it closes. */
 const deleteOldRecords = (scope: RetentionScope) =>
@@ -57,15 +62,14 @@ async function* deleteOldIncidents(scope: RetentionScope): Cleanup {
       incidentEntries.incidentId,
       scope.db.select({ id: incidents.id }).from(incidents).where(expired),
     );
-    yield* deleteAll(scope.db, incidentEntries, inWorkspace(incidentEntries, scope, ofExpired));
-    yield* deleteAll(scope.db, incidents, expired);
-    yield;
+    yield* deleteAll(scope, incidentEntries, inWorkspace(incidentEntries, scope, ofExpired));
+    yield* deleteAll(scope, incidents, expired);
   }
 }
 
 /** Deletes old incidents and runs, and then the backfills, versions and deleted jobs that only they referred to. */
 async function* deleteOldHistory(scope: RetentionScope): Cleanup {
-  const { db, cutoff } = scope;
+  const { cutoff } = scope;
   yield* deleteOldIncidents(scope);
   yield* deleteOldRuns(scope);
   const hasRuns = anyRow(runs, scope, eq(runs.backfillId, backfills.id));
@@ -74,56 +78,102 @@ async function* deleteOldHistory(scope: RetentionScope): Cleanup {
   yield* deleteOldScriptVersions(scope);
   const isDefined = anyRow(definitions, scope, eq(definitions.jobId, jobs.id));
   const hasIncidents = anyRow(incidents, scope, eq(incidents.jobId, jobs.id));
-  yield* deleteAll(db, jobs, inWorkspace(jobs, scope, lt(jobs.deletedAt, cutoff), not(isDefined), not(hasIncidents)));
+  yield* deleteAll(
+    scope,
+    jobs,
+    inWorkspace(jobs, scope, lt(jobs.deletedAt, cutoff), not(isDefined), not(hasIncidents)),
+  );
   for (const table of [alertStates, upstreamSuccesses]) {
-    yield* deleteAll(db, table, inWorkspace(table, scope, not(anyRow(jobs, scope, eq(jobs.id, table.jobId)))));
+    yield* deleteAll(scope, table, inWorkspace(table, scope, not(anyRow(jobs, scope, eq(jobs.id, table.jobId)))));
   }
-  yield* deleteAll(db, silences, inWorkspace(silences, scope, lt(silences.endsAt, cutoff)));
+  yield* deleteAll(scope, silences, inWorkspace(silences, scope, lt(silences.endsAt, cutoff)));
 }
 
 async function* deleteExpired(scope: RetentionScope): Cleanup {
-  const { db, cutoff } = scope;
+  const { cutoff } = scope;
   const forgotten = [ne(alertStates.subject, ''), not(alertStates.unsettled), lt(alertStates.updatedAt, cutoff)];
-  yield* deleteAll(db, alertStates, inWorkspace(alertStates, scope, ...forgotten));
+  yield* deleteAll(scope, alertStates, inWorkspace(alertStates, scope, ...forgotten));
   for (const table of [tokens, invitations])
-    yield* deleteAll(db, table, inWorkspace(table, scope, lt(table.expiresAt, cutoff)));
+    yield* deleteAll(scope, table, inWorkspace(table, scope, lt(table.expiresAt, cutoff)));
 }
 
-async function* deleteExpiredOfInstance(db: Queryable, now: number): Cleanup {
-  while (await mergeClosedWriters(db)) yield;
-  yield* deleteAll(db, tries, lt(tries.expiresAt, now));
+async function* deleteExpiredOfInstance(steps: Steps, now: number): Cleanup {
+  while (await mergeClosedWriters(steps.db)) yield 0;
+  yield* deleteAll(steps, tries, lt(tries.expiresAt, now));
   // better-auth stamps these with the machine's time, not with Belfry's clock.
-  for (const table of [sessions, verifications]) yield* deleteAll(db, table, lt(table.expiresAt, sql`now()`));
-  yield* deleteAll(db, lastCommits, lt(lastCommits.at, sql`now() - interval '30 days'`));
+  for (const table of [sessions, verifications]) yield* deleteAll(steps, table, lt(table.expiresAt, sql`now()`));
+  yield* deleteAll(steps, lastCommits, lt(lastCommits.at, sql`now() - interval '30 days'`));
+}
+
+interface Policy {
+  days: number;
+  /** Whether a workspace's admin may have it deleted sooner. */
+  isHistory: boolean;
+  deleteOlder(scope: RetentionScope): Cleanup;
 }
 
 export function scheduleRetention(app: EventsApp) {
   const { db } = app.database;
-  const policies: [days: number, deleteOlder: (scope: RetentionScope) => Cleanup][] = [
-    [1, (scope) => deleteOldEvents(scope, app.events.consumerNames())],
-    [30, deleteOldRecords],
-    [30, deleteExpired],
+  const policies: Policy[] = [
+    { days: HISTORY_DAYS, isHistory: true, deleteOlder: deleteOldHistory },
+    { days: 1, isHistory: true, deleteOlder: (scope) => deleteOldEvents(scope, app.events.consumerNames()) },
+    { days: 30, isHistory: true, deleteOlder: deleteOldRecords },
     // A backtest looks back 30 days, and needs what led up to them.
-    [31, (scope) => deleteOld(scope, occurrences, occurrences.at)],
-    [90, deleteOldHistory],
-    [365, (scope) => deleteOld(scope, auditEntries, auditEntries.at)],
+    { days: 31, isHistory: true, deleteOlder: (scope) => deleteOld(scope, occurrences, occurrences.at) },
+    { days: 30, isHistory: false, deleteOlder: deleteExpired },
+    { days: 365, isHistory: false, deleteOlder: (scope) => deleteOld(scope, auditEntries, auditEntries.at) },
   ];
 
-  let lastRound = -Infinity;
-  scheduleCleanups(app, 'retention', HOUR / 6, async (now) => {
-    if (Math.abs(now - lastRound) < HOUR) return [];
+  async function hourly(now: number): Promise<WantedCleanup[]> {
     const all = await db
-      .select({ id: workspaces.id, createdAt: workspaces.createdAt })
+      .select({ id: workspaces.id, createdAt: workspaces.createdAt, retentionDays: workspaces.retentionDays })
       .from(workspaces)
       .where(notDeleted);
-    lastRound = now;
-    const cleanups: [string, () => Cleanup][] = [['instance', () => deleteExpiredOfInstance(db, now)]];
-    for (const [index, [days, deleteOlder]] of policies.entries()) {
-      const cutoff = trustedTime(app.clock.jumps, now) - days * DAY;
-      for (const { id, createdAt } of all) {
-        if (createdAt < cutoff) cleanups.push([`${id} ${index}`, () => deleteOlder({ db, workspaceId: id, cutoff })]);
+    const ofWorkspaces = all.flatMap(({ id: workspaceId, createdAt, retentionDays }) =>
+      policies.flatMap(({ days, isHistory, deleteOlder }, index): WantedCleanup[] => {
+        const kept = isHistory ? Math.min(days, retentionDays ?? days) : days;
+        const cutoff = trustedTime(app.clock.jumps, now) - kept * DAY;
+        const start = (rows: number) => deleteOlder({ db, rows, workspaceId, cutoff });
+        return createdAt < cutoff ? [{ account: workspaceId, part: String(index), start }] : [];
+      }),
+    );
+    const start = (rows: number) => deleteExpiredOfInstance({ db, rows }, now);
+    return [{ account: 'instance', part: '', start }, ...ofWorkspaces];
+  }
+
+  /** Deletes what an admin has asked for, and whatever more they ask for meanwhile. */
+  async function* deleteAsAsked(workspaceId: string, rows: number): Cleanup {
+    const own = eq(workspaces.id, workspaceId);
+    for (;;) {
+      const [{ deleteBefore = null } = {}] = await db.select().from(workspaces).where(own);
+      if (deleteBefore === null) return;
+      // It lies in the future if the clock has gone back since.
+      const cutoff = Math.min(deleteBefore, app.clock.now() + 1);
+      for (const { isHistory, deleteOlder } of policies) {
+        if (isHistory) yield* deleteOlder({ db, rows, workspaceId, cutoff });
       }
+      await db
+        .update(workspaces)
+        .set({ deleteBefore: null })
+        .where(and(own, eq(workspaces.deleteBefore, deleteBefore)));
+      app.signals.send(WORKSPACE_CHANGED, workspaceChangedKey(workspaceId, 'read'));
     }
-    return cleanups;
+  }
+
+  let lastRound = -Infinity;
+  scheduleCleanups(app, RETENTION, HOUR / 6, async (now) => {
+    const asking = await db
+      .select({ id: workspaces.id })
+      .from(workspaces)
+      .where(and(isNotNull(workspaces.deleteBefore), notDeleted));
+    const asked = asking.map(({ id }) => ({
+      account: id,
+      part: 'asked',
+      start: (rows: number) => deleteAsAsked(id, rows),
+    }));
+    if (Math.abs(now - lastRound) < HOUR) return asked;
+    const round = await hourly(now);
+    lastRound = now;
+    return [...asked, ...round];
   });
 }

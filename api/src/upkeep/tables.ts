@@ -28,15 +28,3 @@ export function keyIs(table: PgTable, operator: '=' | '>', row: Row): SQL {
   const key = keyOf(table);
   return sql`${key} ${sql.raw(operator)} ${key.map((column) => sql.param(row[column.name], column))}`;
 }
-
-/** Deletes at most `most` of the rows that match, and returns whether there may be more. */
-export async function deleteSome(db: schema.Queryable, table: PgTable, matching: SQL | undefined, most = 1000) {
-  const some = db
-    .select({ place: sql`ctid` })
-    .from(table)
-    .where(matching)
-    .limit(most)
-    .for('update', { skipLocked: true });
-  const { count } = await db.delete(table).where(sql`ctid = any(array(${some}))`);
-  return count === most;
-}

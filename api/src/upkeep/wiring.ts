@@ -7,6 +7,7 @@ import { serveExports } from './export';
 import type { UpkeepApp } from './feature';
 import { createReadiness } from './readiness';
 import { scheduleRetention } from './retention';
+import { RetentionResolver } from './retention.resolver';
 import { followSuspensions } from './suspension/suspend';
 import { SuspensionResolver } from './suspension/suspension.resolver';
 import { usageMetrics } from './usage/metrics';
@@ -27,4 +28,9 @@ export function withUpkeep(app: DeliveryApp): UpkeepApp {
   return { ...app, readiness };
 }
 
-export const upkeepResolvers: Resolvers<DeliveryApp> = [DeletionResolver, SuspensionResolver, UsageResolver];
+export const upkeepResolvers: Resolvers<DeliveryApp> = [
+  DeletionResolver,
+  RetentionResolver,
+  SuspensionResolver,
+  UsageResolver,
+];

@@ -62,7 +62,7 @@ export const workspaces = pgTable(
     retentionDays: integer(),
     /** Set until retention has deleted its history up to this instant, as an admin asked. */
     deleteBefore: instant(),
-    /** Incremented when its name, allowed origins or retention change. */
+    /** Incremented when its name or allowed origins change. */
     version: version(),
     /** Incremented by every change to its secrets. */
     secretsVersion: integer().notNull().default(0),

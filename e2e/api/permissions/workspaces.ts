@@ -44,6 +44,8 @@ export const workspaces: Rows = {
   workspace: [WATCHERS, ({ slug }) => ({ slug })],
   createWorkspace: [[...PEOPLE, ...ADMINISTRATOR], () => ({ slug: unique() })],
   updateWorkspace: [ADMINS, { name: 'Renamed' }],
+  setRetention: [ADMINS, { days: 90 }],
+  deleteHistory: [ADMINS, { olderThanDays: 90 }],
   setQuotas: [ADMINISTRATOR, { quotas: { jobs: 1 } }],
   setWorkspaceTrusted: [ADMINISTRATOR, SPENDS, { trusted: false }],
   workspacesByUsage: [ADMINISTRATOR],

@@ -78,7 +78,7 @@ test('a run that is rerun at any step of its removal is whole or gone, and so is
     const old = await ran(workspace, 'load');
     await ran(workspace, 'load');
     await belfry.jumpTo(belfry.clock.now() + 2000);
-    const removal = deleteOldRuns({ db, workspaceId: workspace.id, cutoff: belfry.clock.now() - 1000 });
+    const removal = deleteOldRuns({ db, rows: 500, workspaceId: workspace.id, cutoff: belfry.clock.now() - 1000 });
     for (let step = 0; step < steps; step++) done = (await removal.next()).done ?? false;
     const { errors } = await workspace.raw(`mutation { rerun(workspace: "${workspace.slug}", run: "${old}") { id } }`);
     if (!errors) await workspace.waitForRun(old, 'SUCCESS');
@@ -94,7 +94,7 @@ test('logs that a crash left behind their runs are found', async () => {
   const { id: workspaceId } = await belfry.workspace();
   const chunk = { workspaceId, task: 'only', attempt: 1, start: 0, size: 1, consumed: 1, text: 'a' };
   await db.insert(schema.logChunks).values(Array.from({ length: 1200 }, () => ({ ...chunk, runId: v7() })));
-  for await (const _ of deleteOldRuns({ db, workspaceId, cutoff: belfry.clock.now() }));
+  for await (const _ of deleteOldRuns({ db, rows: 500, workspaceId, cutoff: belfry.clock.now() }));
   expect(await db.$count(schema.logChunks, eq(schema.logChunks.workspaceId, workspaceId))).toBe(0);
 });
 
@@ -236,7 +236,7 @@ test('the event log loses only its start, and nothing that a consumer has yet to
     await db.delete(schema.eventCursors).where(eq(schema.eventCursors.workspaceId, workspaceId));
     for (const [consumer, position] of Object.entries(cursors))
       await db.insert(schema.eventCursors).values({ workspaceId, consumer, position });
-    for await (const _step of deleteOldEvents({ db, workspaceId, cutoff: 5 }, ['quick', 'slow']));
+    for await (const _step of deleteOldEvents({ db, rows: 500, workspaceId, cutoff: 5 }, ['quick', 'slow']));
     return 2501 - (await db.$count(schema.events, eq(schema.events.workspaceId, workspaceId)));
   }
   expect(await oldestAfterSweep({ quick: 2200 })).toBe(1100);

@@ -14,11 +14,12 @@ import { Card, PageBody } from '@/ui/page';
 import { Loaded } from '@/ui/states';
 import { toast } from '@/ui/toast';
 import { useVersionedSave } from '@/ui/use-versioned-save';
+import { RetentionCard, RetentionFields } from './retention-card';
 import { TrustCard, TrustFields } from './trust-card';
 
 const Settings = graphql(
-  `query WorkspaceSettings($workspace: String!) { workspace(slug: $workspace) { name allowedOrigins version ...TrustFields } }`,
-  [TrustFields],
+  `query WorkspaceSettings($workspace: String!) { workspace(slug: $workspace) { name allowedOrigins version ...TrustFields ...RetentionFields } }`,
+  [TrustFields, RetentionFields],
 );
 const Update = graphql(`
   mutation UpdateWorkspace($workspace: String!, $name: String!, $allowedOrigins: [String!]!, $expectedVersion: Int) {
@@ -109,6 +110,7 @@ export function WorkspaceTab() {
         <PageBody className="max-w-3xl!">
           <GeneralCard {...found} />
           <TrustCard {...found} />
+          <RetentionCard {...found} />
           <DataCard />
         </PageBody>
       )}
