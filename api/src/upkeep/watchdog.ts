@@ -19,8 +19,9 @@ const PATIENCE_MS = 10_000;
 /** Says what has been stuck since before `late`, if anything. Waiting for a tenant's worker or endpoint does not count. */
 type Check = (late: number) => Promise<string | false | undefined>;
 
-function checksOf(app: Pick<RunsApp, 'database' | 'runs'>): Check[] {
+function checksOf(app: Pick<RunsApp, 'database' | 'runs' | 'suspensions'>): Check[] {
   const { db } = app.database;
+  const { leaveOut } = app.suspensions;
   let waitingBefore = new Map<string, number>();
 
   // A command for a run that does not exist is refused by the commit loop, which shows that the loop runs.
@@ -31,7 +32,11 @@ function checksOf(app: Pick<RunsApp, 'database' | 'runs'>): Check[] {
     );
 
   const timersFire: Check = async (late) => {
-    const [run] = await db.select({ id: runs.id }).from(runs).where(lt(runs.wakeAt, late)).limit(1);
+    const [run] = await db
+      .select({ id: runs.id })
+      .from(runs)
+      .where(and(lt(runs.wakeAt, late), leaveOut(runs.workspaceId)))
+      .limit(1);
     return run && `The timer of run ${run.id} is overdue.`;
   };
 
@@ -42,7 +47,7 @@ function checksOf(app: Pick<RunsApp, 'database' | 'runs'>): Check[] {
       where ${eq(events.workspaceId, workspaceId)} and ${events.notable} and ${events.position} > ${read}
       order by ${events.position} limit 1)`;
     const [behind] = await db.execute<{ id: string }>(
-      sql`select ${workspaceId} as id from ${eventCounters} where ${oldestUnread} < ${sql.param(late, events.at)} limit 1`,
+      sql`select ${workspaceId} as id from ${eventCounters} where ${leaveOut(workspaceId)} and ${oldestUnread} < ${sql.param(late, events.at)} limit 1`,
     );
     return behind && `The events of workspace ${behind.id} are not being read.`;
   };
@@ -55,7 +60,7 @@ function checksOf(app: Pick<RunsApp, 'database' | 'runs'>): Check[] {
       .select({ workspaceId, address, waiting: count() })
       .from(records)
       .leftJoin(lanes, and(eq(lanes.workspaceId, workspaceId), eq(lanes.address, address)))
-      .where(isNotNull(records.dueAt))
+      .where(and(isNotNull(records.dueAt), leaveOut(workspaceId)))
       .groupBy(workspaceId, address)
       .having(
         sql`max(greatest(${records.dueAt}, ${lanes.heldUntil}, ${lanes.digestAt})) < ${sql.param(late, records.dueAt)}`,

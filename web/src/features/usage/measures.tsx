@@ -46,7 +46,7 @@ export const MEASURES = {
   MEMORY: { label: 'Average memory', show: ({ memoryBytes }) => formatBytes(memoryBytes) },
   ROWS: { label: 'Rows written', show: ({ rowsWritten }) => whole(rowsWritten) },
   STORAGE: {
-    label: 'Stored',
+    label: 'Storage',
     show: ({ storedBytes, quotas }) => (
       <BesideQuota
         used={storedBytes}

@@ -50,7 +50,7 @@ export function SuspendedBanner() {
   return (
     <div className="shrink-0 border-b p-2">
       <Callout tone="warn" action={buttons}>
-        This workspace is suspended: {suspension.reason}
+        “{workspace}” is suspended: {suspension.reason}
       </Callout>
       {action && <SuspensionDialog action={action} workspace={workspace} onClose={() => setAction(undefined)} />}
     </div>

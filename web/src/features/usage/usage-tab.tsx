@@ -19,7 +19,7 @@ const HELD = [MEASURES.STORAGE, MEASURES.SLOTS];
 
 const Figures = ({ usage, measures }: { usage: Usage; measures: typeof SPENT | typeof HELD }) => (
   <Facts
-    className="tabular-nums *:min-w-28!"
+    className="tabular-nums max-md:gap-x-4"
     facts={Object.fromEntries(measures.map(({ label, show }) => [label, show(usage)]))}
   />
 );

@@ -108,7 +108,7 @@ function WorkspaceList() {
               <span className="flex items-center gap-2">
                 <span className="truncate">
                   <span className="font-medium">{slug}</span>
-                  {name !== slug && <span className="ml-2 text-muted">{name}</span>}
+                  {name !== slug && <span className="ml-2 text-muted max-md:hidden">{name}</span>}
                 </span>
                 {suspension && <Badge tone="warn">Suspended</Badge>}
               </span>
@@ -116,7 +116,7 @@ function WorkspaceList() {
           },
           ...ORDERS.map((order) => ({
             header: MEASURES[order].label,
-            width: order === 'STORAGE' || order === 'SLOTS' ? '132px' : '100px',
+            width: order === 'STORAGE' || order === 'SLOTS' ? '160px' : '100px',
             align: 'end' as const,
             wideOnly: order !== orderBy,
             cell: (usage: Row) => <span className="tabular-nums">{MEASURES[order].show(usage)}</span>,
