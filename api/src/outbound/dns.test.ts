@@ -54,3 +54,15 @@ test('the guard checks what a name leads to, and an unknown name is called so', 
   await expect(network.connect('alive.test', port)).rejects.toMatchObject({ code: 'ADDRESS_REFUSED' });
   await expect(network.connect('missing.test', port)).rejects.toThrow('ENOTFOUND missing.test');
 });
+
+test('names without a dot take one thread between them, and a name in /etc/hosts takes none', async () => {
+  const asked: string[] = [];
+  const find = nameServerLookup([`127.0.0.1:${nameServer.address().port}`], (name) => {
+    asked.push(name);
+    return new Promise(() => {});
+  });
+  for (const name of ['slow-1', 'slow-2', 'slow-3']) void find(name);
+  expect(await find('LocalHost')).toContainEqual({ address: '127.0.0.1', family: 4 });
+  await find('alive.test');
+  expect(asked).toEqual(['slow-1']);
+});
