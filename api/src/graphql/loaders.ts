@@ -4,7 +4,7 @@ import type { PgColumn } from 'drizzle-orm/pg-core';
 import { limitExceeded } from '../runtime/errors';
 import type { Meter } from '../runtime/meter/meter';
 
-const BATCH_BYTES = 4 * 1024 * 1024;
+export const BATCH_BYTES = 4 * 1024 * 1024;
 /** These hold more than any answer can. */
 const MOST_BATCHES = 20;
 

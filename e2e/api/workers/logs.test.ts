@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { request } from 'undici';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { lastLines } from '../../../api/src/workers/logs/read';
 import { testBelfry } from '../../harness/belfry';
 import { scratchFolder } from '../../harness/process';
@@ -93,4 +93,23 @@ test('a flood keeps its head and tail within 100 MB, and counts the rest', async
   const notices = Number(/\d+/.exec(notice.line)) + size - 130_000_010;
   expect(notices).toBeGreaterThan(0);
   expect(notices).toBeLessThan(200);
+});
+
+test('many large pages are read a few at a time, and more than an answer holds are refused', async () => {
+  const { run } = await runTask(ws, { shell: "printf '%01100000d' 7" });
+  const pages = (count: number) =>
+    ws.run(
+      run,
+      `task(name: "only") { ${Array.from({ length: count }, (_, n) => `p${n}: log(offset: ${n}, limit: 1000000) { nextOffset }`)} }`,
+    );
+  const statements = vi.spyOn(belfry.app.database, 'inWorkspace');
+  await pages(1);
+  const forOne = statements.mock.calls.length;
+  statements.mockClear();
+  expect(Object.values((await pages(12)).task)).toEqual(
+    Array.from({ length: 12 }, (_, n) => ({ nextOffset: 1_000_000 + n })),
+  );
+  expect(statements.mock.calls.length).toBe(forOne + 2);
+  statements.mockRestore();
+  await expect(pages(100)).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' });
 });

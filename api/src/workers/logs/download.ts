@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { checked } from '../../graphql/input';
 import type { AttemptRef } from '../../runs/types';
 import { Refusal } from '../../runtime/errors';
+import { createShares } from '../../runtime/meter/shares';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import { logReader, pagesFrom } from './read';
 
@@ -13,6 +14,9 @@ const STATUS: Record<string, number> = {
   NOT_FOUND: 404,
   LIMIT_EXCEEDED: 429,
 };
+/** Each holds a page for as long as its reader takes, so one that stops reading is dropped. */
+const DOWNLOADS_AT_ONCE = 128;
+const LONGEST_PAUSE_MS = 60_000;
 
 const query = z.object({
   workspace: z.string(),
@@ -28,7 +32,8 @@ const query = z.object({
 export const downloadPath = ({ workspaceId, runId, task, attempt }: AttemptRef) =>
   `/download/log?${new URLSearchParams({ workspace: workspaceId, run: runId, task, attempt: String(attempt) })}`;
 
-export function serveDownloads(app: Pick<WorkspacesApp, 'identify' | 'routes'>) {
+export function serveDownloads(app: Pick<WorkspacesApp, 'identify' | 'routes' | 'meter'>) {
+  const downloads = createShares(DOWNLOADS_AT_ONCE, app.meter);
   app.routes.get('/download/log', async (request, response) => {
     try {
       const { workspace, run, task, attempt } = checked(query, request.query);
@@ -37,9 +42,13 @@ export function serveDownloads(app: Pick<WorkspacesApp, 'identify' | 'routes'>) 
       const pages = pagesFrom(logReader(access), { workspaceId: access.workspace.id, runId: run, task, attempt }, 0);
       response.attachment(`${task}-${attempt}.log`).type('text/plain; charset=utf-8');
       response.set({ 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' });
-      await pipeline(async function* () {
-        for await (const { text } of pages) yield text;
-      }, response);
+      await downloads.hold(access.account, 1, async () => {
+        if (response.destroyed) return;
+        response.setTimeout(LONGEST_PAUSE_MS, () => response.destroy());
+        await pipeline(async function* () {
+          for await (const { text } of pages) yield text;
+        }, response);
+      });
     } catch (error) {
       if (error instanceof Refusal)
         response

@@ -1,11 +1,16 @@
 import { stripVTControlCharacters } from 'node:util';
 import { logChunks, type Queryable } from '@belfry/db';
 import { and, desc, eq, sql } from 'drizzle-orm';
+import { BATCH_BYTES } from '../../graphql/loaders';
 import type { AttemptRef } from '../../runs/types';
 import type { Access } from '../../workspaces/access/access';
 
 export const DEFAULT_PAGE = 65_536;
 export const LARGEST_PAGE = 1024 * 1024;
+/** For reading through a whole log. */
+const SCANNED_PAGE = 256 * 1024;
+/** Whole chunks are read, so a page may bring about this much more than it asks for. */
+const AROUND_A_PAGE = 64 * 1024;
 const LONGEST_CHARACTER = 4;
 /** How far back `lastLines` looks. */
 const RECENT = { chunks: 50, characters: 16_384 };
@@ -63,16 +68,22 @@ export function pageOf(bytes: Buffer, start: number, offset: number, limit: numb
   return { text: bytes.toString('utf8', from, to), offset: start + from, nextOffset: start + to };
 }
 
+/** The first of the pages, as many as fill a loader's batch. */
 async function logPages(db: Queryable, ranges: readonly LogRange[]): Promise<LogPage[]> {
   const rows = await db.execute<{ size: number; offset: number; start: number; text: string; limit: number }>(sql`
-    select log.size, page.offset, wanted.limit, coalesce(found.start, 0) as start, coalesce(found.text, '') as text
-    from ${wanted(ranges)},
-      lateral (select coalesce((select start + size from ${WANTED_CHUNKS} order by start desc limit 1), 0) as size) as log,
-      lateral (select least(coalesce(wanted.offset, greatest(log.size - wanted.limit, 0)), log.size) as "offset") as page,
+    select wanted.size, page.offset, wanted.limit, coalesce(found.start, 0) as start, coalesce(found.text, '') as text
+    from (
+        select wanted.*, log.size, sum(least(log.size, wanted.limit + ${AROUND_A_PAGE}))
+          over (order by n rows between unbounded preceding and 1 preceding) as bytes_before
+        from ${wanted(ranges)},
+          lateral (select coalesce((select start + size from ${WANTED_CHUNKS} order by start desc limit 1), 0) as size) as log
+      ) as wanted,
+      lateral (select least(coalesce(wanted.offset, greatest(wanted.size - wanted.limit, 0)), wanted.size) as "offset") as page,
       lateral (
         select min(start) as start, string_agg(text, '' order by start) as text from ${WANTED_CHUNKS}
           and start >= (select max(start) from ${WANTED_CHUNKS} and start <= page.offset)
           and start < page.offset + wanted.limit + ${LONGEST_CHARACTER}) as found
+    where coalesce(bytes_before, 0) < ${BATCH_BYTES}
     order by n`);
   return rows.map(({ size, offset, start, text, limit }) => ({
     ...pageOf(Buffer.from(text), start, offset, limit),
@@ -108,7 +119,7 @@ export async function lastLines(db: Queryable, attempts: readonly AttemptRef[], 
 }
 
 /** A log from `offset` to its present end. Each page is read by itself, so no transaction stays open. */
-export async function* pagesFrom(read: PageReader, attempt: AttemptRef, offset: number | null, limit = LARGEST_PAGE) {
+export async function* pagesFrom(read: PageReader, attempt: AttemptRef, offset: number | null, limit = SCANNED_PAGE) {
   for (let from = offset; ; ) {
     const page = await read({ ...attempt, offset: from, limit });
     yield page;
