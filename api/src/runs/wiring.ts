@@ -28,7 +28,7 @@ export function withRuns(app: JobsApp): RunsApp {
   const { database, signals, lifecycle } = app;
   const dispatcher = createDispatcher();
   const withinQuota = createRunQuota(app);
-  const queueRules = createQueueRules(app, () => void findWork().catch(() => {}));
+  const queueRules = createQueueRules(app, findWork);
 
   const loop = createLoop(
     { app, cache: createRunCache(app), dispatcher, queueRules },

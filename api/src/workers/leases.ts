@@ -110,11 +110,13 @@ export function createLeases(app: RunsApp) {
 
     /** Marks silent workers as lost, and then fails the attempts of every worker without a lease. */
     async expire() {
-      // A worker that died before the database's clock went back must not keep its lease for longer.
+      // A worker that died before the database's clock went back must not keep its lease for longer. The workers of a
+      // suspended workspace keep theirs, since their heartbeats are refused.
+      const isSuspended = sql`not (${app.suspensions.leaveOut(workers.workspaceId)})`;
       await db
         .update(workers)
         .set({ seenAt: sql`now()` })
-        .where(and(isLeased, sql`${workers.seenAt} > now() + interval '1 second'`));
+        .where(and(isLeased, sql`(${workers.seenAt} > now() + interval '1 second' or ${isSuspended})`));
       const lost = await db
         .update(workers)
         .set({ state: 'LOST' })

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { headOfEachList } from '../../../api/src/runs/dispatch/ready-tasks';
 import { holdingEndpoint } from '../../doubles/sites';
 import { testBelfry } from '../../harness/belfry';
 import { use } from '../../harness/controls';
@@ -192,4 +193,21 @@ test('forgetting the settings of default leaves it with its outside worker, also
     await ws.gql('mutation ($workspace: String!) { deleteQueue(workspace: $workspace, name: "default") }');
     expect((await ws.read(QUEUES)).queues).toMatchObject([{ name: 'default', servedBy: 'OUTSIDE', limit: null }]);
   }
+});
+
+test('a worker that joins finds its tasks among hundreds of queues that nobody serves', async () => {
+  const ws = await belfry.workspace();
+  const endpoint = await holdingEndpoint();
+  const tasks = Array.from({ length: 300 }, (_, n) => [
+    `t${n}`,
+    { http: { url: `${endpoint.url}/${n}` }, queue: `q${n}` },
+  ]);
+  await startTasks(ws, Object.fromEntries(tasks));
+  await belfry.settle();
+  expect((await headOfEachList(belfry.app.database.sql)).filter((list) => list.workspaceId === ws.id)).toEqual([]);
+  await outsideWorker(ws, belfry.url, { queues: ['q7', 'q299'] });
+  await saveQueue(ws, { name: 'q8', servedBy: 'BUILT_IN', limit: 1 });
+  await endpoint.untilHeld(3);
+  expect(endpoint.calls.sort()).toEqual(['/299', '/7', '/8']);
+  endpoint.open();
 });

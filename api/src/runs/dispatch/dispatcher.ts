@@ -15,6 +15,7 @@ import {
   type ReadyList,
   type ReadyListKey,
 } from './ready-list';
+import { createReadyLists } from './ready-lists';
 import { lockQueues, type QueueRef, readHeads } from './ready-tasks';
 import { type Requirements, startsProcess } from './requirements';
 
@@ -33,31 +34,20 @@ const MOST_FROM_BACKLOG = 200;
 /** A server that loses this many claims in one round is racing another through a backlog. */
 const LOST_IN_A_RACE = 50;
 const FEWEST_READ = 50;
+/** How many hints one round reads, over all its lists. */
+const MOST_READ = 5000;
+/** A workspace with more queues than this keeps only the lists that a worker here serves. The poll finds the others again. */
+const FEW_QUEUES = 100;
+
+const isBehind = ({ hints: [a] }: ReadyList, { hints: [b] }: ReadyList) => Boolean(a && b && isAhead(b, a));
 
 /** Pairs ready tasks with free slots. Workspaces are served in rotation; within one, the best rank and then the oldest run goes first. */
 export function createDispatcher() {
   const workers = new Map<string, AttachedWorker>();
-  /** By workspace, in the order of the rotation. */
-  const listsOf = new Map<string, ReadyList[]>();
   /** Lists of limited queues that were full when last counted. */
   const full = new Set<ReadyList>();
-
-  function listFor({ workspaceId, queue, requires }: ReadyListKey): ReadyList {
-    const lists = listsOf.get(workspaceId) ?? [];
-    let list = lists.find((other) => other.queue === queue && other.requires === requires);
-    if (!list) {
-      list = { workspaceId, queue, requires, hints: [], complete: true, skip: 0 };
-      listsOf.set(workspaceId, [...lists, list]);
-    }
-    return list;
-  }
-
-  function keepOnly(workspaceId: string, wanted: (list: ReadyList) => boolean) {
-    const lists = listsOf.get(workspaceId) ?? [];
-    for (const list of lists) if (!wanted(list)) full.delete(list);
-    if (lists.some(wanted)) listsOf.set(workspaceId, lists.filter(wanted));
-    else listsOf.delete(workspaceId);
-  }
+  const known = createReadyLists((list) => full.delete(list));
+  const { listFor } = known;
 
   /** Goes round the workers, so that they share the load. */
   function reserve(list: ReadyList, rules: QueueRules): AttachedWorker | undefined {
@@ -73,12 +63,22 @@ export function createDispatcher() {
     rules: RulesByWorkspace,
     wanted: (list: ReadyList, limited: boolean) => boolean,
   ): ReadyList[] {
-    return [...listsOf.values()].flat().filter((list) => {
-      const queueRules = rules.get(list.workspaceId)?.queueRules;
-      const worker = queueRules && wanted(list, limitOf(queueRules, list.queue) !== null) && reserve(list, queueRules);
-      if (worker) worker.unreserve(list.workspaceId, startsProcess(list.requires));
-      return Boolean(worker);
-    });
+    return [...rules].flatMap(([workspaceId, { queueRules }]) =>
+      known.of(workspaceId, (list) => {
+        const worker =
+          queueRules && wanted(list, limitOf(queueRules, list.queue) !== null) && reserve(list, queueRules);
+        if (worker) worker.unreserve(workspaceId, startsProcess(list.requires));
+        return worker;
+      }),
+    );
+  }
+
+  function dropUnserved(rules: RulesByWorkspace) {
+    for (const [workspaceId, { queueRules }] of rules) {
+      if (!queueRules || known.queueCount(workspaceId) <= FEW_QUEUES) continue;
+      const own = [...workers.values()].filter(({ serves }) => !serves || serves.workspaceId === workspaceId);
+      known.drop(workspaceId, (list) => !own.some((worker) => mayServe(worker, list, queueRules)));
+    }
   }
 
   /** Claims from the lists that are `open`, going round the workspaces a task at a time. `taken` is called for each claim. */
@@ -88,27 +88,34 @@ export function createDispatcher() {
     open: (list: ReadyList, head: Hint, limited: boolean) => boolean,
     taken?: (list: ReadyList) => void,
   ): Claim[] {
+    /** Each workspace's lists that may still yield a claim, with the one whose head goes first at the end. */
+    const candidates = new Map<string, ReadyList[]>();
+
     function claimOne(workspaceId: string): Claim | undefined {
       const queueRules = rules.get(workspaceId)?.queueRules;
       if (!queueRules) return undefined;
-      const heads = (listsOf.get(workspaceId) ?? []).flatMap((list) => {
-        const hint = list.hints[0];
-        return hint && open(list, hint, limitOf(queueRules, list.queue) !== null) ? [{ list, hint }] : [];
-      });
-      for (const { list, hint } of heads.sort((a, b) => (isAhead(b.hint, a.hint) ? 1 : -1))) {
-        const worker = reserve(list, queueRules);
-        if (!worker) continue;
+      const isOpen = (list: ReadyList) =>
+        list.hints[0] && open(list, list.hints[0], limitOf(queueRules, list.queue) !== null);
+      const lists =
+        candidates.get(workspaceId) ?? known.of(workspaceId, isOpen).sort((a, b) => (isBehind(a, b) ? -1 : 1));
+      candidates.set(workspaceId, lists);
+      for (;;) {
+        const list = lists.pop();
+        if (!list) return undefined;
+        const [hint] = list.hints;
+        const worker = isOpen(list) && reserve(list, queueRules);
+        if (!hint || !worker) continue;
         list.hints.shift();
         taken?.(list);
+        if (list.hints.length > 0) lists.splice(lists.findLastIndex((other) => !isBehind(list, other)) + 1, 0, list);
         return { list, hint, worker };
       }
-      return undefined;
     }
 
     const claims: Claim[] = [];
     const served = new Set<string>();
     // A workspace that was served rejoins the line, which this loop is still walking.
-    const line = [...listsOf.keys()];
+    const line = [...known.workspaceIds()];
     for (const workspaceId of line) {
       const next = claims.length < most && claimOne(workspaceId);
       if (!next) continue;
@@ -117,17 +124,14 @@ export function createDispatcher() {
       served.delete(workspaceId);
       served.add(workspaceId);
     }
-    for (const workspaceId of served) {
-      const lists = listsOf.get(workspaceId);
-      if (lists && listsOf.delete(workspaceId)) listsOf.set(workspaceId, lists);
-    }
+    for (const workspaceId of served) known.moveToBack(workspaceId);
     return claims;
   }
 
   return {
     workers,
-    workspacesWithReadyTasks: () => listsOf.keys(),
-    hasReadyTasks: () => listsOf.size > 0,
+    workspacesWithReadyTasks: known.workspaceIds,
+    hasReadyTasks: () => !known.isEmpty(),
 
     ready(key: ReadyListKey, hint: Hint) {
       addHint(listFor(key), hint);
@@ -152,21 +156,23 @@ export function createDispatcher() {
     },
 
     /** One entry for each list of the queue that is not known to be empty. */
-    requirementsIn: ({ workspaceId, queue }: QueueRef): Requirements[] =>
-      (listsOf.get(workspaceId) ?? []).filter((list) => list.queue === queue).map((list) => list.requires),
+    requirementsIn: (queue: QueueRef): Requirements[] => known.inQueue(queue).map((list) => list.requires),
 
-    slotFreed({ workspaceId, queue }: QueueRef) {
-      for (const list of listsOf.get(workspaceId) ?? []) if (list.queue === queue) full.delete(list);
+    slotFreed(queue: QueueRef) {
+      for (const list of known.inQueue(queue)) full.delete(list);
     },
 
     /** Claims in unlimited queues, which takes no lock. */
     async claimBacklog(sql: postgres.ISql, rules: RulesByWorkspace, most: number): Promise<Claim[]> {
-      if (listsOf.size === 0 || most === 0) return [];
+      dropUnserved(rules);
+      if (known.isEmpty() || most === 0) return [];
       const unread = listsWithFreeSlots(
         rules,
         (list, limited) => !limited && list.hints.length === 0 && !list.complete,
       );
-      const toRead = Math.max(FEWEST_READ, Math.floor(MOST_HINTS / 2 / unread.length));
+      const toRead = Math.ceil(
+        Math.min(Math.max(FEWEST_READ, MOST_HINTS / 2 / unread.length), MOST_READ / unread.length),
+      );
       if (unread.length > 0)
         await readHeads(
           sql,
@@ -180,7 +186,7 @@ export function createDispatcher() {
       claim(rules, Math.min(most, MOST_SUCCESSORS), (_list, head, limited) => !limited && inBatch(head.runId)),
 
     limitedLists: (rules: RulesByWorkspace) =>
-      listsOf.size === 0
+      known.isEmpty()
         ? []
         : listsWithFreeSlots(rules, (list, limited) => limited && !full.has(list) && !isDrained(list)),
 
@@ -200,13 +206,20 @@ export function createDispatcher() {
       for (const list of roomy) list.skip = 0;
       await readHeads(
         sql,
-        [...roomy].map((list) => ({ list, most: Math.min(room(list) + 1, MOST_HINTS) })),
+        [...roomy].map((list) => ({
+          list,
+          most: Math.min(room(list) + 1, MOST_HINTS, Math.ceil(MOST_READ / roomy.size)),
+        })),
       );
       const claims = claim(
         rules,
         Math.min(most, MOST_FROM_BACKLOG),
         (list) => roomy.has(list) && room(list) > 0,
-        (list) => rooms.set(queueOf(list), room(list) - 1),
+        (list) => {
+          rooms.set(queueOf(list), room(list) - 1);
+          // Its next task has not been read, and may be ahead of all others in the queue.
+          if (list.hints.length === 0 && !list.complete) for (const other of known.inQueue(list)) roomy.delete(other);
+        },
       );
       for (const list of lists) if (room(list) <= 0) full.add(list);
       return claims;
@@ -232,9 +245,9 @@ export function createDispatcher() {
     },
 
     dropDrained() {
-      for (const workspaceId of listsOf.keys()) keepOnly(workspaceId, (list) => !isDrained(list));
+      for (const workspaceId of known.workspaceIds()) known.drop(workspaceId, isDrained);
     },
-    dropWorkspace: (workspaceId: string) => keepOnly(workspaceId, () => false),
+    dropWorkspace: (workspaceId: string) => known.drop(workspaceId, () => true),
   };
 }
 

@@ -2,6 +2,7 @@ import { queues } from '@belfry/db';
 import { eq } from 'drizzle-orm';
 import { LRUCache } from 'lru-cache';
 import type { JobsApp } from '../../jobs/feature';
+import { paced } from '../../runtime/pace';
 import type { WorkspaceFacts } from '../../workspaces/access/access';
 import { QUEUES_CHANGED } from '../../workspaces/changes/topics';
 import type { AttachedWorker } from '../types';
@@ -23,19 +24,22 @@ export function mayServe(
   { workspaceId, queue, requires }: ReadyListKey,
   rules: QueueRules,
 ): boolean {
-  if (!meets(capabilities, requires)) return false;
+  if ((serves && serves.workspaceId !== workspaceId) || !meets(capabilities, requires)) return false;
   const servedBy = rules.queues.get(queue)?.servedBy ?? usualServer(queue);
   if (serves === null) return servedBy === 'BUILT_IN' && (rules.workspace.trusted || isGuarded(requires));
-  return servedBy === 'OUTSIDE' && serves.workspaceId === workspaceId && serves.queues.includes(queue);
+  return servedBy === 'OUTSIDE' && serves.queues.includes(queue);
 }
 
+const CHANGES_APART_MS = 100;
+
 /** Cached until `QUEUES_CHANGED`, or for a moment if that is lost. */
-export function createQueueRules({ database, workspaces, signals }: JobsApp, onChange: () => void) {
+export function createQueueRules({ database, workspaces, signals }: JobsApp, onChange: () => Promise<void>) {
+  const changes = paced(CHANGES_APART_MS, () => onChange().catch(() => {}));
   const cache = new LRUCache<string, Promise<QueueRules['queues']>>({ max: 10_000, ttl: 5000, ttlResolution: 0 });
   signals.on(QUEUES_CHANGED, (workspaceId) => {
     if (workspaceId) cache.delete(workspaceId);
     else cache.clear();
-    onChange();
+    changes.poke();
   });
 
   function read(workspaceId: string) {

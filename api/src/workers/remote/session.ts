@@ -1,5 +1,6 @@
 import { closable } from '../../graphql/closable';
 import { conflict } from '../../runtime/errors';
+import type { Shares } from '../../runtime/meter/shares';
 import { QUEUES_CHANGED } from '../../workspaces/changes/topics';
 import { createAttemptTracker, type TrackedAttempt, type TrackerApp } from '../attempt-tracker';
 import type { Registration } from '../leases';
@@ -12,12 +13,20 @@ import type { Delivery, HeartbeatState, Hello, Progress, Receipt } from './proto
 /** A delivery ends at this many orders, or with its first large one. */
 const ORDERS_AT_ONCE = 200;
 
+/** About what a heartbeat spends on each of its worker's attempts, here and in the database. */
+const MS_TO_CHECK_ATTEMPT = 0.005;
+
 const connectionIsOver = () => conflict('This connection is over. Report again on the next.');
 
 export type WorkerSession = ReturnType<typeof createSession>;
 
 /** The server's side of one connection of an outside worker. Its attempts go on running after the connection ends. */
-export function createSession(app: TrackerApp, worker: Registration, slots: Slots, onClose: () => void) {
+export function createSession(
+  app: TrackerApp & { heartbeats: Shares },
+  worker: Registration,
+  slots: Slots,
+  onClose: () => void,
+) {
   const { id, workspaceId } = worker;
   const serves = { workspaceId, queues: worker.queues };
   const orders: { order: Order; entry: TrackedAttempt }[] = [];
@@ -127,12 +136,14 @@ export function createSession(app: TrackerApp, worker: Registration, slots: Slot
     async heartbeat(now: HeartbeatState): Promise<number> {
       heartbeatTimer.refresh();
       if (now !== 'ONLINE') tracker.drain();
-      await app.leases.renew(worker, now);
+      await app.heartbeats.hold(workspaceId, 1, () => app.leases.renew(worker, now));
+      app.meter.charge(workspaceId, { rowsWritten: 1 });
       announceSilence.refresh();
       if (now !== state) changed();
       state = now;
       if (now === 'DRAINING') await cancelContinuousRuns(app, id);
-      await tracker.reconcile();
+      await app.heartbeats.hold(workspaceId, 1, tracker.reconcile);
+      app.meter.charge(workspaceId, { processorMs: tracker.activeCount() * MS_TO_CHECK_ATTEMPT });
       return tracker.activeCount();
     },
   };

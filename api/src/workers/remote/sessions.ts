@@ -2,6 +2,7 @@ import { queues } from '@belfry/db';
 import { Gauge } from 'prom-client';
 import { topic } from '../../events/topic';
 import { conflict, forbidden } from '../../runtime/errors';
+import { createShares } from '../../runtime/meter/shares';
 import type { Access } from '../../workspaces/access/access';
 import { QUEUES_CHANGED } from '../../workspaces/changes/topics';
 import type { TrackerApp } from '../attempt-tracker';
@@ -12,12 +13,15 @@ import { createSession, type WorkerSession } from './session';
 /** The signal, with a worker's id, that it has connected to another server. */
 const WORKER_MOVED = topic<string>('worker');
 const SEND_ORDERS_MS = 5000;
+/** How many heartbeats use the database at once. */
+const HEARTBEATS_AT_ONCE = 4;
 
 export type OutsideWorkers = ReturnType<typeof outsideWorkers>;
 
 /** The outside workers that are connected to this server. */
 export function outsideWorkers(app: TrackerApp) {
   const sessions = new Map<string, WorkerSession>();
+  const heartbeats = createShares(HEARTBEATS_AT_ONCE, app.meter);
   let draining = false;
 
   new Gauge({
@@ -69,7 +73,9 @@ export function outsideWorkers(app: TrackerApp) {
       if (registered.isNew && worker.queues.includes('default')) await takeOverDefault(workspace.id);
       app.signals.send(QUEUES_CHANGED, workspace.id);
       app.signals.send(WORKER_MOVED, id);
-      const session = createSession(app, worker, createSlots(slots, hello.processSlots), () => sessions.delete(id));
+      const session = createSession({ ...app, heartbeats }, worker, createSlots(slots, hello.processSlots), () =>
+        sessions.delete(id),
+      );
       sessions.set(id, session);
       return session.open(hello);
     },
