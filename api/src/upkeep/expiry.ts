@@ -5,14 +5,14 @@ import type { Cleanup } from './cleanups';
 import { deletePage } from './pages';
 import type { TenantTable } from './tables';
 
-export interface Steps {
+export interface Deleter {
   db: Queryable;
   /** The most that one step may take. */
   rows: number;
 }
 
 /** One workspace, and the instant before which its rows of some kind are too old. */
-export interface RetentionScope extends Steps {
+export interface RetentionScope extends Deleter {
   workspaceId: string;
   cutoff: number;
 }
@@ -26,7 +26,7 @@ export const anyRow = (table: TenantTable, scope: RetentionScope, ...conditions:
     .from(table)
     .where(inWorkspace(table, scope, ...conditions))})`;
 
-export async function* deleteAll({ db, rows }: Steps, table: PgTable, matching: SQL | undefined): Cleanup {
+export async function* deleteAll({ db, rows }: Deleter, table: PgTable, matching: SQL | undefined): Cleanup {
   for (let more = true; more; ) {
     const page = await deletePage(db, table, matching, rows);
     more = page.more;

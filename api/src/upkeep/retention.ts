@@ -28,7 +28,7 @@ import { WORKSPACE_CHANGED } from '../workspaces/changes/topics';
 import { notDeleted } from '../workspaces/directory';
 import { type Cleanup, scheduleCleanups, type WantedCleanup } from './cleanups';
 import { trustedTime } from './clock/rules';
-import { anyRow, deleteAll, deleteOld, inWorkspace, oldIds, type RetentionScope, type Steps } from './expiry';
+import { anyRow, type Deleter, deleteAll, deleteOld, inWorkspace, oldIds, type RetentionScope } from './expiry';
 import { deleteOldEvents } from './old-events';
 import { deleteOldRuns } from './old-runs';
 import { deleteOldDefinitions, deleteOldScriptVersions } from './old-versions';
@@ -97,12 +97,12 @@ async function* deleteExpired(scope: RetentionScope): Cleanup {
     yield* deleteAll(scope, table, inWorkspace(table, scope, lt(table.expiresAt, cutoff)));
 }
 
-async function* deleteExpiredOfInstance(steps: Steps, now: number): Cleanup {
-  while (await mergeClosedWriters(steps.db)) yield 0;
-  yield* deleteAll(steps, tries, lt(tries.expiresAt, now));
+async function* deleteExpiredOfInstance(deleter: Deleter, now: number): Cleanup {
+  while (await mergeClosedWriters(deleter.db)) yield 0;
+  yield* deleteAll(deleter, tries, lt(tries.expiresAt, now));
   // better-auth stamps these with the machine's time, not with Belfry's clock.
-  for (const table of [sessions, verifications]) yield* deleteAll(steps, table, lt(table.expiresAt, sql`now()`));
-  yield* deleteAll(steps, lastCommits, lt(lastCommits.at, sql`now() - interval '30 days'`));
+  for (const table of [sessions, verifications]) yield* deleteAll(deleter, table, lt(table.expiresAt, sql`now()`));
+  yield* deleteAll(deleter, lastCommits, lt(lastCommits.at, sql`now() - interval '30 days'`));
 }
 
 interface Policy {

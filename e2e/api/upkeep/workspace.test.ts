@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { spending, workspaces } from '@belfry/db';
-import { eq, getTableName } from 'drizzle-orm';
+import { eq, getTableName, sql } from 'drizzle-orm';
 import { request } from 'undici';
 import { expect, test } from 'vitest';
 import { tenantTables } from '../../../api/src/upkeep/tables';
@@ -114,4 +114,29 @@ test("deleting a workspace stops its processes, frees its slug and leaves no row
   await until(async () => (await db.$count(workspaces, eq(workspaces.id, workspace.id))) === 0);
   expect(await rowCounts(workspace)).toEqual({});
   expect(await rowCounts(other)).toEqual(before);
+});
+
+test('deleting a workspace erases its waiting runs without first writing a row for each of their tasks', async () => {
+  const workspace = await belfry.workspace();
+  const later = Object.fromEntries(Array.from({ length: 50 }, (_, i) => [`t${i}`, { needs: ['ask'], wait: '1s' }]));
+  await workspace.saveJob({ name: 'wide', overlap: 'queue', tasks: { ask: { gate: {} }, ...later } });
+  await workspace.waitForRun(await workspace.startRun('wide'), 'BLOCKED');
+  await workspace.startRun('wide');
+  await db.execute(sql.raw(`alter table tasks add check (workspace_id <> '${workspace.id}') not valid`));
+  await workspace.gql(`mutation { deleteWorkspace(workspace: "${workspace.slug}", confirm: "${workspace.slug}") }`);
+  await until(async () => Object.keys(await rowCounts(workspace)).length === 0);
+  expect(belfry.logs.join()).not.toContain('violates check constraint');
+});
+
+test('a workspace may have four exports under way, and each that ends makes room', async () => {
+  const workspace = await belfry.workspace();
+  const answers = await db.transaction(async (tx) => {
+    await tx.execute(sql`lock table audit_entries in share mode`);
+    const all = Array.from({ length: 5 }, () => download(workspace.slug, workspace.token));
+    expect((await Promise.race(all)).statusCode).toBe(429);
+    return { all };
+  });
+  const statuses = (await Promise.all(answers.all)).map(({ statusCode }) => statusCode);
+  expect(statuses.sort()).toEqual([200, 200, 200, 200, 429]);
+  await until(async () => (await download(workspace.slug, workspace.token)).statusCode === 200);
 });

@@ -1,10 +1,17 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { storedBytes, tries } from '@belfry/db';
+import { eq } from 'drizzle-orm';
 import { request } from 'undici';
 import { expect, test } from 'vitest';
 import type { TestWorkspace } from '../../harness/client';
 import { use } from '../../harness/controls';
 import { addMember, troubleToldTo } from '../../harness/people';
+import { scratchFolder } from '../../harness/process';
 import { eventually, INSTANT, runsOf, slotsOf, timeline } from '../../harness/schedules';
 import { setStorageQuota, upload } from '../../harness/storage';
+import { logOf, outsideWorker } from '../../harness/tasks';
+import { until } from '../../harness/until';
 
 const { belfry, freshDay } = await timeline();
 const FULL = {
@@ -28,7 +35,7 @@ test('the admins are warned once at 80% and told once when it is full, by howeve
   expect(await told()).toEqual([]);
   await upload(ws.at(other), 'two', 100_000);
   await belfry.settle();
-  expect(await told()).toEqual(['storage that is nearly full']);
+  await eventually(told).toEqual(['storage that is nearly full']);
   await upload(ws, 'three', 200_000);
   for (const server of [belfry, other]) await expect(upload(ws.at(server), 'four', 10)).rejects.toMatchObject(FULL);
   await belfry.settle();
@@ -106,6 +113,45 @@ test('a refused schedule, heartbeat or continuous job gets one failed run each t
   await setStorageQuota(belfry, ws, 1);
   await belfry.moveTo(at('16:30'));
   expect(await slotsOf(ws, 'hourly')).toEqual(['11:00 FAILED', '14:00 SUCCESS', '15:00 FAILED']);
+});
+
+test('past its reserve, a workspace stores next to nothing until it has made room, and then its work goes on', async () => {
+  const { ws } = await freshDay('10:05', { trusted: false });
+  const admin = await addMember(belfry, ws, 'ADMIN');
+  await outsideWorker(ws, belfry.url, { queues: ['own'] });
+  const go = join(scratchFolder(), 'go');
+  const print = { queue: 'own', shell: `echo before; until [ -e ${go} ]; do sleep 0.05; done; seq 1000` };
+  await ws.saveJob({ name: 'load', overlap: 'queue', tasks: { print } });
+  await ws.saveJob({ name: 'naps', tasks: { nap: { wait: '1m' } } });
+  const [running, queued, waiting] = [await ws.startRun('load'), await ws.startRun('load'), await ws.startRun('naps')];
+  await until(() => logOf(ws, running, 'print'));
+  await fill(ws);
+  await belfry.settle();
+  // In place of 100 MB that accepted work has written.
+  const { db } = belfry.app.database;
+  await db.insert(storedBytes).values({ workspaceId: ws.id, tableName: 'test', writer: 0, bytes: 100 * 2 ** 20 });
+  await belfry.settle();
+  await eventually(async () => (await troubleToldTo(admin)).join()).toContain('storage that has overflowed');
+
+  writeFileSync(go, '');
+  await ws.waitForRun(running, 'SUCCESS');
+  expect(await logOf(ws, running, 'print')).toMatch(/before\n\n\[The rest of this log was dropped.*\]\n$/);
+  await belfry.advance('61s');
+  expect([(await ws.run(queued)).state, (await ws.run(waiting)).state]).toEqual(['QUEUED', 'RUNNING']);
+  const rename = () =>
+    ws.gql('mutation ($workspace: String!) { updateWorkspace(workspace: $workspace, name: "a") { id } }');
+  await rename();
+  await db.update(tries).set({ count: 100 });
+  await expect(rename()).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' });
+
+  await db.delete(storedBytes).where(eq(storedBytes.tableName, 'test'));
+  await ws.gql('mutation ($workspace: String!) { deleteScript(workspace: $workspace, name: "one") }');
+  await ws.gql('mutation ($workspace: String!) { deleteHistory(workspace: $workspace, olderThanDays: 0) { id } }');
+  await until(async () => {
+    await belfry.advance(200);
+    return (await ws.run(waiting)).state === 'SUCCESS';
+  });
+  await ws.waitForRun(queued, 'SUCCESS');
 });
 
 test('a trusted workspace is not held to a quota', async () => {

@@ -13,6 +13,7 @@ const PIECE = 256 * 1024;
 const UNSTORED_BYTES = 8 * 1024 * 1024;
 /** For the tails of all logs that are over the limit. */
 const TAIL_BYTES = 64 * 1024 * 1024;
+const OVERFLOWED = '\n[The rest of this log was dropped, since the workspace is too far over its storage quota.]\n';
 
 /** Writes one attempt's log. Positions count UTF-16 code units of the worker's text, before secrets are masked. */
 export interface LogWriter {
@@ -86,8 +87,13 @@ export function createLogStore(app: WorkspacesApp, withRetries: WithRetries) {
       await meter.slice(workspaceId);
       if (stage === 'dropped') return;
       state ??= begin(given ?? secrets, stored || { size: 0, consumed: 0 });
-      rows = nextRows(state, secrets);
+      const isCutOff = incoming !== '' && app.suspensions.hasOverflowed(workspaceId);
+      const consumed = state.settled;
+      rows = isCutOff
+        ? state.trim.write(OVERFLOWED).map((chunk) => ({ ...key, ...chunk, consumed }))
+        : nextRows(state, secrets);
       if (rows.length > 0) await inserter.insert(workspaceId, rows, isAwaited);
+      if (isCutOff) return drop();
       rows = [];
       storedUpTo = state.settled;
       unstored.resize(incoming.length);
@@ -146,6 +152,7 @@ export function createLogStore(app: WorkspacesApp, withRetries: WithRetries) {
   return {
     open,
     async append(attempt: AttemptRef, text: string, isFirst = false) {
+      if (app.suspensions.hasOverflowed(attempt.workspaceId)) return;
       const consumed = isFirst ? 0 : (await logEnd(db, attempt)).consumed;
       const writer = open(attempt, { resumed: !isFirst });
       writer.write(text, consumed);
