@@ -184,8 +184,17 @@ test('a member creates a workspace, renames it, exports it and deletes it', asyn
   await expect(page.getByRole('button', { name: 'Workspace: Renamed' })).toBeVisible();
   await expectAccessible(page);
 
+  await press(page, 'Change retention');
+  await page.getByLabel('Days to keep').fill('7');
+  await press(page, 'Save retention');
+  await expect(page.getByRole('region', { name: 'Retention' })).toContainText('kept for 7 days');
+  await press(page, 'Delete history');
+  await page.getByLabel('Older than').fill('0');
+  await press(page, 'Delete for good');
+  await expect(page.getByRole('dialog')).toBeHidden();
+
   const [file] = await Promise.all([page.waitForEvent('download'), press(page, 'Export')]);
-  expect(gunzipSync(readFileSync(await file.path())).toString()).toContain('"action":"updateWorkspace"');
+  expect(gunzipSync(readFileSync(await file.path())).toString()).toContain('"action":"deleteHistory"');
   await press(page, 'Delete workspace');
   await page.getByLabel('to confirm').fill(slug);
   await press(page, 'Delete for good');

@@ -1,5 +1,5 @@
 import { pipeline } from 'node:stream/promises';
-import { createGzip } from 'node:zlib';
+import { constants, createGzip } from 'node:zlib';
 import { lanes, records, spending, storedBytes } from '@belfry/db';
 import { eq, getTableName } from 'drizzle-orm';
 import type { PgColumn } from 'drizzle-orm/pg-core';
@@ -13,8 +13,8 @@ import { membersWhere } from '../workspaces/members/people';
 import { readPage } from './pages';
 import { columnsOf, isSealed, type Row, tenantTables } from './tables';
 
-/** Each export holds a page and a compressor for as long as its reader takes. */
-const MOST_AT_ONCE = 4;
+/** Each export holds a page for as long as its reader takes, and can keep a thread busy compressing. */
+const MOST_AT_ONCE = 2;
 const LONGEST_SILENCE_MS = 60_000;
 /** A page as it is read, parsed and written again. One large row can take more. */
 const PAGE_MEMORY = 4 * 1024 * 1024;
@@ -80,9 +80,11 @@ export function serveExports(app: Pick<WorkspacesApp, 'identify' | 'log' | 'mete
       await access.change({ action: 'exportWorkspace', target: `workspace:${slug}` }, async () => {});
       response.attachment(`${slug}.jsonl.gz`).set('cache-control', 'no-store').setTimeout(LONGEST_SILENCE_MS);
       // A failure cuts the connection, so a part of the file is never taken for the whole.
-      await pipeline(linesOf(app.meter, admit), createGzip(), response).catch((error) =>
-        app.log.warn({ err: error, workspace: slug }, 'An export was cut short'),
-      );
+      await pipeline(
+        linesOf(app.meter, admit),
+        createGzip({ level: constants.Z_BEST_SPEED, chunkSize: 256 * 1024 }),
+        response,
+      ).catch((error) => app.log.warn({ err: error, workspace: slug }, 'An export was cut short'));
     } finally {
       underWay.delete(own);
     }

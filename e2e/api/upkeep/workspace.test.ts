@@ -128,15 +128,15 @@ test('deleting a workspace erases its waiting runs without first writing a row f
   expect(belfry.logs.join()).not.toContain('violates check constraint');
 });
 
-test('a workspace may have four exports under way, and each that ends makes room', async () => {
+test('a workspace may have two exports under way, and each that ends makes room', async () => {
   const workspace = await belfry.workspace();
   const answers = await db.transaction(async (tx) => {
     await tx.execute(sql`lock table audit_entries in share mode`);
-    const all = Array.from({ length: 5 }, () => download(workspace.slug, workspace.token));
+    const all = Array.from({ length: 3 }, () => download(workspace.slug, workspace.token));
     expect((await Promise.race(all)).statusCode).toBe(429);
     return { all };
   });
   const statuses = (await Promise.all(answers.all)).map(({ statusCode }) => statusCode);
-  expect(statuses.sort()).toEqual([200, 200, 200, 200, 429]);
+  expect(statuses.sort()).toEqual([200, 200, 429]);
   await until(async () => (await download(workspace.slug, workspace.token)).statusCode === 200);
 });

@@ -58,7 +58,7 @@ export const storage: Workload[] = [
   },
   {
     name: 'exports',
-    what: 'Exports that history over and over, four times at once',
+    what: 'Exports that history over and over, as often at once as it may',
     async setUp(tenant) {
       const { workspace, server, send } = tenant;
       await makeHistory(tenant);
@@ -76,7 +76,7 @@ export const storage: Workload[] = [
         await send(download);
         progress.done++;
       }
-      return { repeat: () => Promise.all(Array.from({ length: 4 }, exportOnce)), progress: async () => progress };
+      return { repeat: () => Promise.all(Array.from({ length: 3 }, exportOnce)), progress: async () => progress };
     },
   },
   {
