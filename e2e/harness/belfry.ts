@@ -61,8 +61,8 @@ function alarmsOn(clock: MovableClock, parts: Parameters<typeof alarmsOf>[0]): R
       alarms.wake(name, instant);
       if (Number.isFinite(instant) && instant > parts.clock.now()) stopAt(instant);
     },
-    register: (name, sweepMs, tick) => alarms.register(name, sweepMs, withStops(tick)),
-    registerLocal: (name, sweepMs, tick) => alarms.registerLocal(name, sweepMs, withStops(tick)),
+    register: (name, sweepMs, tick, quiet) => alarms.register(name, sweepMs, withStops(tick), quiet),
+    registerLocal: (name, sweepMs, tick, quiet) => alarms.registerLocal(name, sweepMs, withStops(tick), quiet),
   };
 }
 

@@ -12,6 +12,7 @@ import { linkChecker } from './links';
 import { type JobRow, liveJobsOf, lockJobsAndScripts } from './queries';
 import { newJob, withDefinition } from './rows';
 import { DEFINITION } from './shapes';
+import { checkSlotQuota } from './slot-quota';
 
 const MOST_AT_ONCE = 1000;
 
@@ -70,6 +71,7 @@ const EVERY_COLUMN = Object.fromEntries(
 
 /** Stores a new version of each job that has changed, with a fixed number of statements for any number of jobs. */
 async function store(
+  app: JobsApp,
   tx: Transaction,
   note: NoteChange,
   editor: Editor,
@@ -110,6 +112,12 @@ async function store(
   });
   await checkQuota(tx, editor, checked.length - stored.size);
   const changed = outcomes.flatMap(({ job, version }) => (version ? { job, version } : []));
+  await checkSlotQuota(
+    app,
+    tx,
+    workspace,
+    changed.map(({ job }) => ({ before: stored.get(job.name)?.job, job })),
+  );
   if (changed.length > 0) {
     const insert = tx.insert(jobs).values(changed.map(({ job }) => job));
     await (stored.size > 0
@@ -132,7 +140,7 @@ export async function saveJob(
     editor,
     { action: 'saveJob', target: `job:${submitted.definition.name}` },
     async (tx, note) => {
-      const [job] = (await store(tx, note, editor, [submitted], paused, app.clock.now())).all;
+      const [job] = (await store(app, tx, note, editor, [submitted], paused, app.clock.now())).all;
       if (!job) throw new Error('Saving gave no job.');
       return job;
     },
@@ -157,7 +165,7 @@ export async function saveJobs(app: JobsApp, editor: Editor, sources: string[], 
   const { actor, workspace } = editor;
   return changeJobs(app, editor, { action: 'saveJobs', target: `workspace:${workspace.slug}` }, async (tx, note) => {
     const at = app.clock.now();
-    const { all, changed } = await store(tx, note, editor, submitted, paused, at);
+    const { all, changed } = await store(app, tx, note, editor, submitted, paused, at);
     const entries = changed.map(({ name }) => ({
       workspaceId: workspace.id,
       id: v7(),

@@ -7,12 +7,15 @@ import type { Supervisor } from './supervisor';
  */
 export type Tick = (now: number) => Promise<number | null>;
 
+/** For a tick that only sets work going: resolves when none of that is running. Tests wait for it. */
+type Quiet = () => Promise<unknown>;
+
 /** An alarm is a named tick that is called at start, at each instant that it returns, and at least every `sweepMs`. */
 export interface Alarms {
   /** Makes the alarm a job in Agenda, which gives each call to one server. The tick finds its work in the database. */
-  register(name: string, sweepMs: number, tick: Tick): void;
+  register(name: string, sweepMs: number, tick: Tick, quiet?: Quiet): void;
   /** Every server calls this tick for itself, without Agenda. It is for work that needs the server's own memory. */
-  registerLocal(name: string, sweepMs: number, tick: Tick): void;
+  registerLocal(name: string, sweepMs: number, tick: Tick, quiet?: Quiet): void;
   /** Has the named tick called no later than `instant`. Waking a local alarm costs no query. */
   wake(name: string, instant: number): void;
   /** Has every tick called now. */
@@ -44,9 +47,9 @@ export function createAlarms(
   { clock, supervisor }: { clock: Clock; supervisor: Supervisor },
   schedulers: { shared: Scheduler; local: Scheduler },
 ) {
-  const all = new Map<string, { alarm: Alarm; scheduler: Scheduler }>();
+  const all = new Map<string, { alarm: Alarm; scheduler: Scheduler; quiet?: Quiet }>();
 
-  const registerWith = (scheduler: Scheduler) => (name: string, sweepMs: number, tick: Tick) => {
+  const registerWith = (scheduler: Scheduler) => (name: string, sweepMs: number, tick: Tick, quiet?: Quiet) => {
     if (all.has(name)) throw new Error(`The alarm "${name}" is registered twice.`);
     async function run() {
       const now = clock.now();
@@ -56,7 +59,7 @@ export function createAlarms(
     }
     let latest = Promise.resolve({ next: 0, failed: false });
     const alarm = { name, call: () => (latest = latest.then(run)) };
-    all.set(name, { alarm, scheduler });
+    all.set(name, { alarm, scheduler, quiet });
     scheduler.add(alarm);
   };
 
@@ -82,10 +85,11 @@ export function createAlarms(
     },
     /** For tests: calls every tick at the clock's time, each until it has nothing more that is due. */
     async runAll() {
-      for (const { alarm, scheduler } of all.values()) {
+      for (const { alarm, scheduler, quiet } of all.values()) {
         const now = clock.now();
         let next = now;
         for (let calls = 0; calls < MOST_CALLS && next <= now; calls++) ({ next } = await alarm.call());
+        await quiet?.();
         scheduler.wake(alarm.name, Math.max(next, now + 1));
       }
     },

@@ -85,6 +85,7 @@ export function serveStartUrls(app: RunsApp) {
     const { jobId, workspace } = await targetOf(request.params);
     app.suspensions.refuse(workspace.id);
     countRequest(workspace, 'OPERATOR');
+    await app.meter.slice(workspace.id);
     const actor: Actor = { kind: 'token', id: request.params.key, name: 'Start URL' };
     const defaults = async () => (await app.jobs.byId(workspace.id, jobId))?.latest.definition.params ?? {};
     const { run, changed } = await app.runs.start({

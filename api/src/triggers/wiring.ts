@@ -15,17 +15,11 @@ import { StartUrlResolver, serveStartUrls } from './start-url';
 import { followEvents } from './upstream/downstream';
 import { releaseWaitingRuns } from './upstream/release';
 
-const SWEEP_MS = 5000;
-
 export function startTriggers(app: WorkersApp): void {
   const { alarms, signals, settings } = app;
-  alarms.register(
-    'slots',
-    SWEEP_MS,
-    fireSlots(app, (workspaceId) => releaseWaiting(workspaceId)),
-  );
-  alarms.register('heartbeats', SWEEP_MS, watchHeartbeats(app));
-  alarms.register('backfills', SWEEP_MS, resumeBackfills(app));
+  fireSlots(app, (workspaceId) => releaseWaiting(workspaceId));
+  watchHeartbeats(app);
+  resumeBackfills(app);
   signals.on(JOB_DUE, (instant) => {
     for (const alarm of ['slots', 'heartbeats']) alarms.wake(alarm, instant ?? 0);
   });

@@ -1,18 +1,120 @@
+import { inParallel } from '../../bench/measure';
+import { ADMIN_TOKEN, clientOf } from '../../harness/client';
+import type { Tenant } from '../tenant';
 import type { Workload } from '../workload';
+
+const AT_ONCE = { only: { wait: '0s' } };
+const everySecond = (i: number) => ({ name: `tick-${i}`, schedule: '* * * * * *', tasks: AT_ONCE });
+const SLOTS_OF_EVERY_SECOND = 10_000 * 3600;
+const START_BACKFILL = `mutation ($workspace: String!, $to: String!) {
+  startBackfill(workspace: $workspace, job: "weekly", from: "1970-01-01", to: $to) { id }
+}`;
+const CANCEL_BACKFILL =
+  'mutation ($workspace: String!, $id: ID!) { cancelBackfill(workspace: $workspace, backfill: $id) { id } }';
+
+/** As the administrator. Null restores the default. */
+const setSlotQuota = ({ server, workspace, send }: Tenant, slots: number | null) =>
+  send(() =>
+    clientOf(server, ADMIN_TOKEN).gql(
+      `mutation { setQuotas(workspace: "${workspace.slug}", quotas: { slotsPerHour: ${slots} }) { id } }`,
+    ),
+  );
+
+/** A workload of jobs that start by themselves once they are saved. It is done when as many runs have succeeded. */
+const selfStarting = (job: (i: number) => object, count: [number, number]): Workload['setUp'] =>
+  async function setUp({ size, saveJobs, succeeded }) {
+    let saved = 0;
+    return {
+      async start() {
+        saved = await saveJobs(size(...count), job);
+      },
+      progress: () => succeeded(saved),
+    };
+  };
 
 export const schedules: Workload[] = [
   {
     name: 'every-second',
-    what: 'Has 10,000 schedules that fire every second',
-    async setUp({ size, saveJobs, succeeded }) {
-      const job = (i: number) => ({ name: `tick-${i}`, schedule: '* * * * * *', tasks: { only: { wait: '0s' } } });
+    what: 'Has 10,000 schedules that fire every second, under a quota that allows them',
+    async setUp(tenant) {
+      await setSlotQuota(tenant, SLOTS_OF_EVERY_SECOND);
+      return selfStarting(everySecond, [10_000, 20])(tenant);
+    },
+  },
+  {
+    name: 'over-the-rate',
+    what: 'Has 10,000 schedules that fire every second, under the default quota',
+    async setUp(tenant) {
       let saved = 0;
+      await setSlotQuota(tenant, SLOTS_OF_EVERY_SECOND);
       return {
         async start() {
-          saved = await saveJobs(size(10_000, 20), job);
+          saved = await tenant.saveJobs(tenant.size(10_000, 5), everySecond);
+          await setSlotQuota(tenant, tenant.size(null, 7200));
         },
-        progress: () => succeeded(saved),
+        progress: () => tenant.succeeded(saved),
       };
+    },
+  },
+  {
+    name: 'restarts',
+    what: 'Has 10,000 continuous jobs that end at once',
+    setUp: selfStarting((i) => ({ name: `again-${i}`, continuous: true, tasks: AT_ONCE }), [10_000, 5]),
+  },
+  {
+    name: 'fan',
+    what: 'Runs a job five times that has 9,999 others after it',
+    async setUp({ workspace, size, saveJobs, startRuns, succeeded }) {
+      await workspace.saveJob({ name: 'first', tasks: AT_ONCE });
+      const after = await saveJobs(size(9999, 5), (i) => ({ name: `after-${i}`, after: ['first'], tasks: AT_ONCE }));
+      let started = 0;
+      return {
+        async start() {
+          started = await startRuns('first', size(5, 2));
+        },
+        progress: () => succeeded(started * (1 + after)),
+      };
+    },
+  },
+  {
+    name: 'waiting-slots',
+    what: 'Has 270 schedules that fire every second, and wait for 100 upstream jobs with rare slots',
+    async setUp(tenant) {
+      const after = Array.from({ length: tenant.size(100, 2) }, (_, i) => `rare-${i}`);
+      const rare = (i: number) => `${i % 60} ${i % 24} * 2 1#5`;
+      await tenant.saveJobs(after.length, (i) => ({
+        name: after[i],
+        schedule: rare(i),
+        timezone: 'America/New_York',
+        tasks: AT_ONCE,
+      }));
+      const count = tenant.size(270, 1);
+      return {
+        start: () => tenant.saveJobs(count, (i) => ({ ...everySecond(i), after })),
+        async progress() {
+          const read = () => tenant.workspace.read(`runs(first: ${count}, states: [FAILED]) { nodes { id } }`);
+          return { done: (await tenant.send(read)).runs.nodes.length, of: count };
+        },
+      };
+    },
+  },
+  {
+    name: 'cancelled-backfills',
+    what: 'Starts and cancels backfills of 10,000 weekly slots, eight at a time',
+    async setUp({ workspace, size, send }) {
+      const job = { name: 'weekly', schedule: '@weekly', timezone: 'Europe/London', tasks: { only: { wait: '1h' } } };
+      await workspace.saveJob(job, { paused: true });
+      const to = size('2161-01-01', '1970-03-01');
+      const progress = { done: 0, of: 0 };
+      async function startAndCancel() {
+        const started = await send(() => workspace.gql(START_BACKFILL, { to }));
+        if (!started) return;
+        progress.of++;
+        await send(() => workspace.gql(CANCEL_BACKFILL, started.startBackfill));
+        progress.done++;
+      }
+      const atOnce = size(8, 1);
+      return { repeat: () => inParallel(atOnce, atOnce, startAndCancel), progress: async () => progress };
     },
   },
 ];

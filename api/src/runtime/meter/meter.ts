@@ -4,6 +4,8 @@ import { createSlices } from './slices';
 
 /** For what workspaces' work holds at one time: requests, replies, outputs and answers, as they are once parsed. */
 const MEMORY_BYTES = 256 * 1024 * 1024;
+/** Of the background pool's ten. A transaction may need a second connection, so they must never hold the whole pool. */
+const BACKGROUND_CONNECTIONS = 6;
 
 /**
  * Accounts for what each workspace spends of this server, and shares the server by it. See README.md. An account's name is
@@ -11,7 +13,12 @@ const MEMORY_BYTES = 256 * 1024 * 1024;
  */
 export function createMeter(elapsedMs = () => performance.now()) {
   const accounts = createAccounts(elapsedMs);
-  return { ...accounts, ...createSlices(accounts, elapsedMs), memory: createShares(MEMORY_BYTES, accounts) };
+  return {
+    ...accounts,
+    ...createSlices(accounts, elapsedMs),
+    memory: createShares(MEMORY_BYTES, accounts),
+    connections: createShares(BACKGROUND_CONNECTIONS, accounts),
+  };
 }
 
 export type Meter = ReturnType<typeof createMeter>;

@@ -117,9 +117,11 @@ export class BackfillResolver {
 
 @Resolver(() => Job)
 export class JobBackfillResolver {
+  constructor(private readonly app: Pick<RunsApp, 'meter'>) {}
+
   @FieldResolver(() => [DateTime], { description: 'The slots that `startBackfill` would run, oldest first.' })
   backfillPreview(@Root() job: Job, @Arg('from', () => String) from: string, @Arg('to', () => String) to: string) {
-    return backfillSlots(job, from, to);
+    return backfillSlots(this.app.meter, job, from, to);
   }
 
   @FieldResolver(() => BackfillConnection)

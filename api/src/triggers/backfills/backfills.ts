@@ -1,31 +1,44 @@
 import { backfills, jobs, runs } from '@belfry/db';
-import { and, desc, eq, isNotNull, isNull, lt } from 'drizzle-orm';
+import { and, desc, eq, isNull, lt } from 'drizzle-orm';
+import { LRUCache } from 'lru-cache';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { v7 } from 'uuid';
 import { scheduleOf } from '../../definition/cron';
 import { parseDay, startOfDay } from '../../definition/dates';
 import type { JobRow } from '../../jobs/queries';
 import { liveJobsOf, thisJob } from '../../jobs/queries';
 import type { RunsApp } from '../../runs/feature';
-import type { Tick } from '../../runtime/alarms';
 import { badInput, isRefusal, limitExceeded, messageOf, notFound } from '../../runtime/errors';
+import type { Meter } from '../../runtime/meter/meter';
 import type { Access } from '../../workspaces/access/access';
 import type { AuditNote } from '../../workspaces/changes/targets';
+import { type Pass, registerPasses } from '../passes';
+import { inPieces, listSlots } from '../pieces';
 import { startUnattended } from '../starts';
 
 export type BackfillRow = typeof backfills.$inferSelect;
 
 const MOST_SLOTS = 10_000;
 const MOST_PARALLEL = 1000;
-const RUNS_PER_BATCH = 2000;
+const SWEEP_MS = 5000;
 /** If its runs do not all exist after this long, the server that was creating them has probably stopped. */
 const ABANDONED_MS = 10_000;
 
 /** Oldest first. A job without a schedule has one slot at the start of each day. */
-export function backfillSlots({ schedule, timezone }: Pick<JobRow, 'schedule' | 'timezone'>, from: string, to: string) {
+export async function backfillSlots(
+  meter: Meter,
+  { workspaceId, schedule, timezone }: Pick<JobRow, 'workspaceId' | 'schedule' | 'timezone'>,
+  from: string,
+  to: string,
+) {
   const [first, last] = [parseDay(from, 'from'), parseDay(to, 'to')];
   if (last < first) throw badInput({ path: 'to', message: `It cannot be before "from", which is ${from}.` });
   const [start, end] = [startOfDay(first, timezone), startOfDay(last + 1, timezone)];
-  const slots = scheduleOf(schedule ?? '@daily', timezone).between(start - 1, end - 1, MOST_SLOTS + 1);
+  const slots = await listSlots(meter, workspaceId, scheduleOf(schedule ?? '@daily', timezone), [
+    start - 1,
+    end - 1,
+    MOST_SLOTS + 1,
+  ]);
   if (slots.length > MOST_SLOTS) throw limitExceeded('A backfill has at most 10,000 slots. Choose a shorter range.');
   return slots;
 }
@@ -33,31 +46,33 @@ export function backfillSlots({ schedule, timezone }: Pick<JobRow, 'schedule' | 
 const thisBackfill = ({ workspaceId, id }: BackfillRow) =>
   and(eq(backfills.workspaceId, workspaceId), eq(backfills.id, id));
 
+/** A workspace's backfills are created one after another, so that each counts the runs of those before it against the quota. */
+const oneAtATime = new LRUCache<string, LimitFunction>({ max: 1000, memoMethod: () => pLimit(1) });
+
 /** Each run has an idempotency key, so this can be repeated from the start after a crash. */
-async function createRuns(app: RunsApp, backfill: BackfillRow, slots: number[]) {
+async function createRuns(app: RunsApp, backfill: BackfillRow, slots: number[], goOn = () => true) {
   const { workspaceId, jobId, id: backfillId, startedBy } = backfill;
-  const isCancelled = async () =>
-    (await app.database.db.$count(backfills, and(thisBackfill(backfill), isNotNull(backfills.cancelledAt)))) > 0;
-  for (let from = 0; from < slots.length; from += RUNS_PER_BATCH) {
-    if (from > 0 && (await isCancelled())) return;
-    await Promise.all(
-      slots.slice(from, from + RUNS_PER_BATCH).map((scheduledFor) =>
-        startUnattended(app, {
-          workspaceId,
-          jobId,
-          backfillId,
-          startedBy,
-          scheduledFor,
-          trigger: 'BACKFILL',
-          key: `backfill:${backfillId}:${scheduledFor}`,
-        }),
-      ),
-    );
-  }
-  await app.database.db.update(backfills).set({ filledAt: app.clock.now() }).where(thisBackfill(backfill));
+  const { db } = app.database;
+  const isWanted = async () =>
+    goOn() && (await db.$count(backfills, and(thisBackfill(backfill), isNull(backfills.filledAt)))) > 0;
+  const isComplete = await inPieces(app.meter, workspaceId, slots, isWanted, (scheduledFor) =>
+    startUnattended(app, {
+      workspaceId,
+      jobId,
+      backfillId,
+      startedBy,
+      scheduledFor,
+      trigger: 'BACKFILL',
+      key: `backfill:${backfillId}:${scheduledFor}`,
+    }),
+  );
+  if (isComplete) await db.update(backfills).set({ filledAt: app.clock.now() }).where(thisBackfill(backfill));
 }
 
-export async function startBackfill(
+export const startBackfill: typeof createBackfill = (app, access, ...rest) =>
+  oneAtATime.memo(access.workspace.id)(() => createBackfill(app, access, ...rest));
+
+async function createBackfill(
   app: RunsApp,
   access: Access,
   name: string,
@@ -82,7 +97,7 @@ export async function startBackfill(
         message: `A ${job.continuous ? 'continuous' : 'heartbeat'} job cannot be backfilled.`,
       });
     }
-    const slots = backfillSlots(job, from, to);
+    const slots = await backfillSlots(app.meter, job, from, to);
     if (slots.length === 0)
       throw badInput({ path: 'from', message: `The schedule has no slot from ${from} to ${to}.` });
     const unfinished = quotas ? await tx.$count(runs, and(eq(runs.workspaceId, workspaceId), isNull(runs.endedAt))) : 0;
@@ -112,7 +127,7 @@ export async function startBackfill(
 
 /** Cancels the newest first, so that no waiting run begins in the place of one that was just cancelled. */
 export async function cancelBackfill(
-  app: Pick<RunsApp, 'clock' | 'runs'>,
+  app: Pick<RunsApp, 'clock' | 'meter' | 'runs'>,
   access: Access,
   backfill: BackfillRow,
   reason?: string | null,
@@ -143,32 +158,49 @@ export async function cancelBackfill(
     type: 'cancel',
     reason: `${access.actor.name} cancelled the backfill${reason ? `: ${reason}` : '.'}`,
   } as const;
-  const results = await Promise.allSettled(unfinished.map((run) => app.runs.command(workspaceId, run.id, command)));
-  for (const result of results)
-    if (result.status === 'rejected' && !isRefusal(result.reason, 'CONFLICT')) throw result.reason;
+  await inPieces(
+    app.meter,
+    workspaceId,
+    unfinished,
+    () => true,
+    (run) =>
+      app.runs.command(workspaceId, run.id, command).catch((error) => {
+        if (!isRefusal(error, 'CONFLICT')) throw error;
+      }),
+  );
 }
 
 /** Finishes the backfills whose server stopped while it was creating their runs. */
-export const resumeBackfills =
-  (app: RunsApp): Tick =>
-  async (now) => {
-    const abandoned = await app.database.db
-      .select({ backfill: backfills, job: { name: jobs.name, schedule: jobs.schedule, timezone: jobs.timezone } })
+export function resumeBackfills(app: RunsApp) {
+  const { db } = app.database;
+  const isAbandoned = () => and(isNull(backfills.filledAt), lt(backfills.createdAt, app.clock.now() - ABANDONED_MS));
+
+  async function resume({ workspaceId, goOn }: Pass) {
+    const { name, schedule, timezone } = jobs;
+    const abandoned = await db
+      .select({ backfill: backfills, job: { workspaceId: jobs.workspaceId, name, schedule, timezone } })
       .from(backfills)
       .innerJoin(jobs, and(eq(jobs.workspaceId, backfills.workspaceId), eq(jobs.id, backfills.jobId)))
-      .where(and(isNull(backfills.filledAt), lt(backfills.createdAt, now - ABANDONED_MS)));
+      .where(and(eq(backfills.workspaceId, workspaceId), isAbandoned()));
     for (const { backfill, job } of abandoned) {
-      let slots: number[] = [];
-      try {
-        slots = backfillSlots(job, backfill.firstDate, backfill.lastDate);
-      } catch (error) {
+      const slots = await backfillSlots(app.meter, job, backfill.firstDate, backfill.lastDate).catch((error) => {
         const range = `${backfill.firstDate} to ${backfill.lastDate}`;
         const message = `The backfill of "${job.name}" from ${range} lacks some of its runs, since its server stopped and the job has changed. ${messageOf(error)}`;
-        app.supervisor.tellAdmins({ about: 'a backfill', message, workspaceId: backfill.workspaceId, error });
-      }
-      await app.supervisor
-        .watch('creating the runs of a backfill', backfill.workspaceId)
-        .run(() => createRuns(app, backfill, slots));
+        app.supervisor.tellAdmins({ about: 'a backfill', message, workspaceId, error });
+        return [];
+      });
+      await createRuns(app, backfill, slots, goOn);
     }
-    return null;
-  };
+  }
+
+  registerPasses(app, {
+    alarm: 'backfills',
+    about: 'creating the runs of a backfill',
+    sweepMs: SWEEP_MS,
+    async find() {
+      const rows = await db.selectDistinct({ workspaceId: backfills.workspaceId }).from(backfills).where(isAbandoned());
+      return { due: rows.map(({ workspaceId }) => workspaceId), next: null };
+    },
+    work: (pass) => oneAtATime.memo(pass.workspaceId)(() => resume(pass)),
+  });
+}

@@ -1,11 +1,11 @@
 import type { Schedule } from '../../definition/cron';
 import type { JobDefinition } from '../../definition/types';
 import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
-import type { ServerClock } from '../../runtime/server-clock';
+import type { Runtime } from '../../runtime/runtime';
 
 /** A slot that a running server reaches within this long is late, not missed. */
 const LATE_MS = 60_000;
-/** For a slot from before this server started, only this long is allowed, which covers a quick restart. */
+/** For a slot from before this server started or its workspace was resumed, only this long, which covers a quick restart. */
 const HANDOVER_MS = 1000;
 const MOST_COUNTED = 100_000;
 
@@ -17,11 +17,12 @@ export interface DueSlots {
 }
 
 /** Call it as the server starts. The function that it returns says whether a slot counts as missed at `now`. */
-export function createMissedCheck({ machine: { monotonic } }: ServerClock) {
+export function createMissedCheck({ clock, suspensions }: Pick<Runtime, 'clock' | 'suspensions'>) {
+  const { monotonic } = clock.machine;
   const started = monotonic.now();
-  return (slot: number, now: number) => {
-    const cameBeforeStart = now - slot > monotonic.now() - started;
-    return now - slot > (cameBeforeStart ? HANDOVER_MS : LATE_MS);
+  return (workspaceId: string, slot: number, now: number) => {
+    const wasDown = now - slot > monotonic.now() - started || slot < (suspensions.resumedAt(workspaceId) ?? 0);
+    return now - slot > (wasDown ? HANDOVER_MS : LATE_MS);
   };
 }
 
@@ -46,6 +47,8 @@ export function dueSlots(
   const dropsNewest = missed === 'none' && wasMissed(newest);
   const most = missed === 'all' ? MOST_MISSED_SLOTS : dropsNewest ? 0 : 1;
   if (isOnlyOne && most > 0) return { run: [first] };
+  const oldest = schedule.between(first - 1, until, most + 1);
+  if (oldest.length > 0 && oldest.length <= most) return { run: oldest };
   const run: number[] = [];
   for (let slot: number | null = newest; slot !== null && slot >= first; slot = schedule.latest(slot - 1)) {
     if (run.length === most) return { run: run.reverse(), dropped: droppedFrom(schedule, first, slot, missed) };

@@ -1,45 +1,47 @@
-import { jobs } from '@belfry/db';
 import type { Schedule } from '../../definition/cron';
 import type { Command } from '../../engine/types';
 import { readWindows } from '../../jobs/maintenance-windows';
 import { waitForWindow } from '../../runs/admission/windows';
 import type { RunsApp } from '../../runs/feature';
-import type { Tick } from '../../runtime/alarms';
 import type { Jumps } from '../../runtime/server-clock';
+import { batched } from '../pieces';
 import { unmetUpstream, waitForUpstream } from '../upstream/waits';
+import type { DueJob } from './due-jobs';
 import { createMissedCheck, type DueSlots, dueSlots } from './missed';
-import { type DueJob, type DueRuns, watermarkTick } from './watermark';
+import { type DueRuns, followWatermark } from './watermark';
 
 /** The runs for a job's due slots, oldest first. `first` gives the command that a slot's run starts with, if any. */
 export function runsOfSlots(
   { run, dropped }: DueSlots,
   { repeatUntil }: Jumps,
   first: (slot: number) => Command | undefined,
-): DueRuns['runs'] {
+): Omit<DueRuns, 'next'> {
   // After the clock has gone back, a slot that comes round again is a new one.
   const keyOf = (slot: number) => (slot <= (repeatUntil ?? -1) ? `slot:${slot}:${repeatUntil}` : `slot:${slot}`);
   const runOf = (slot: number, first: Command | undefined) =>
     ({ trigger: 'SCHEDULE', key: keyOf(slot), scheduledFor: slot, first }) as const;
-  const skipped = dropped ? [runOf(dropped.slot, { type: 'drop', state: 'SKIPPED', reason: dropped.reason })] : [];
-  return [...skipped, ...run.map((slot) => runOf(slot, first(slot)))];
+  return {
+    dropped: dropped && { run: runOf(dropped.slot, undefined), reason: dropped.reason },
+    runs: run.map((slot) => runOf(slot, first(slot))),
+  };
 }
 
 /** Gives each due slot its run. `onWaiting` is told of the workspaces in which one has to wait. */
-export function fireSlots(app: RunsApp, onWaiting: (workspaceId: string) => void): Tick {
-  const { db } = app.database;
-  const isMissed = createMissedCheck(app.clock);
+export function fireSlots(app: RunsApp, onWaiting: (workspaceId: string) => void) {
+  const isMissed = createMissedCheck(app);
+  const windows = batched(async (workspaceIds: readonly string[]) => {
+    const now = app.clock.now();
+    const windowOver = await readWindows(app.database.sql, [...workspaceIds], now, now);
+    return workspaceIds.map(() => windowOver);
+  });
 
-  async function plan(page: DueJob[], now: number) {
+  async function plan(workspaceId: string, page: DueJob[], now: number) {
     const [windowOver, unmet] = await Promise.all([
-      readWindows(
-        app.database.sql,
-        page.map((job) => job.workspaceId),
-        now,
-        now,
-      ),
+      windows(workspaceId),
       unmetUpstream(
-        db,
-        page.map((job) => ({ job, slot: job.due })),
+        app,
+        workspaceId,
+        page.map((job) => ({ after: job.after, slot: job.due })),
       ),
     ]);
     const waitsFor = new Map(page.map((job, index) => [job, unmet[index] ?? []]));
@@ -61,15 +63,17 @@ export function fireSlots(app: RunsApp, onWaiting: (workspaceId: string) => void
       if (job.grace !== null) return { runs: [], next };
       const key = `${job.due} ${job.missed} ${job.timezone} ${job.schedule}`;
       const slots =
-        slotsBySchedule.get(key) ?? dueSlots(schedule, job.missed, job.due, now, (slot) => isMissed(slot, now));
+        slotsBySchedule.get(key) ??
+        dueSlots(schedule, job.missed, job.due, now, (slot) => isMissed(workspaceId, slot, now));
       slotsBySchedule.set(key, slots);
-      return { runs: runsOfSlots(slots, app.clock.jumps, (slot) => waitCommandOf(job, slot)), next };
+      return { ...runsOfSlots(slots, app.clock.jumps, (slot) => waitCommandOf(job, slot)), next };
     };
   }
 
-  return watermarkTick(app, {
-    work: 'starting scheduled runs',
-    column: jobs.nextFireAt,
+  followWatermark(app, {
+    alarm: 'slots',
+    about: 'starting scheduled runs',
+    column: 'next_fire_at',
     plan,
     onCreated(job, { runs }) {
       if (runs.some(({ first }) => first && 'waitsFor' in first)) onWaiting(job.workspaceId);

@@ -31,12 +31,12 @@ type HeartbeatJob = {
   schedule: string;
   timezone: string;
   paused: boolean;
-  /** The runs that wait for a result, newest first. */
-  open: OpenRun[];
+  hasOpenRuns: boolean;
 };
 
 /** The sender's clock may be this far ahead of ours. */
 export const EARLY_MS = 5000;
+const MOST_OPEN = 1000;
 
 // A run's key says what created it: a start with a `rid`, a start without one, or a failure that is about to end it.
 const START_WITHOUT_RID = 'start:';
@@ -60,19 +60,29 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
     async (keys) => {
       const rows = await pool<HeartbeatJob[]>`
         select ping_key as "pingKey", workspace_id as "workspaceId", id as "jobId", name, schedule, timezone, paused,
-          (select coalesce(json_agg(o), '[]') from (
-            select r.id as "runId", t.attempt_count as attempt,
-              (select key from run_keys where workspace_id = r.workspace_id and run_id = r.id limit 1) as key
-            from runs r, lateral (select attempt_count from tasks
-              where workspace_id = r.workspace_id and run_id = r.id and state = 'RUNNING' limit 1) t
-            where r.workspace_id = j.workspace_id and r.job_id = j.id and r.ended_at is null
-            order by r.id desc limit 1000) o) as open
+          (select true from runs where workspace_id = j.workspace_id and job_id = j.id and ended_at is null limit 1)
+            is not null as "hasOpenRuns"
         from unnest(${[...new Set(keys)]}::uuid[]) as k, lateral (select * from jobs where ping_key = k limit 1) j
         where grace is not null`;
       return inOrder(keys, rows, (row) => row.pingKey);
     },
     { cache: false, batchScheduleFn: setImmediate },
   );
+
+  /** The runs that wait for a result, newest first. They may be many, so they are read only for a ping that is let in. */
+  async function openRunsOf({ workspaceId, jobId, hasOpenRuns }: HeartbeatJob): Promise<OpenRun[]> {
+    if (!hasOpenRuns) return [];
+    const newest = sql`select id from runs where workspace_id = ${workspaceId} and job_id = ${jobId} and ended_at is null
+      order by id desc limit ${MOST_OPEN}`;
+    return app.meter.connections.hold(workspaceId, 1, () =>
+      db.execute<OpenRun>(sql`
+        select r.id as "runId", t.attempt_count as attempt,
+          (select key from run_keys where workspace_id = ${workspaceId} and run_id = r.id limit 1) as key
+        from (${newest}) r, lateral (select attempt_count from tasks
+          where workspace_id = ${workspaceId} and run_id = r.id and state = 'RUNNING' limit 1) t
+        order by r.id desc`),
+    );
+  }
 
   const log = (
     { workspaceId }: HeartbeatJob,
@@ -95,7 +105,7 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
     create(job, body, { key: rid ? keyOfRid(rid) : START_WITHOUT_RID + v7() });
 
   /** Without a `rid`, no ping can end them any more, and they would raise an alert for a job that has since reported. */
-  async function cancelEarlierStarts({ workspaceId, open }: HeartbeatJob, finishedRunId: string) {
+  async function cancelEarlierStarts({ workspaceId }: HeartbeatJob, open: OpenRun[], finishedRunId: string) {
     for (const { runId } of open.filter(
       ({ runId, key }) => runId < finishedRunId && key?.startsWith(START_WITHOUT_RID),
     )) {
@@ -107,13 +117,12 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
     }
   }
 
-  const openRunOf = ({ open }: HeartbeatJob, rid?: string) =>
+  const openRunOf = (open: OpenRun[], rid?: string) =>
     open.find(({ key }) => (rid ? key === keyOfRid(rid) : !key?.startsWith(FAILURE)));
 
   /** Returns the id of the run that took the result. */
-  async function finish(job: HeartbeatJob, { rid, body }: Ping, result: AttemptResult) {
+  async function finish(job: HeartbeatJob, open: OpenRun | undefined, body: string, result: AttemptResult) {
     const report = (attempt: number): Command => ({ type: 'report', task: PING_TASK, attempt, result });
-    const open = openRunOf(job, rid);
     if (open) {
       await log(job, open, body);
       if ((await app.runs.command(job.workspaceId, open.runId, report(open.attempt))).changed) return open.runId;
@@ -139,13 +148,16 @@ export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
     if (!job || !workspace) throw notFound('heartbeat', ping.key);
     app.suspensions.refuse(workspace.id);
     countRequest(workspace, 'OPERATOR');
+    const open = ping.kind === 'start' ? [] : await openRunsOf(job);
+    const own = openRunOf(open, ping.rid);
+    await app.meter.slice(job.workspaceId);
     if (ping.kind === 'log') {
-      const run = openRunOf(job, ping.rid) ?? (await lastRunOf(job));
+      const run = own ?? (await lastRunOf(job));
       if (run) await log(job, run, ping.body);
       return;
     }
     if (job.paused) await setPaused(app, systemEditor(app, workspace), job.name, false, 'A ping came.');
     if (ping.kind === 'start') await start(job, ping);
-    else await cancelEarlierStarts(job, await finish(job, ping, ping.kind));
+    else await cancelEarlierStarts(job, open, await finish(job, own, ping.body, ping.kind));
   };
 }

@@ -104,7 +104,10 @@ async function recordSuccesses(
  * the waiting runs and continuous jobs that they concern. A run is started before the cursor moves, with the event's
  * position as its key, so reading the event again after a crash starts no second run.
  */
-export function followEvents(app: RunsApp, wake: { waiting(workspaceId: string): void; continuous(): void }) {
+export function followEvents(
+  app: RunsApp,
+  wake: { waiting(workspaceId: string): void; continuous(workspaceId: string, jobIds: string[]): void },
+) {
   app.events.consume('schedules', 'starting downstream jobs', async (tx, workspaceId, events) => {
     const changed = events.filter((event) => event.kind === 'job');
     const ended = events
@@ -135,7 +138,8 @@ export function followEvents(app: RunsApp, wake: { waiting(workspaceId: string):
     afterCommit(tx, () => {
       if (downstream.length > unscheduled.length || changed.some(({ data }) => data.change === 'updated'))
         wake.waiting(workspaceId);
-      if ([...jobOf.values()].some((job) => job.latest.definition.continuous)) wake.continuous();
+      const continuous = [...jobOf.values()].flatMap((job) => (job.latest.definition.continuous ? job.id : []));
+      if (continuous.length > 0) wake.continuous(workspaceId, continuous);
     });
   });
 }

@@ -1,5 +1,6 @@
 import type { UpstreamSuccess } from '@belfry/db';
 import { countsFor, isAtOrAfter, isOnTime, type RunOrder } from '../../runs/health';
+import { groupBy } from '../../runtime/by-key';
 
 // A job with `after` and no schedule runs when it has one unused success of each upstream job, all for the same period.
 
@@ -34,13 +35,21 @@ export function matchSuccesses(
 ): UpstreamSuccess[] | undefined {
   if (after.length === 1) return [added];
   const latestFirst = unused.toReversed().sort(([, one], [, other]) => startOf(other) - startOf(one));
+  const byName = groupBy(latestFirst, ([name]) => name);
+  const addedName = unused.find(([, one]) => one === added)?.[0];
+  /** The name that ruled out the last period is tried first, since it is likely to rule out the next. */
+  let names = [...after];
   for (const [, latest] of latestFirst.filter(([, one]) => covers(added, one))) {
-    const usable = latestFirst.filter(
-      ([name, one]) => covers(one, latest) && !hasFailedSince(one, failures.get(name), latest),
-    );
-    const chosen = after.map((upstream) => usable.find(([name]) => name === upstream)?.[1]);
-    if (chosen.includes(added) && !chosen.includes(undefined))
-      return unused.map(([, one]) => one).filter((one) => chosen.includes(one));
+    const chosen = new Set<UpstreamSuccess>();
+    const lacking = names.find((name) => {
+      const isUsable = ([, one]: UnusedSuccess) =>
+        covers(one, latest) && !hasFailedSince(one, failures.get(name), latest);
+      const [, usable] = byName.get(name)?.find(isUsable) ?? [];
+      if (usable) chosen.add(usable);
+      return !usable || (name === addedName && usable !== added);
+    });
+    if (lacking === undefined) return unused.map(([, one]) => one).filter((one) => chosen.has(one));
+    if (lacking !== names[0]) names = [lacking, ...names.filter((name) => name !== lacking)];
   }
   return undefined;
 }

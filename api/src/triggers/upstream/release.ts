@@ -1,19 +1,23 @@
-import { jobs, runs } from '@belfry/db';
-import { and, desc, eq, inArray, isNotNull, isNull } from 'drizzle-orm';
+import { jobs, type Queryable, runs } from '@belfry/db';
+import { and, desc, eq, isNotNull, isNull, lt } from 'drizzle-orm';
 import { slotAfter } from '../../definition/dates';
 import type { Command } from '../../engine/types';
 import { readWindows } from '../../jobs/maintenance-windows';
 import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
 import { waitForWindow } from '../../runs/admission/windows';
 import type { RunsApp } from '../../runs/feature';
-import { groupBy } from '../../runtime/by-key';
-import type { Runtime } from '../../runtime/runtime';
+import { type Pass, registerLocalPasses } from '../passes';
+import { FIRST_PIECE, firstWithin, inPieces, mapInSlices } from '../pieces';
 import { unmetUpstream, waitForUpstream } from './waits';
 
-const ALARM = 'waiting runs';
 const SWEEP_MS = 10_000;
+/** How many runs, and how many names of their upstream jobs, one piece checks. */
+const PIECE = 500;
 
-function readWaiting({ database: { db } }: Pick<Runtime, 'database'>, workspaceIds?: string[]) {
+const IS_WAITING = and(isNotNull(runs.waitsFor), isNull(runs.endedAt));
+
+/** Newest first. */
+function readWaiting(db: Queryable, ownerId: string, before: string | undefined, most: number) {
   const { workspaceId, id, name, tags, after, schedule, timezone, missed } = jobs;
   return db
     .select({
@@ -28,8 +32,9 @@ function readWaiting({ database: { db } }: Pick<Runtime, 'database'>, workspaceI
     })
     .from(runs)
     .innerJoin(jobs, and(eq(jobs.workspaceId, runs.workspaceId), eq(jobs.id, runs.jobId)))
-    .where(and(isNotNull(runs.waitsFor), isNull(runs.endedAt), workspaceIds && inArray(runs.workspaceId, workspaceIds)))
-    .orderBy(desc(runs.id));
+    .where(and(IS_WAITING, eq(runs.workspaceId, ownerId), before ? lt(runs.id, before) : undefined))
+    .orderBy(desc(runs.id))
+    .limit(most);
 }
 
 type WaitingRun = Awaited<ReturnType<typeof readWaiting>>[number];
@@ -66,72 +71,64 @@ function nextCommand(
  * one workspace's runs checked at once, or everyone's.
  */
 export function releaseWaitingRuns(app: RunsApp): (workspaceId?: string) => void {
+  const { meter } = app;
   const { db } = app.database;
-  /** The workspaces to check before the next sweep. */
-  const changed = new Set<string>();
-  /** All workspaces are checked at the next sweep, or sooner if a wait is due to end. */
-  let sweepAt = 0;
-  let dueAt = Infinity;
 
-  /** Returns when the first of the remaining waits ends. */
-  async function check(waiting: WaitingRun[], now: number): Promise<number> {
-    if (waiting.length === 0) return Infinity;
+  /** `heldSoFar` counts, by job, the later runs that are held for maintenance. */
+  async function decide(workspaceId: string, waiting: WaitingRun[], heldSoFar: Map<string, number>) {
+    const now = app.clock.now();
     const oldest = waiting.reduce((least, { run }) => Math.min(least, run.createdAt), now);
+    const slots = waiting.map(({ job, run }) => ({ after: job.after, slot: run.slot ?? run.createdAt }));
     const [windowOver, unmet] = await Promise.all([
-      readWindows(
-        app.database.sql,
-        waiting.map(({ job }) => job.workspaceId),
-        oldest,
-        now,
-      ),
-      unmetUpstream(
-        db,
-        waiting.map(({ job, run }) => ({ job, slot: run.slot ?? run.createdAt })),
-      ),
+      readWindows(app.database.sql, [workspaceId], oldest, now),
+      unmetUpstream(app, workspaceId, slots),
     ]);
-    const heldSoFar = new Map<string, number>();
-    const decisions = waiting.map(({ run, job }, index) => {
+    return mapInSlices(meter, workspaceId, waiting, ({ run, job }, index) => {
       const laterSlotsHeld = heldSoFar.get(job.id) ?? 0;
       if (run.waitsFor === 'maintenance') heldSoFar.set(job.id, laterSlotsHeld + 1);
-      return {
-        run,
-        job,
-        ...nextCommand({ run, job }, { now, window: windowOver(job), unmet: unmet[index] ?? [], laterSlotsHeld }),
-      };
+      const context = { now, window: windowOver(job), unmet: unmet[index] ?? [], laterSlotsHeld };
+      return { run, ...nextCommand({ run, job }, context) };
     });
-    const changes = decisions.filter(
-      ({ run, command }) => command.type !== 'wait' || command.reason !== run.reason || !command.waitsFor,
-    );
-    // Oldest first. A run that cannot be changed is tried again at the next sweep, and holds up no other.
-    const byWorkspace = groupBy(changes.reverse(), ({ job }) => job.workspaceId);
-    await Promise.all(
-      [...byWorkspace].map(([workspaceId, own]) =>
-        app.supervisor
-          .watch(ALARM, workspaceId)
-          .run(() => Promise.all(own.map(({ run, command }) => app.runs.command(workspaceId, run.id, command)))),
-      ),
-    );
-    return decisions.reduce((first, { until = Infinity }) => Math.min(first, until), Infinity);
   }
 
-  app.alarms.registerLocal(ALARM, SWEEP_MS, async (now) => {
-    // The clock may have gone back.
-    if (sweepAt > now + SWEEP_MS) sweepAt = 0;
-    const only = now < Math.min(sweepAt, dueAt) ? [...changed] : undefined;
-    changed.clear();
-    if (!only) [sweepAt, dueAt] = [now + SWEEP_MS, Infinity];
-    try {
-      if (only?.length !== 0) dueAt = Math.min(dueAt, await check(await readWaiting(app, only), now));
-    } catch (error) {
-      sweepAt = 0;
-      throw error;
+  /** Returns when the first of the remaining waits ends. */
+  async function check({ workspaceId, goOn }: Pass): Promise<number> {
+    const heldSoFar = new Map<string, number>();
+    const changes: { id: string; command: Command }[] = [];
+    /** Many runs get the same command, which may name 100 jobs. */
+    const commands = new Map<string, Command>();
+    let next = Infinity;
+    let before: string | undefined;
+    for (let most = FIRST_PIECE; most > 0; ) {
+      if (!goOn()) return next;
+      const rows = await meter.connections.hold(workspaceId, 1, () => readWaiting(db, workspaceId, before, most));
+      const waiting = firstWithin(rows, PIECE, ({ job }) => Math.max(1, job.after.length));
+      if (waiting.length === 0) break;
+      for (const { run, command, until = Infinity } of await decide(workspaceId, waiting, heldSoFar)) {
+        next = Math.min(next, until);
+        if (command.type === 'wait' && command.waitsFor && command.reason === run.reason) continue;
+        const key = JSON.stringify(command);
+        if (!commands.has(key)) commands.set(key, command);
+        changes.push({ id: run.id, command: commands.get(key) ?? command });
+      }
+      before = waiting.at(-1)?.run.id;
+      most = waiting.length === rows.length && rows.length < most ? 0 : Math.min(PIECE, 2 * waiting.length);
     }
-    return changed.size > 0 ? now : Number.isFinite(dueAt) ? dueAt : null;
-  });
+    // Oldest first, so that they begin in the order of their slots.
+    await inPieces(meter, workspaceId, changes.reverse(), goOn, ({ id, command }) =>
+      app.runs.command(workspaceId, id, command),
+    );
+    return next;
+  }
 
-  return (workspaceId) => {
-    if (workspaceId) changed.add(workspaceId);
-    else sweepAt = 0;
-    app.alarms.wake(ALARM, app.clock.now());
-  };
+  return registerLocalPasses(app, {
+    alarm: 'waiting runs',
+    about: 'waiting runs',
+    sweepMs: SWEEP_MS,
+    async sweep() {
+      const rows = await db.selectDistinct({ workspaceId: runs.workspaceId }).from(runs).where(IS_WAITING);
+      return rows.map(({ workspaceId }) => workspaceId);
+    },
+    work: check,
+  });
 }

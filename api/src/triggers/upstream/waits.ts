@@ -1,10 +1,11 @@
-import { jobs, type Queryable } from '@belfry/db';
-import { sql } from 'drizzle-orm';
+import { amongNames, jobs, type Queryable } from '@belfry/db';
+import { and, sql } from 'drizzle-orm';
 import { scheduleOf } from '../../definition/cron';
 import type { Command } from '../../engine/types';
+import { liveJobsOf } from '../../jobs/queries';
 import { LATEST, latestRunId } from '../../runs/health';
-
-type WaitingJob = Pick<typeof jobs.$inferSelect, 'workspaceId' | 'name' | 'tags' | 'after'>;
+import type { Runtime } from '../../runtime/runtime';
+import { mapInSlices } from '../pieces';
 
 export const waitForUpstream = (names: string[]): Command => ({
   type: 'wait',
@@ -41,43 +42,35 @@ async function metRequirements(db: Queryable, wanted: string[]): Promise<Set<str
   return new Set(rows.map((row) => row.key));
 }
 
-/** For each slot of a job, the upstream jobs that it has yet to wait for. It takes two statements in all. */
-export async function unmetUpstream(db: Queryable, slots: { job: WaitingJob; slot: number }[]): Promise<string[][]> {
-  const waiting = slots.filter(({ job }) => job.after.length > 0);
-  if (waiting.length === 0) return slots.map(() => []);
-  const named = [...new Set(waiting.map(({ job }) => job))].flatMap(({ workspaceId, after }) =>
-    after.map((name) => ({ workspaceId, name })),
+/**
+ * For each slot, the jobs among `after` that it has yet to wait for. It takes two statements in all, whose size goes by
+ * the number of names.
+ */
+export async function unmetUpstream(
+  { database: { db }, meter }: Pick<Runtime, 'database' | 'meter'>,
+  workspaceId: string,
+  slots: { after: string[]; slot: number }[],
+): Promise<string[][]> {
+  const wanted = slots.flatMap(({ after, slot }, index) => after.map((name) => ({ index, name, slot })));
+  const unmet = slots.map((): string[] => []);
+  if (wanted.length === 0) return unmet;
+  const { id, name, schedule, timezone } = jobs;
+  const rows = await meter.connections.hold(workspaceId, 1, () =>
+    db
+      .select({ id, name, schedule, timezone })
+      .from(jobs)
+      .where(and(liveJobsOf(workspaceId), amongNames(name, [...new Set(wanted.map((one) => one.name))]))),
   );
-  const rows = await db
-    .select({
-      workspaceId: jobs.workspaceId,
-      id: jobs.id,
-      name: jobs.name,
-      schedule: jobs.schedule,
-      timezone: jobs.timezone,
-    })
-    .from(jobs)
-    .where(
-      sql`deleted_at is null and (workspace_id, name) in (
-        select * from json_to_recordset(${JSON.stringify(named)}::text::json) as ("workspaceId" uuid, name text))`,
-    );
-  const byName = new Map(rows.map((row) => [row.workspaceId + row.name, row]));
-  const needs = slots.map(({ job, slot }) =>
-    job.after.map((name) => {
-      const upstream = byName.get(job.workspaceId + name);
-      const itsSlot = upstream && upstreamSlotAt(upstream, slot);
-      if (!upstream || itsSlot === undefined) return { name, key: '' };
-      return {
-        name,
-        key: JSON.stringify({
-          workspace: job.workspaceId,
-          job: upstream.id,
-          slot: itsSlot,
-          asOf: itsSlot ?? slot,
-        } satisfies Requirement),
-      };
-    }),
-  );
-  const met = await metRequirements(db, [...new Set(needs.flat().flatMap(({ key }) => key || []))]);
-  return needs.map((upstream) => upstream.filter(({ key }) => !met.has(key)).map(({ name }) => name));
+  const byName = new Map(rows.map((row) => [row.name, row]));
+  const needs = await mapInSlices(meter, workspaceId, wanted, ({ index, name, slot }) => {
+    const upstream = byName.get(name);
+    const itsSlot = upstream && upstreamSlotAt(upstream, slot);
+    if (!upstream || itsSlot === undefined) return { index, name, key: '' };
+    const needed: Requirement = { workspace: workspaceId, job: upstream.id, slot: itsSlot, asOf: itsSlot ?? slot };
+    return { index, name, key: JSON.stringify(needed) };
+  });
+  const keys = [...new Set(needs.flatMap(({ key }) => key || []))];
+  const met = await meter.connections.hold(workspaceId, 1, () => metRequirements(db, keys));
+  for (const { index, name, key } of needs) if (!met.has(key)) unmet[index]?.push(name);
+  return unmet;
 }

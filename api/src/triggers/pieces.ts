@@ -1,0 +1,85 @@
+import DataLoader from 'dataloader';
+import type { Schedule } from '../definition/cron';
+import type { Meter } from '../runtime/meter/meter';
+
+// A workspace decides how long these loops are, and what each turn of them costs.
+
+/** How many rows to read before anything is known of what they cost. */
+export const FIRST_PIECE = 20;
+/** As many as the commit loop takes in one round. */
+const REQUESTS_AT_ONCE = 500;
+const SLICE_MS = 2;
+const SLOTS_AT_ONCE = 100;
+
+/** Maps the items in slices of the account's, each with as many as take about 2 ms. */
+export async function mapInSlices<T, R>(
+  meter: Pick<Meter, 'slice'>,
+  account: string,
+  items: readonly T[],
+  map: (item: T, index: number) => R,
+): Promise<R[]> {
+  const results: R[] = [];
+  let sliceEnds = -Infinity;
+  for (const item of items) {
+    if (performance.now() > sliceEnds) {
+      await meter.slice(account);
+      sliceEnds = performance.now() + SLICE_MS;
+    }
+    results.push(map(item, results.length));
+  }
+  return results;
+}
+
+/**
+ * Makes a request of the commit loop for each item, in order and a round's worth at a time. One that fails holds up no
+ * other, and its error is thrown at the end. Returns false if `goOn` stopped it before that.
+ */
+export async function inPieces<T>(
+  meter: Pick<Meter, 'slice'>,
+  account: string,
+  items: readonly T[],
+  goOn: () => boolean | Promise<boolean>,
+  request: (item: T) => Promise<unknown>,
+): Promise<boolean> {
+  const errors: unknown[] = [];
+  let from = 0;
+  for (; from < items.length && (await goOn()); from += REQUESTS_AT_ONCE) {
+    const piece = items.slice(from, from + REQUESTS_AT_ONCE);
+    const made = await mapInSlices(meter, account, piece, (item) => request(item).catch((error) => errors.push(error)));
+    await Promise.all(made);
+  }
+  if (errors.length > 0) throw errors[0];
+  return from >= items.length;
+}
+
+/** The first items whose costs add up to `most` at most, and the very first in any case. */
+export function firstWithin<T>(items: readonly T[], most: number, costOf: (item: T) => number): T[] {
+  let cost = 0;
+  const end = items.findIndex((item, index) => {
+    cost += costOf(item);
+    return index > 0 && cost > most;
+  });
+  return items.slice(0, end < 0 ? undefined : end);
+}
+
+/** `schedule.between`, in slices of the account's. */
+export async function listSlots(
+  meter: Pick<Meter, 'slice'>,
+  account: string,
+  schedule: Schedule,
+  [after, until, limit]: Parameters<Schedule['between']>,
+): Promise<number[]> {
+  const slots: number[] = [];
+  for (let asked = 0; slots.length === asked && asked < limit; ) {
+    asked = Math.min(asked + SLOTS_AT_ONCE, limit);
+    await meter.slice(account);
+    slots.push(...schedule.between(slots.at(-1) ?? after, until, asked - slots.length));
+  }
+  return slots;
+}
+
+/** Joins the small statements that many workspaces make at the same moment, as at midnight, into a few. */
+export function batched<K, V>(load: (keys: readonly K[]) => Promise<V[]>): (key: K) => Promise<V> {
+  const loader = new DataLoader(load, { cache: false, maxBatchSize: 200, batchScheduleFn: setImmediate });
+  return (key) => loader.load(key);
+}
