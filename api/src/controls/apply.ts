@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { approversOf, isAmong, MUTATION } from '../engine/fit';
 import type { Run as LiveRun } from '../engine/run';
-import { step } from '../engine/step';
 import { taskAt } from '../engine/task-table';
-import type { Control, Latest } from '../engine/types';
+import type { Control, Latest, Step } from '../engine/types';
 import { checked, isId } from '../graphql/input';
 import { jobWasDeleted } from '../runs/commit/reopening';
 import type { RunsApp } from '../runs/feature';
@@ -72,12 +71,8 @@ export async function applyControl(app: RunsApp, access: Access, args: ControlAr
 /** The step that `applyControl` would commit, described rather than applied. */
 export async function previewControl(app: RunsApp, access: Access, args: ControlArgs): Promise<ControlPreview> {
   const command = await commandOf(app, access, args);
-  const describe = (run: LiveRun): ControlPreview => {
-    const {
-      head,
-      tasks,
-      job = run.job,
-    } = step(run, command, app.clock.now())?.changes ?? { head: run.head, tasks: [] };
+  const describe = (run: LiveRun, wouldDo: Step | null): ControlPreview => {
+    const { head, tasks, job = run.job } = wouldDo?.changes ?? { head: run.head, tasks: [] };
     const changed = new Map(tasks.map((task) => [task.name, task]));
     return {
       runState: head.state,
@@ -92,5 +87,5 @@ export async function previewControl(app: RunsApp, access: Access, args: Control
       }),
     };
   };
-  return app.runs.inspect(access.workspace.id, args.run, describe, 'latest' in command ? command.latest : undefined);
+  return app.runs.inspect(access.workspace.id, args.run, describe, command);
 }

@@ -8,6 +8,7 @@ import { launchChildren } from './children';
 import { isSuspended, type StepDraft } from './draft';
 import { isCleanup, isConditionalGate, type Node } from './graph';
 import { allNeedsSkipped, failedNeed } from './needs';
+import { isWorthAPiece, type Pieces } from './pieces';
 import { renewIfOutdated } from './repair';
 import { end, failOrHold, hold } from './results';
 import { scopeOf } from './scope';
@@ -15,21 +16,33 @@ import { isStopDue, stopIfDue } from './stop';
 import { isClear } from './task-table';
 
 /** Decides every task whose needs have ended, and starts those that should run. Every command ends here. */
-export function advance(draft: StepDraft) {
+export function* advance(draft: StepDraft): Pieces {
   if (draft.head.startedAt === null || draft.head.endedAt !== null || draft.head.memory.aborted) return;
   const { toDecide, toLaunch } = draft;
+  const hasWorkLeft = () => toDecide.length > 0 || draft.suspended !== isSuspended(draft);
+  /** A stop walks the whole graph, and leaves nothing for a second one to cancel unless a repair comes between. */
+  let repairsAtStop = -1;
+  function stopUnlessStopped() {
+    if (repairsAtStop !== (draft.head.memory.repairs ?? 0) && stopIfDue(draft))
+      repairsAtStop = draft.head.memory.repairs ?? 0;
+  }
   do {
     // Every decision comes before any start, so that a hold or a stop in this step is in time to prevent it.
-    stopIfDue(draft);
+    stopUnlessStopped();
     for (const node of toDecide) {
+      if (isWorthAPiece(draft, node)) yield;
       consider(draft, node);
-      stopIfDue(draft);
+      stopUnlessStopped();
     }
     toDecide.length = 0;
     if (draft.suspended !== isSuspended(draft)) requeue(draft);
-    for (const node of toLaunch) launch(draft, node);
+    for (const node of toLaunch) {
+      if (isWorthAPiece(draft, node)) yield;
+      launch(draft, node);
+    }
     toLaunch.length = 0;
-  } while (toDecide.length > 0 || draft.suspended !== isSuspended(draft) || isStopDue(draft));
+    if (!hasWorkLeft()) repairsAtStop = -1;
+  } while (hasWorkLeft() || isStopDue(draft));
 }
 
 /** The run has just been suspended or released, so every active task must be launched or withheld again. */

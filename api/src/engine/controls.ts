@@ -7,6 +7,7 @@ import { isHandler, type Node, withDescendants } from './graph';
 import { onLatest } from './latest';
 import { whyBlockedByNeed } from './needs';
 import { hasRoomFor, TOO_MUCH_KEPT } from './outputs';
+import type { Pieces } from './pieces';
 import { reopen, repair } from './repair';
 import { acceptForced, end, failFinally, outputProblem, reset } from './results';
 import { nodeOf, type Run } from './run';
@@ -21,10 +22,10 @@ function describeControl(verb: string, { by, reason }: Control): string {
   return `${verb} by ${by.name}${reason ? `: ${reason}` : '.'}`;
 }
 
-export function control(run: Run, command: Control, now: number): StepDraft {
+export function* control(run: Run, command: Control, now: number): Pieces<StepDraft> {
   checkFit(run, command);
   if (command.type === 'forceSuccess' && run.head.endedAt !== null && !command.resume) {
-    return forceWithoutResuming(run, command, now);
+    return yield* forceWithoutResuming(run, command, now);
   }
   const latest = 'latest' in command ? command.latest : undefined;
   const draft = latest ? onLatest(run, latest, now) : new StepDraft(run, now);
@@ -131,11 +132,11 @@ function force(draft: StepDraft, node: Node, command: Force): string {
 }
 
 /** In a finished run, the run goes on from a forced task only if that starts and fails nothing. Else it awaits a resume. */
-function forceWithoutResuming(run: Run, command: Force, now: number): StepDraft {
+function* forceWithoutResuming(run: Run, command: Force, now: number): Pieces<StepDraft> {
   const node = nodeOf(run, command.task);
   const resumed = new StepDraft(run, now);
   controlTask(resumed, node, command);
-  advance(resumed);
+  yield* advance(resumed);
   const isQuiet = [...resumed.tasks.values()].every((task) => hasEnded(task) && task.state !== 'FAILED');
   if (isQuiet) return resumed;
 

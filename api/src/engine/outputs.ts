@@ -1,5 +1,6 @@
 import { referencedTasks } from '../definition/references';
 import type { JobDefinition, Json } from '../definition/types';
+import type { Pieces } from './pieces';
 import type { RunHead, Task } from './types';
 
 // A run's outputs may come to gigabytes, so it keeps in memory only the large ones that a later step can read.
@@ -47,12 +48,22 @@ export const hasRoomFor = ({ outputBytes }: { outputBytes: number }, output: Jso
 
 const namedTasks = new WeakMap<JobDefinition, Set<string>>();
 
+/** Compiles every expression of the job, once, so that `isOutputRead` does not have to in one piece. */
+export function* findReadOutputs(job: JobDefinition): Pieces {
+  if (namedTasks.has(job)) return;
+  const named = new Set<string>();
+  for (const task of job.tasks) {
+    for (const name of referencedTasks(task)) named.add(name);
+    yield;
+  }
+  namedTasks.set(job, named);
+}
+
 /** Whether an expression of the job, or the run's parent, can read the task's output. */
 export function isOutputRead(job: JobDefinition, head: RunHead, name: string): boolean {
   if (head.parentRunId !== null) return true;
-  const named = namedTasks.get(job) ?? new Set(job.tasks.flatMap(referencedTasks));
-  namedTasks.set(job, named);
-  return named.has(name);
+  Array.from(findReadOutputs(job));
+  return namedTasks.get(job)?.has(name) ?? true;
 }
 
 /** No step reads such a task's output, or stores the task again without replacing it. */

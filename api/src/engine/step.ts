@@ -1,4 +1,4 @@
-import { withSharedBudget } from '../definition/expressions/cost';
+import { createSharedBudget } from '../definition/expressions/cost';
 import { advance } from './advance';
 import { finishAttempt, openAttempt } from './attempts';
 import { countChild, finishIfDone, onChildActionDone, reportChildFailure } from './children';
@@ -6,33 +6,53 @@ import { conclude, endRun } from './conclude';
 import { control, retryFailed } from './controls';
 import { StepDraft } from './draft';
 import { MUTATION } from './fit';
-import { dropIfMissed, missedAt } from './missed';
-import { end, reportFailure } from './results';
+import { missedAt } from './missed';
+import { findReadOutputs, LARGEST_IDLE_OUTPUT, sizeOf } from './outputs';
+import { isWorthAPiece, type Pieces } from './pieces';
+import { end, outputProblem, reportFailure } from './results';
 import type { Run } from './run';
 import { abortRun } from './stop';
 import { wake } from './timers';
 import type { Command, Control, Step } from './types';
 
-type SystemCommand = Exclude<Command, Control>;
+type SystemCommand = Exclude<Command, Control | Named<'wake' | 'childMoved'>>;
 type Named<Type> = Extract<Command, { type: Type }>;
 
 const isControl = (command: Command): command is Control => command.type in MUTATION;
 
 /**
- * What a command would do to a run, which it leaves as it is. Null if it would change nothing.
- * Throws a Refusal for a control that does not fit.
+ * What a command would do to a run, which it leaves as it is, and which must not change meanwhile. Null if it would change
+ * nothing. Throws a Refusal for a control that does not fit.
  */
-export const step = (run: Run, command: Command, now: number) => withSharedBudget(() => stepOf(run, command, now));
+export function* step(run: Run, command: Command, now: number): Pieces<Step | null> {
+  const withinBudget = createSharedBudget();
+  const pieces = stepOf(run, command, now);
+  const next = () => pieces.next();
+  for (let piece = withinBudget(next); ; piece = withinBudget(next)) {
+    if (piece.done) return piece.value;
+    yield;
+  }
+}
 
-function stepOf(run: Run, command: Command, now: number): Step | null {
-  const draft = isControl(command) ? control(run, command, now) : applyCommand(new StepDraft(run, now), command);
-  advance(draft);
+const bringsLargeOutput = (command: Command) =>
+  command.type === 'report' &&
+  outputProblem(command.result.output ?? null) === null &&
+  sizeOf(command.result.output ?? null) > LARGEST_IDLE_OUTPUT;
+
+function* stepOf(run: Run, command: Command, now: number): Pieces<Step | null> {
+  if (bringsLargeOutput(command)) yield* findReadOutputs(run.job.definition);
+  const draft = isControl(command) ? yield* control(run, command, now) : new StepDraft(run, now);
+  if (command.type === 'wake') yield* wake(draft);
+  else if (command.type === 'childMoved') yield* onChildMoved(draft, command);
+  else if (!isControl(command)) applyCommand(draft, command);
+  yield* advance(draft);
+  if (isWorthAPiece(draft)) yield;
   const result = conclude(draft);
   if (result && draft.base !== run) result.changes.job = draft.base.job;
   return result;
 }
 
-function applyCommand(draft: StepDraft, command: SystemCommand): StepDraft {
+function applyCommand(draft: StepDraft, command: SystemCommand) {
   switch (command.type) {
     case 'start':
       start(draft, command);
@@ -52,23 +72,15 @@ function applyCommand(draft: StepDraft, command: SystemCommand): StepDraft {
     case 'drop':
       drop(draft, command);
       break;
-    case 'wake':
-      dropIfMissed(draft);
-      wake(draft);
-      break;
     case 'abort':
       abortRun(draft, command.reason ?? 'Cancelled.');
       break;
     case 'startChild':
       startChild(draft, command);
       break;
-    case 'childMoved':
-      onChildMoved(draft, command);
-      break;
     case 'childActionDone':
       onChildActionDone(draft, command);
   }
-  return draft;
 }
 
 function start(draft: StepDraft, { task, workerId }: Named<'start'>) {
@@ -130,11 +142,11 @@ function startChild(draft: StepDraft, { attempt }: Named<'startChild'>) {
   else if (attempt > last && (state === 'FAILED' || state === 'CANCELLED')) retryFailed(draft);
 }
 
-function onChildMoved(draft: StepDraft, move: Named<'childMoved'>) {
+function* onChildMoved(draft: StepDraft, move: Named<'childMoved'>): Pieces {
   const node = countChild(draft, move);
   if (!node) return;
   // If the child's success has repaired the task, this starts the attempt that takes the result.
-  advance(draft);
+  yield* advance(draft);
   reportChildFailure(draft, node, move);
   finishIfDone(draft, node, move);
 }

@@ -21,8 +21,9 @@ export function isStopDue(draft: StepDraft): boolean {
   return stopDue.gate === undefined || taskOf(draft, stopDue.gate).state !== 'PENDING';
 }
 
-export function stopIfDue(draft: StepDraft) {
-  if (!isStopDue(draft)) return;
+/** Returns whether it stopped the other tasks. */
+export function stopIfDue(draft: StepDraft): boolean {
+  if (!isStopDue(draft)) return false;
   const failed = draft.where((task, node) => task.state === 'FAILED' && failureCounts(task, node.definition));
   const causes = failed.filter((node) => draft.task(node).memory.stop === 'due');
   const gate = [...withDescendants(causes)].findLast(
@@ -30,9 +31,10 @@ export function stopIfDue(draft: StepDraft) {
   );
   draft.remember({ stopDue: gate && { gate: gate.name } });
   const [cause] = causes;
-  if (gate || !cause) return;
+  if (gate || !cause) return false;
   for (const node of causes) draft.update(node, {}, { stop: 'done' });
   stopOthers(draft, withDescendants(failed), `Stopped because "${cause.name}" failed.`, cause.name);
+  return true;
 }
 
 export const timeoutReason = (draft: StepDraft) => `The run timed out after ${formatDuration(draft.job.timeout ?? 0)}.`;

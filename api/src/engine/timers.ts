@@ -4,6 +4,8 @@ import { advance, enqueue } from './advance';
 import { finishAttempt, finishStopping, stopAttempt, tellWorkerToStop } from './attempts';
 import { isSuspended, type StepDraft } from './draft';
 import type { Node } from './graph';
+import { dropIfMissed } from './missed';
+import { isWorthAPiece, type Pieces } from './pieces';
 import { failFinally } from './results';
 import { hasEnded } from './states';
 import { timeOutRun } from './stop';
@@ -71,16 +73,18 @@ function fire(draft: StepDraft, node: Node) {
 }
 
 /** Fires the timers that are due, and leaves `wakeAt` at the earliest of those that it did not touch. */
-export function wake(draft: StepDraft) {
+export function* wake(draft: StepDraft): Pieces {
+  dropIfMissed(draft);
   const { endedAt, wakeAt } = draft.head;
   if (endedAt !== null || wakeAt === null || wakeAt > draft.now) return;
   let next = Infinity;
   for (const node of draft.active(({ state }) => state !== 'QUEUED')) {
+    if (isWorthAPiece(draft, node)) yield;
     const dueAt = taskDueAt(draft.task(node), node.definition);
     if (dueAt <= draft.now) fire(draft, node);
     else next = Math.min(next, dueAt);
   }
   draft.updateHead({ wakeAt: next === Infinity ? null : next });
-  advance(draft);
+  yield* advance(draft);
   if (runDueAt(draft) <= draft.now && draft.where((task) => !hasEnded(task)).length > 0) timeOutRun(draft);
 }

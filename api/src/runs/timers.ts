@@ -36,6 +36,8 @@ export function startRunTimers(
   const waking = new Map<string, Promise<void>>();
   /** Workspaces of which no run could be woken. They are sent all that is due next, or those runs would hide the rest. */
   const stuck = new Set<string>();
+  /** When some of a workspace's runs were last woken, while more were due. */
+  const behindAt = new Map<string, number>();
   let moves = 0;
 
   async function wakeAll(workspaceId: string, due: Due[]) {
@@ -44,6 +46,8 @@ export function startRunTimers(
     const hasMoved = results.some((result) => result.status === 'fulfilled' && result.value.changed);
     if (hasMoved) moves++;
     else if (results.some(({ status }) => status === 'rejected')) stuck.add(workspaceId);
+    if (hasMoved && sent.length < due.length) behindAt.set(workspaceId, clock.now());
+    else if (sent.length === due.length) behindAt.delete(workspaceId);
     waking.delete(workspaceId);
     const hasMore = hasMoved || sent.length < due.length;
     alarms.wake(RUN_TIMERS, clock.now() + (hasMore ? 0 : RETRY_MS));
@@ -82,4 +86,5 @@ export function startRunTimers(
       await Promise.all(waking.values());
     }
   });
+  return { catchingUpSince: (instant: number) => [...behindAt].flatMap(([id, at]) => (at >= instant ? id : [])) };
 }

@@ -1,5 +1,5 @@
 import type { Run } from '../engine/run';
-import type { Latest } from '../engine/types';
+import type { Command, Step } from '../engine/types';
 import { isId } from '../graphql/input';
 import type { Resolvers } from '../graphql/resolvers';
 import type { JobsApp } from '../jobs/feature';
@@ -65,13 +65,18 @@ export function withRuns(app: JobsApp): RunsApp {
       about(runId, (resolve, reject) =>
         loop.submit({ kind: 'command', workspaceId, runId, command, audit, resolve, reject }),
       ),
-    async inspect<T>(workspaceId: string, runId: string, look: (run: Run) => T, latest?: Latest) {
+    async inspect<T>(
+      workspaceId: string,
+      runId: string,
+      look: (run: Run, wouldDo: Step | null) => T,
+      command?: Command,
+    ) {
       let seen: T | undefined;
-      const read = (run: Run) => {
-        seen = look(run);
+      const read = (run: Run, wouldDo: Step | null) => {
+        seen = look(run, wouldDo);
       };
       await about(runId, (resolve, reject) =>
-        loop.submit({ kind: 'inspect', workspaceId, runId, read, latest, resolve, reject }),
+        loop.submit({ kind: 'inspect', workspaceId, runId, read, command, resolve, reject }),
       );
       return seen as T;
     },
@@ -81,6 +86,7 @@ export function withRuns(app: JobsApp): RunsApp {
       return () => void (dispatcher.workers.get(worker.id) === worker && dispatcher.workers.delete(worker.id));
     },
     offerWork: loop.kick,
+    catchingUpSince: (instant) => timers.catchingUpSince(instant),
   };
 
   signals.on(STOP_ATTEMPT, (stop) => stop && dispatcher.workers.get(stop.workerId)?.stop(stop.attempt));
@@ -93,7 +99,7 @@ export function withRuns(app: JobsApp): RunsApp {
   });
   poll(app, 'ready tasks', 1000, findWork);
   poll(app, 'queued runs', 5000, async () => (await jobsWithWaitingRuns(database.db)).forEach(loop.admit));
-  startRunTimers(app, (workspaceId, runId) => runs.command(workspaceId, runId, { type: 'wake' }));
+  const timers = startRunTimers(app, (workspaceId, runId) => runs.command(workspaceId, runId, { type: 'wake' }));
   lifecycle.onSettle(() => findWork().then(loop.idle));
   lifecycle.onStop(loop.stop);
   const runChildActions = childActionManager({ ...app, runs });

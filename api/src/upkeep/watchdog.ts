@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventCounters, eventCursors, events, lanes, records, runs } from '@belfry/db';
-import { and, count, eq, isNotNull, lt, sql } from 'drizzle-orm';
+import { and, count, eq, isNotNull, lt, notInArray, sql } from 'drizzle-orm';
 import { request } from 'undici';
 import { NIL, v7 } from 'uuid';
 import { keyOf } from '../notifications/delivery/claim';
@@ -35,7 +35,13 @@ function checksOf(app: Pick<RunsApp, 'database' | 'runs' | 'suspensions'>): Chec
     const [run] = await db
       .select({ id: runs.id })
       .from(runs)
-      .where(and(lt(runs.wakeAt, late), leaveOut(runs.workspaceId)))
+      .where(
+        and(
+          lt(runs.wakeAt, late),
+          leaveOut(runs.workspaceId),
+          notInArray(runs.workspaceId, app.runs.catchingUpSince(late)),
+        ),
+      )
       .limit(1);
     return run && `The timer of run ${run.id} is overdue.`;
   };

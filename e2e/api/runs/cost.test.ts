@@ -5,7 +5,7 @@ import { testBelfry } from '../../harness/belfry';
 const belfry = await testBelfry();
 const target = await endpoint();
 const params = { list: Array.from({ length: 10_000 }, (_, i) => i) };
-/** More than a workspace's share of a round, in a condition that is false. */
+/** More than a shared round's budget, in a condition that is false. */
 const COSTLY = '[1, 2, 3, 4].exists(k, params.list.exists(n, n < 0))';
 
 test.each(['allow', 'queue'])(
@@ -21,7 +21,7 @@ test.each(['allow', 'queue'])(
       return run.id;
     };
     const [ids] = await Promise.all([Promise.all([1, 2, 3, 4].map(() => start(busy, job))), start(quiet, other)]);
-    if (overlap === 'allow') expect(order.indexOf(other.id)).toBeLessThan(2);
+    if (overlap === 'allow') expect(order.indexOf(other.id)).toBeLessThan(4);
     for (const id of ids) await busy.waitForRun(id, 'SUCCESS');
   },
 );

@@ -14,7 +14,6 @@ interface CheckedNode {
 
 const BUDGET = 2_000_000;
 const SHARED_BUDGET = 4_000_000;
-const SHARE = 500_000;
 const CHARACTERS_PER_STEP = 8;
 const COSTS_BOTH_SIZES = new Set(['contains', 'indexOf', 'lastIndexOf', 'split', 'join']);
 const FREE = new Set(['.', '.?', '[]', '[?]', '?:', '!_', '-_']);
@@ -32,33 +31,22 @@ export function resetBudget() {
   ownEnd = taken + BUDGET;
 }
 
-/** Gives all the expressions that `work` evaluates one budget, on top of their own. Past it, each fails at once. */
-export function withSharedBudget<T>(work: () => T): T {
-  const outer = sharedEnd;
-  sharedEnd = Math.min(outer, taken + SHARED_BUDGET);
-  try {
-    return work();
-  } finally {
-    sharedEnd = outer;
-  }
-}
-
-/** Counts steps for each party, such as a workspace, so that one that has used its share can be made to wait. */
-export function createTally() {
-  const counts = new Map<string, number>();
-  return {
-    hasHadShare: (party: string) => (counts.get(party) ?? 0) >= SHARE,
-    forget: (party: string) => counts.delete(party),
-    count<T>(party: string, work: () => T): T {
-      const before = taken;
-      try {
-        return work();
-      } finally {
-        if (taken > before) counts.set(party, (counts.get(party) ?? 0) + taken - before);
-      }
-    },
+/** One budget for the expressions of all the work that is given to it, on top of their own. Past it, each fails at once. */
+export function createSharedBudget() {
+  let left = SHARED_BUDGET;
+  return <T>(work: () => T): T => {
+    const [outer, before] = [sharedEnd, taken];
+    sharedEnd = Math.min(outer, taken + left);
+    try {
+      return work();
+    } finally {
+      left -= taken - before;
+      sharedEnd = outer;
+    }
   };
 }
+
+export const withSharedBudget = <T>(work: () => T): T => createSharedBudget()(work);
 
 /** The error for a spent budget. Check it after any failure, since `||` and `exists` can replace it with another. */
 export const overspent = () => (taken > ownEnd ? TOO_COSTLY : taken > sharedEnd ? TOO_COSTLY_TOGETHER : undefined);

@@ -2,8 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { retryDelay } from '../results';
 import { newHead, restoreRun } from '../run';
 import { scopeOf } from '../scope';
-import { step } from '../step';
-import { begin, chain, create, refusalOf } from './world';
+import { begin, chain, create, refusalOf, step } from './world';
 
 describe('a graph', () => {
   test('runs each task once its needs have ended, and remembers nothing while all goes well', () => {

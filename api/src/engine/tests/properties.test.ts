@@ -6,10 +6,9 @@ import { MUTATION } from '../fit';
 import { walk } from '../graph';
 import { apply, definitionOf, onVersion, type Run, restoreRun, taskOf } from '../run';
 import { failureCounts, hasEnded, TASK_STATES } from '../states';
-import { step } from '../step';
 import { countOf, taskAt } from '../task-table';
 import type { Command, Control, JobVersion, Step } from '../types';
-import { ANA, versionOf, World } from './world';
+import { ANA, step, versionOf, World } from './world';
 
 const sometimes = <T>(...values: T[]) =>
   fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, { weight: 1, arbitrary: fc.constantFrom(...values) });

@@ -5,7 +5,7 @@ import type { Json } from '../../definition/types';
 import { Refusal } from '../../runtime/errors';
 import { outputOf, pendingChildAction } from '../child-actions';
 import { apply, newHead, nodeOf, type Run, restoreRun, taskOf } from '../run';
-import { step } from '../step';
+import { step as stepInPieces } from '../step';
 import { taskAt } from '../task-table';
 import type {
   AttemptResult,
@@ -32,6 +32,11 @@ export function versionOf(tasks: Record<string, object>, job: object = {}, versi
   ]);
   const source = JSON.stringify({ name: 'main', ...job, tasks: Object.fromEntries(written) });
   return { id: `version-${version}`, version, definition: parseDefinition(source) };
+}
+
+export function step(run: Run, command: Command, now: number): Step | null {
+  const pieces = stepInPieces(run, command, now);
+  for (let piece = pieces.next(); ; piece = pieces.next()) if (piece.done) return piece.value;
 }
 
 /** Runs, their children and a clock, all in memory: what the commit loop and `runs/children/actions.ts` do, in small. */

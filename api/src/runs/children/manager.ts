@@ -11,7 +11,7 @@ const MOST_ACTIONS = 64;
 export function childActionManager(app: RunsApp) {
   const { runs, lifecycle } = app;
   const runAction = childActionRunner(app);
-  const turns = createShares(MOST_ACTIONS, app.meter);
+  const shares = createShares(MOST_ACTIONS, app.meter);
   const underWay = new Map<string, Promise<void>>();
   const askedMeanwhile = new Set<string>();
   let stopped = false;
@@ -32,7 +32,7 @@ export function childActionManager(app: RunsApp) {
       });
     }
     try {
-      do await turns.hold(workspaceId, 1, async () => stopped || runLatest());
+      do await shares.hold(workspaceId, 1, async () => stopped || runLatest());
       while (!stopped && askedMeanwhile.has(key));
     } catch (error) {
       // The task's timer asks again.

@@ -1,3 +1,5 @@
+import type { Pieces } from '../../engine/pieces';
+import { step } from '../../engine/step';
 import type { Claim } from '../dispatch/dispatcher';
 import { reportStuckRun } from '../report';
 import { isLarge, NO_ROOM } from './budget';
@@ -26,16 +28,21 @@ export interface Applied {
   deferred: Map<string, Share>;
 }
 
-function applyRequest({ starts }: Plan, staging: Staging, request: Request): Answer {
+function* applyRequest({ starts }: Plan, staging: Staging, request: Request): Pieces<Answer> {
   const plan = request.kind === 'start' ? starts.plans.get(request) : undefined;
   if (plan?.kind === 'refused') throw plan.error;
   if (plan?.kind === 'new') {
-    staging.create(plan.stored, plan.first);
+    yield* staging.create(plan.stored, plan.first);
     return { request, stored: plan.stored, changed: true };
   }
   const stored = staging.storedRun(request.workspaceId, plan?.runId ?? request.runId);
-  if (request.kind === 'inspect') request.read(stored.run);
-  return { request, stored, changed: request.kind === 'command' && staging.command(stored, request.command) !== null };
+  if (request.kind === 'inspect')
+    request.read(stored.run, request.command ? yield* step(stored.run, request.command, staging.now) : null);
+  return {
+    request,
+    stored,
+    changed: request.kind === 'command' && (yield* staging.command(stored, request.command)) !== null,
+  };
 }
 
 /**
@@ -73,11 +80,11 @@ export async function apply(
   }
 
   /** Once a request is deferred, so are its workspace's later ones, which keeps their order. */
-  function perform(request: Request) {
+  function* perform(request: Request): Pieces {
     try {
       if (deferred.has(request.workspaceId) || (budget.isSpent() && !newcomers.has(request))) throw NO_ROOM;
       if (runs.unprepared.has(request)) throw runs.unprepared.get(request);
-      applied.answers.push(budget.measure(request.workspaceId, () => applyRequest(plan, staging, request)));
+      applied.answers.push(yield* applyRequest(plan, staging, request));
     } catch (error) {
       if (error === NO_ROOM) return defer(request);
       reportStuckRun(app, request, error);
@@ -85,7 +92,7 @@ export async function apply(
     }
   }
 
-  function admit({ workspaceId, jobId, runId, command }: Admission) {
+  function* admit({ workspaceId, jobId, runId, command }: Admission): Pieces {
     applied.admitted.add(runId);
     try {
       if (undecided.has(jobId)) throw NO_ROOM;
@@ -93,7 +100,7 @@ export async function apply(
       // The plan has counted a small new run, but cannot know what its conditions take when it begins.
       const isPaidFor = stored.version === 0 && command.type !== 'begin' && !isLarge(weightOf(stored.run));
       if (!isPaidFor && (cutShort.has(jobId) || budget.isSpent())) throw NO_ROOM;
-      budget.measure(workspaceId, () => staging.command(stored, command));
+      yield* staging.command(stored, command);
     } catch (error) {
       if (error !== NO_ROOM) return reportStuckRun(app, { workspaceId, runId }, error);
       cutShort.add(jobId);
@@ -104,13 +111,13 @@ export async function apply(
   }
 
   /** A start is small, and the dispatcher limits their number, so it is made even if the budget is spent. */
-  function start(claim: Claim) {
+  function* start(claim: Claim): Pieces {
     const { workspaceId } = claim.list;
     const { runId, task } = claim.hint;
     try {
       const command = { type: 'start', task, workerId: claim.worker.id } as const;
-      const step = budget.measure(workspaceId, () => staging.command(staging.storedRun(workspaceId, runId), command));
-      if (step?.effects.some((effect) => effect.type === 'execute')) applied.started.set(runId + task, claim);
+      const result = yield* staging.command(staging.storedRun(workspaceId, runId), command);
+      if (result?.effects.some((effect) => effect.type === 'execute')) applied.started.set(runId + task, claim);
     } catch (error) {
       if (error !== NO_ROOM) return reportStuckRun(app, { workspaceId, runId }, error);
       deferredOf(workspaceId);
@@ -118,23 +125,18 @@ export async function apply(
     }
   }
 
-  async function inPieces<T>(items: T[], each: (item: T) => void) {
-    for (const item of items) {
-      if (budget.mustPause()) await budget.pause();
-      each(item);
-    }
-  }
+  const startAll = (some: Claim[]) => budget.each(some, (claim) => claim.list.workspaceId, start);
 
   budget.beginPhase();
-  await inPieces(plan.requests, perform);
+  await budget.each(plan.requests, (request) => request.workspaceId, perform);
   budget.beginPhase();
-  await inPieces(admissions, admit);
-  await inPieces(claims, start);
+  await budget.each(admissions, (admission) => admission.workspaceId, admit);
+  await startAll(claims);
   const successors = dispatcher.claimSuccessors(plan.workspaces, plan.mostClaims - claims.length, (runId) =>
     staging.touched.has(runId),
   );
   claims.push(...successors);
-  await inPieces(successors, start);
+  await startAll(successors);
   if (unstarted.size > 0) {
     dispatcher.putBack([...unstarted]);
     claims.splice(0, claims.length, ...claims.filter((claim) => !unstarted.has(claim)));

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Pieces } from '../../engine/pieces';
 import type { Meter } from '../../runtime/meter/meter';
 
 /** What a row counts for, apart from its output and params. */
@@ -9,6 +10,8 @@ const SHARED = { bytes: 1500 * ROW_BYTES, ms: 10 };
 const APART = { bytes: 5000 * ROW_BYTES, ms: 25 };
 /** How long a round that commits apart may keep the main thread. */
 const SLICE_MS = 10;
+/** A shared round gives up a step that takes longer. */
+const LONGEST_SHARED_STEP_MS = 25;
 /** A round may be in a transaction, which PostgreSQL ends after 5 s of silence. */
 const LONGEST_PAUSE_MS = 500;
 
@@ -28,6 +31,36 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
   /** The workspaces that have work which is too large for a shared round. */
   const outgrown = new Set<string>();
   let sliceMs = 0;
+  let transaction: { keepAlive(): Promise<unknown>; heardAt: number } | undefined;
+
+  function measure<T>(workspaceId: string, work: () => T): T {
+    const began = performance.now();
+    try {
+      return meter.measure(workspaceId, work);
+    } finally {
+      const tookMs = performance.now() - began;
+      spent.ms += tookMs;
+      sliceMs += tookMs;
+    }
+  }
+
+  const mustPause = () => apartFor !== undefined && sliceMs >= SLICE_MS;
+
+  async function pause() {
+    if (transaction && performance.now() - transaction.heardAt > LONGEST_PAUSE_MS) {
+      transaction.heardAt = performance.now();
+      await transaction.keepAlive();
+    }
+    if (apartFor) await Promise.race([meter.slice(apartFor, 'first'), sleep(LONGEST_PAUSE_MS, 0, { ref: false })]);
+    sliceMs = 0;
+  }
+
+  /** Goes on for a slice at most, and says whether the work is done. */
+  function goOn(pieces: Pieces, first: IteratorResult<void, void>): boolean {
+    if (first.done) return true;
+    for (const until = performance.now() + SLICE_MS; performance.now() < until; ) if (pieces.next().done) return true;
+    return false;
+  }
 
   return {
     isShared: !apartFor,
@@ -45,16 +78,7 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
       spent.bytes += bytes;
     },
 
-    measure<T>(workspaceId: string, work: () => T): T {
-      const began = performance.now();
-      try {
-        return meter.measure(workspaceId, work);
-      } finally {
-        const tookMs = performance.now() - began;
-        spent.ms += tookMs;
-        sliceMs += tookMs;
-      }
-    },
+    measure,
 
     /** Whether this round may work on something of this size, such as a run. If not, the workspace's next round is apart. */
     allows(workspaceId: string, bytes: number): boolean {
@@ -63,11 +87,27 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
       return apartFor !== undefined;
     },
 
+    /** Works through the items in order. In a shared round, NO_ROOM is thrown into work that takes too long. */
+    async each<T>(items: T[], workspaceOf: (item: T) => string, work: (item: T) => Pieces) {
+      for (const item of items) {
+        const [workspaceId, pieces, before] = [workspaceOf(item), work(item), spent.ms];
+        for (let isDone = false; !isDone; ) {
+          if (mustPause()) await pause();
+          const isLong = spent.ms - before > LONGEST_SHARED_STEP_MS;
+          if (isLong) outgrown.add(workspaceId);
+          isDone = measure(workspaceId, () =>
+            goOn(pieces, isLong && !apartFor ? pieces.throw(NO_ROOM) : pieces.next()),
+          );
+        }
+      }
+    },
+
     /** Check it between pieces of work, and await `pause` if it is true. */
-    mustPause: () => apartFor !== undefined && sliceMs >= SLICE_MS,
-    async pause() {
-      if (apartFor) await Promise.race([meter.slice(apartFor, 'first'), sleep(LONGEST_PAUSE_MS, 0, { ref: false })]);
-      sliceMs = 0;
+    mustPause,
+    pause,
+    /** From now on, pauses call `keepAlive` often enough for PostgreSQL not to end the transaction. */
+    enterTransaction(keepAlive: () => Promise<unknown>) {
+      transaction = { keepAlive, heardAt: performance.now() };
     },
   };
 }

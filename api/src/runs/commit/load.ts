@@ -110,9 +110,7 @@ export function runsNamedBy({ requests, starts }: Plan, claims: Claim[]): RunRef
 }
 
 const latestOf = (request: Request) =>
-  request.kind === 'command' && 'latest' in request.command
-    ? request.command.latest
-    : request.kind === 'inspect' && request.latest;
+  request.kind !== 'start' && request.command && 'latest' in request.command ? request.command.latest : undefined;
 
 /** Reads what else the loaded runs depend on. */
 export async function completeRuns(

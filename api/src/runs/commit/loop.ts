@@ -10,19 +10,19 @@ const LARGEST_BATCH = 500;
 const MOST_WAITS = 10;
 const RETRY_MS = 1000;
 
-/** What decides the lanes that may serve a workspace. Only light ones share a round. */
-type Standing = 'light' | 'large' | 'heavy' | 'locked';
+/** What decides the writers that may serve a workspace. Only light ones share a round. */
+type Weight = 'light' | 'large' | 'heavy' | 'locked';
 
 /** Commits one batch at a time, on a connection of its own. */
-interface Lane {
+interface Writer {
   name: string;
-  serves: Standing[];
+  serves: Weight[];
   lockTimeoutMs: number;
 }
 
 /** Here a lock is most often held by the same workspace's large statement on another server. */
-const HEAVY: Lane = { name: 'large commits', serves: ['large', 'heavy'], lockTimeoutMs: 500 };
-const LANES: Lane[] = [
+const HEAVY: Writer = { name: 'large commits', serves: ['large', 'heavy'], lockTimeoutMs: 500 };
+const WRITERS: Writer[] = [
   // The timeout is how long one workspace's lock may hold up the others. Servers that merely take turns wait less.
   { name: 'the commit loop', serves: ['light'], lockTimeoutMs: 100 },
   // With two, a workspace that is merely busy need not wait behind another's large statements.
@@ -31,7 +31,7 @@ const LANES: Lane[] = [
   { name: 'commits that wait for a lock', serves: ['large', 'locked'], lockTimeoutMs: 1000 },
 ];
 
-/** The group commit: see README.md in this folder. Gives the waiting workspaces to the lanes, each to one at a time. */
+/** The group commit: see README.md in this folder. Gives the waiting workspaces to the writers, each to one at a time. */
 export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
   const { app, dispatcher } = parts;
   const { meter } = app;
@@ -47,9 +47,9 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
   let scheduled: Promise<void> | undefined;
   let stopping = false;
 
-  const lanes = LANES.map((lane): Lane & { committer: Committer; running?: Promise<void> } => ({
-    ...lane,
-    committer: createCommitter(parts, lane.lockTimeoutMs, {
+  const writers = WRITERS.map((writer): Writer & { committer: Committer; running?: Promise<void> } => ({
+    ...writer,
+    committer: createCommitter(parts, writer.lockTimeoutMs, {
       isStopping: () => stopping,
       unavailable: (error) => rejectAll(pending.take(pending.workspaceIds(), Infinity), error),
       passOver(claim) {
@@ -65,7 +65,7 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
     }),
   }));
 
-  function standingOf(workspaceId: string): Standing {
+  function weigh(workspaceId: string): Weight {
     if (putOff.has(workspaceId)) return 'locked';
     if (meter.isHeavy(workspaceId)) return 'heavy';
     return outgrown.has(workspaceId) ? 'large' : 'light';
@@ -76,7 +76,7 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
     scheduled ??= new Promise((done) =>
       setImmediate(() => {
         scheduled = undefined;
-        fillLanes();
+        fillWriters();
         done();
       }),
     );
@@ -87,39 +87,39 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
     schedule();
   }
 
-  function fillLanes() {
+  function fillWriters() {
     if (mayStartTasks && !stopping) for (const id of dispatcher.workspacesWithReadyTasks()) pending.addWorkspace(id);
     mayStartTasks = false;
     const waiting = pending
       .workspaceIds()
-      .map((id) => ({ id, standing: standingOf(id), waits: putOff.get(id) ?? -1, load: meter.loadOf(id) }))
+      .map((id) => ({ id, weight: weigh(id), waits: putOff.get(id) ?? -1, load: meter.loadOf(id) }))
       .sort((a, b) => a.waits - b.waits || a.load - b.load);
-    for (const lane of lanes) {
-      if (lane.running) continue;
-      const served = waiting.filter(({ id, standing }) => lane.serves.includes(standing) && !inFlight.has(id));
+    for (const writer of writers) {
+      if (writer.running) continue;
+      const served = waiting.filter(({ id, weight }) => writer.serves.includes(weight) && !inFlight.has(id));
       const [first] = served;
       if (!first) continue;
-      const ids = first.standing === 'light' ? served.map(({ id }) => id) : [first.id];
+      const ids = first.weight === 'light' ? served.map(({ id }) => id) : [first.id];
       for (const id of ids) inFlight.add(id);
-      const watch = app.supervisor.watch(lane.name);
-      lane.running = watch
-        .run(() => commit(lane.committer, ids, first.standing))
+      const watch = app.supervisor.watch(writer.name);
+      writer.running = watch
+        .run(() => commit(writer.committer, ids, first.weight))
         .then((ended) => {
           if (!ended) setTimeout(() => stopping || kick(), RETRY_MS).unref();
           for (const id of ids) inFlight.delete(id);
-          lane.running = undefined;
+          writer.running = undefined;
           if (!pending.isEmpty()) schedule();
         });
     }
   }
 
   /** Whatever happens, no request is left unanswered. */
-  async function commit(committer: Committer, ids: string[], standing: Standing) {
-    const apart = standing !== 'light';
+  async function commit(committer: Committer, ids: string[], weight: Weight) {
+    const apart = weight !== 'light';
     for (const id of apart ? ids : []) await meter.slice(id, 'first');
     const shares = pending.take(ids, LARGEST_BATCH);
     // A claim holds a worker's slot while it waits for a lock.
-    const mostClaims = stopping ? 0 : standing === 'locked' ? 1 : Infinity;
+    const mostClaims = stopping ? 0 : weight === 'locked' ? 1 : Infinity;
     const left = await committer.commit({ shares, mostClaims, apart }).catch((error) => {
       rejectAll(shares, error);
       throw error;
@@ -152,7 +152,7 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
   }
 
   async function idle() {
-    const busyWith = () => scheduled ?? lanes.find(({ running }) => running)?.running;
+    const busyWith = () => scheduled ?? writers.find(({ running }) => running)?.running;
     for (let work = busyWith(); work; work = busyWith()) await work;
   }
 
@@ -170,7 +170,7 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
     async stop() {
       stopping = true;
       await idle();
-      await Promise.all(lanes.map(({ committer }) => committer.close()));
+      await Promise.all(writers.map(({ committer }) => committer.close()));
     },
   };
 }

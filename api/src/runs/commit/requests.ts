@@ -1,5 +1,5 @@
 import type { Run } from '../../engine/run';
-import type { Command, Latest } from '../../engine/types';
+import type { Command, Step } from '../../engine/types';
 import type { Audit, Outcome, StartRequest } from '../types';
 
 export interface Answerable {
@@ -14,7 +14,7 @@ export type Start = Answerable & { kind: 'start'; runId: string; createdAt: numb
 export type Request =
   | Start
   | (Answerable & { kind: 'command'; runId: string; command: Command; audit?: Audit })
-  | (Answerable & { kind: 'inspect'; runId: string; read(run: Run): void; latest?: Latest });
+  | (Answerable & { kind: 'inspect'; runId: string; command?: Command; read(run: Run, wouldDo: Step | null): void });
 
 export interface JobRef {
   workspaceId: string;

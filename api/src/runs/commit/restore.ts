@@ -1,6 +1,7 @@
 import type { runs, tasks } from '@belfry/db';
 import type postgres from 'postgres';
 import {
+  findReadOutputs,
   isOutputIdle,
   LARGEST_IDLE_OUTPUT,
   MOST_KEPT_BYTES,
@@ -63,8 +64,12 @@ export function createRestorer({ jobs, vault }: JobsApp, sql: postgres.ISql, bud
     return whole;
   }
 
-  const lacking = (job: JobVersion, head: Run['head'], among: Task[]) =>
-    among.filter((task) => omittedBytes(task) !== undefined && !isOutputIdle(job.definition, head, task));
+  /** Those of the tasks whose outputs are omitted, though a step on this version of the job may read them. */
+  async function lacking(workspaceId: string, { definition }: JobVersion, head: Run['head'], among: Task[]) {
+    const omitted = among.filter((task) => omittedBytes(task) !== undefined);
+    if (omitted.length > 0) await budget.each([definition], () => workspaceId, findReadOutputs);
+    return omitted.filter((task) => !isOutputIdle(definition, head, task));
+  }
 
   return {
     /** Brings a copy up to date from the rows that are newer, or builds the run afresh. If it throws, the copy is as it was. */
@@ -78,7 +83,11 @@ export function createRestorer({ jobs, vault }: JobsApp, sql: postgres.ISql, bud
       const newer = await decode(workspaceId, tasksText?.split('\n') ?? [], TASKS_IN_A_PIECE);
       const byName = new Map(known && !isSameJob ? everyTask(known.run).map((task) => [task.name, task]) : []);
       for (const task of newer) byName.set(task.name, task);
-      for (const task of await withOutputs(workspaceId, id, lacking(job, head, [...byName.values()])))
+      for (const task of await withOutputs(
+        workspaceId,
+        id,
+        await lacking(workspaceId, job, head, [...byName.values()]),
+      ))
         byName.set(task.name, task);
       return budget.measure(workspaceId, () => {
         const tasks = [...byName.values()];
@@ -91,7 +100,7 @@ export function createRestorer({ jobs, vault }: JobsApp, sql: postgres.ISql, bud
 
     /** Reads the outputs that the run would need on another version of its job. A round does so only for its first request. */
     async prepareFor({ workspaceId, run }: StoredRun, job: JobVersion, isFirst: boolean) {
-      const omitted = lacking(job, run.head, everyTask(run));
+      const omitted = await lacking(workspaceId, job, run.head, everyTask(run));
       const bytes = omitted.reduce((sum, task) => sum + (omittedBytes(task) ?? 0), run.outputBytes);
       if (!budget.allows(workspaceId, ROW_BYTES * job.definition.tasks.length)) throw NO_ROOM;
       if (omitted.length === 0) return;

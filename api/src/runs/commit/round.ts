@@ -32,6 +32,7 @@ export async function playRound(
     const plan = await load(parts, connection, batch, claims, budget);
     if (replay || needsLocks(plan)) {
       applied = await connection.begin(async (tx) => {
+        budget.enterTransaction(() => tx`select`);
         applied = await apply(parts, await lock(parts, tx, plan, claims, replay), claims);
         await write(parts, tx, id, applied);
         return applied;

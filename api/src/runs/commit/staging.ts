@@ -1,5 +1,6 @@
 import { followClockJump, noteSkew } from '../../engine/clock-jump';
 import { sizeOf } from '../../engine/outputs';
+import type { Pieces } from '../../engine/pieces';
 import { apply, definitionOf, type Run, taskOf } from '../../engine/run';
 import { step } from '../../engine/step';
 import type { Changes, Command, Effect, Notice, RunHead, Step, Task } from '../../engine/types';
@@ -84,17 +85,17 @@ export function createStaging(
   }
 
   /** Every step is worked out before any is applied, so a command that throws leaves nothing behind. */
-  function command(stored: StoredRun, given: Command): Step | null {
+  function* command(stored: StoredRun, given: Command): Pieces<Step | null> {
     consulted.add(stored);
     const shift = followClockJump(stored.run, skew, now);
     if (shift) record(stored, shift);
-    const result = step(stored.run, given, now);
+    const result = yield* step(stored.run, given, now);
     if (!result) return null;
     noteSkew(result, skew);
     if (ended.get(stored)?.deleted) throw jobWasDeleted();
     const parent = result.toParent && loaded.get(stored.run.head.parentRunId ?? '');
     if (parent instanceof Error) throw parent;
-    if (parent && result.toParent && !ended.get(parent)?.deleted) command(parent, result.toParent);
+    if (parent && result.toParent && !ended.get(parent)?.deleted) yield* command(parent, result.toParent);
     record(stored, result);
     return result;
   }
@@ -108,8 +109,13 @@ export function createStaging(
     changedQueues,
     storedRun,
     command,
-    create(stored: StoredRun, first: Command | Command[] = []) {
-      for (const given of Array.isArray(first) ? first : [first]) command(stored, given);
+    *create(stored: StoredRun, first: Command | Command[] = []): Pieces {
+      try {
+        for (const given of Array.isArray(first) ? first : [first]) yield* command(stored, given);
+      } catch (error) {
+        touched.delete(stored.run.head.id);
+        throw error;
+      }
       (touched.get(stored.run.head.id) ?? touch(stored, null)).before = null;
       loaded.set(stored.run.head.id, stored);
     },
