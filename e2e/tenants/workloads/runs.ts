@@ -7,6 +7,8 @@ const START_BACKFILL = `mutation ($workspace: String!, $to: String!) {
 const SERVE_QUEUE = `mutation ($workspace: String!) {
   saveQueue(workspace: $workspace, name: "heap", servedBy: BUILT_IN) { name }
 }`;
+const control = (name: string) =>
+  `mutation ($workspace: String!, $run: ID!) { ${name}(workspace: $workspace, run: $run) { id } }`;
 
 export const runs: Workload[] = [
   {
@@ -22,6 +24,46 @@ export const runs: Workload[] = [
         },
         progress: () => succeeded(days),
       };
+    },
+  },
+  {
+    name: 'controls',
+    what: 'Cancels and reruns a run of 10,000 tasks, with 100,000 needs and 5,000 conditions that are decided at once',
+    async setUp({ workspace, size, send, startRun }) {
+      const half = size(5000, 100);
+      const task = (i: number) =>
+        i < half
+          ? { wait: '1h', if: `params.day != ${i} || run.trigger in ["BACKFILL", "TEST"] && params.day * 2 < ${i}` }
+          : { wait: '1h', needs: Array.from({ length: 20 }, (_, k) => `t${i - 1 - k * 3}`) };
+      await workspace.saveJob({ name: 'dense', params: { day: -1 }, tasks: tasksOf(2 * half, task) });
+      const run = await startRun('dense');
+      const progress = { done: 0, of: 0 };
+      return {
+        async repeat(round) {
+          progress.of++;
+          await send(() => workspace.gql(control(round % 2 ? 'rerun' : 'cancelRun'), { run })).catch((error) => {
+            // A request that was sent again after a restart may have been carried out the first time.
+            if (error.code !== 'CONFLICT') throw error;
+          });
+          progress.done++;
+        },
+        progress: async () => progress,
+      };
+    },
+  },
+  {
+    name: 'children',
+    what: 'Runs 1,000 `job` tasks whose children go five deep, and a `forEach` of 10,000, all with 60 KB of params',
+    async setUp({ workspace, size, startRun, succeeded }) {
+      const params = { text: 'x'.repeat(60_000) };
+      const calling = (job: string) => ({ job, params: { text: '${{ params.text }}' } });
+      await workspace.saveJob({ name: 'level-5', params, tasks: { nap: { wait: '0s' } } });
+      for (const level of [4, 3, 2, 1])
+        await workspace.saveJob({ name: `level-${level}`, params, tasks: { call: calling(`level-${level + 1}`) } });
+      const [deep, wide] = [size(1000, 3), size(10_000, 20)];
+      const each = { ...calling('level-5'), forEach: Array.from({ length: wide }, (_, i) => i), parallelism: 1000 };
+      await workspace.saveJob({ name: 'top', params, tasks: { each, ...tasksOf(deep, () => calling('level-1')) } });
+      return { start: () => startRun('top'), progress: () => succeeded(1 + 5 * deep + wide) };
     },
   },
   {
