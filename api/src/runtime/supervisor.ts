@@ -13,6 +13,8 @@ export interface Trouble {
   workspaceId?: string;
   /** For the log alone. */
   error?: unknown;
+  /** In the log. Trouble that is no fault of Belfry's or its machine's is a warning. */
+  level?: 'warn';
 }
 
 /** The health of one loop, poll or timer. */
@@ -81,9 +83,9 @@ export function createSupervisor({ clock, log }: { clock: Pick<Clock, 'now'>; lo
   }
 
   function tellAdmins(trouble: Trouble) {
-    const { about, message, workspaceId, error } = trouble;
+    const { about, message, workspaceId, error, level = 'error' } = trouble;
     rarely(keyOf(about, workspaceId) + message, () => {
-      log.error({ err: error, about, workspaceId }, message);
+      log[level]({ err: error, about, workspaceId }, message);
       deliver(trouble);
     });
   }

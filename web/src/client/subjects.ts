@@ -101,12 +101,23 @@ export const SUBJECTS = {
     changedBy: [
       'updateWorkspace',
       'setQuotas',
+      'setRetention',
+      'deleteHistory',
       'setWorkspaceTrusted',
       'deleteWorkspace',
       'suspendWorkspace',
       'resumeWorkspace',
     ],
-    shownBy: ['workspaces', 'workspacesByUsage', 'name', 'allowedOrigins', 'quotas', 'trusted', 'queues'],
+    shownBy: [
+      'workspaces',
+      'workspacesByUsage',
+      'name',
+      'allowedOrigins',
+      'quotas',
+      'retentionDays',
+      'trusted',
+      'queues',
+    ],
   },
 } satisfies Record<string, Subject>;
 

@@ -44,7 +44,8 @@ export async function measureStorage(
     const state = stateAt(before, bytes, quota);
     measures.set(workspace.id, { bytes, quota, state });
     if (state !== before && (await record(workspace.id, before, state))) {
-      for (const trouble of troublesOf(workspace, [before, state], bytes, quota)) supervisor.tellAdmins(trouble);
+      for (const trouble of troublesOf(workspace, [before, state], bytes, quota))
+        supervisor.tellAdmins({ ...trouble, level: 'warn' });
     }
     if ((state.level === 'RESERVE_SPENT') !== suspensions.hasOverflowed(workspace.id)) await suspensions.refresh();
   }
