@@ -1,5 +1,5 @@
 import { commandForParent, updateJobTask } from './children';
-import { isHeld, type StepDraft } from './draft';
+import { endRun, isHeld, type StepDraft } from './draft';
 import { nodeOf } from './run';
 import { failureCounts } from './states';
 import { timeoutReason } from './stop';
@@ -104,14 +104,4 @@ function finish(draft: StepDraft) {
   const reason = before.state === outcome.state ? outcome.reason : before.reason;
   draft.updateHead({ startedAt: before.startedAt, endedAt: before.endedAt, reason, reasonCode: before.reasonCode });
   draft.remember({ cancelled: before.memory.cancelled });
-}
-
-export function endRun(draft: StepDraft, { state, reason }: RunStatus) {
-  const { cancelled, repairs, failure, parentAttempt } = draft.head.memory;
-  const memory = { cancelled, repairs, parentAttempt, failure: state === 'SUCCESS' ? undefined : failure };
-  draft.updateHead({ state, reason, endedAt: draft.now, wakeAt: null, waitsFor: null, memory });
-  draft.notices.push({
-    type: 'ended',
-    repaired: failure === 'repaired' || (failure !== undefined && repairs !== undefined),
-  });
 }

@@ -92,3 +92,13 @@ export const isHeld = (run: TaskTable) => countOf(run, 'BLOCKED') > 0;
 
 /** Nothing new may start. */
 export const isSuspended = (run: Run | StepDraft) => isHeld(run) || run.head.memory.paused !== undefined;
+
+export function endRun(draft: StepDraft, { state, reason }: Pick<RunHead, 'state' | 'reason'>) {
+  const { cancelled, repairs, failure, parentAttempt } = draft.head.memory;
+  const memory = { cancelled, repairs, parentAttempt, failure: state === 'SUCCESS' ? undefined : failure };
+  draft.updateHead({ state, reason, endedAt: draft.now, wakeAt: null, waitsFor: null, memory });
+  draft.notices.push({
+    type: 'ended',
+    repaired: failure === 'repaired' || (failure !== undefined && repairs !== undefined),
+  });
+}

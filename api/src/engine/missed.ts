@@ -1,5 +1,4 @@
-import { endRun } from './conclude';
-import type { StepDraft } from './draft';
+import { endRun, type StepDraft } from './draft';
 import { end } from './results';
 import { hasEnded } from './states';
 import type { Task } from './types';

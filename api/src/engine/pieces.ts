@@ -1,5 +1,4 @@
-import type { StepDraft } from './draft';
-import type { Node } from './graph';
+import type { Graph, Node } from './graph';
 
 /** Work that yields wherever its caller may pause it or give it up. Until it returns, it has changed no run. */
 export type Pieces<T = void> = Generator<void, T, void>;
@@ -7,7 +6,7 @@ export type Pieces<T = void> = Generator<void, T, void>;
 const FEW_TASKS = 100;
 
 /** A step of a small run yields only around expressions, so most steps never do. */
-export const isWorthAPiece = ({ graph }: StepDraft, node?: Node) =>
+export const isWorthAPiece = ({ graph }: { graph: Graph }, node?: Node) =>
   graph.nodes.size > FEW_TASKS || (node !== undefined && hasExpression(node));
 
 const hasExpression = ({ definition }: Node) =>

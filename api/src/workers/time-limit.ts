@@ -5,20 +5,20 @@ export function startTimeLimit(clock: Clock, length: number | undefined, over: (
   let waits = 0;
   let countedAt = 0;
   /** The waiting by which the timer has yet to be put off. */
-  let owed = 0;
+  let waited = 0;
   let cancel: (() => void) | undefined;
 
   function count() {
     const now = clock.now();
-    if (waits > 0) owed += now - countedAt;
+    if (waits > 0) waited += now - countedAt;
     countedAt = now;
   }
 
   function arm(left: number, whole: number) {
-    owed = 0;
+    waited = 0;
     cancel = clock.at(clock.now() + left, () => {
       count();
-      if (owed > 0) arm(owed, whole);
+      if (waited > 0) arm(waited, whole);
       else over(whole);
     });
   }

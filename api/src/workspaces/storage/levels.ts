@@ -13,7 +13,7 @@ const WARN_AGAIN_BELOW = 0.7;
 export const isFull = ({ level }: StorageState) => level === 'FULL' || level === 'RESERVE_SPENT';
 
 /** What the work that a workspace has accepted may still store once it is full. */
-export const reserveOf = (quota: number) => Math.max(quota / 4, 100 * MEGABYTE);
+const reserveOf = (quota: number) => Math.max(quota / 4, 100 * MEGABYTE);
 
 /** The state of a workspace that now stores `bytes`. It is `before` itself unless the level changes. */
 export function stateAt(before: StorageState, bytes: number, quota: number): StorageState {
