@@ -79,7 +79,8 @@ async function recordSuccesses(
   const rows = downstream.map((job) => {
     let unused = storedOf.get(job.id)?.filter(([name]) => job.after.includes(name)) ?? [];
     for (const { name, at, position, success } of successes) {
-      if (!job.after.includes(name) || at < job.createdAt) continue;
+      // After the clock has gone back, `createdAt` may lie in the future, and `switchedAt` does not.
+      if (!job.after.includes(name) || at < Math.min(job.createdAt, job.switchedAt)) continue;
       unused = withSuccess(unused, name, success);
       if (job.paused || at < job.switchedAt) continue;
       const used = matchSuccesses(job.after, unused, success, failures);
