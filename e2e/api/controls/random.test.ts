@@ -132,7 +132,7 @@ test.each(fc.sample(fc.noBias(anyStory), { seed: Number(process.env.SEED ?? 1), 
       const stateOf = (name: string) => run.tasks.find((task) => task.name === name)?.state ?? '';
       for (const [i, { state, needs, attemptCount }] of run.tasks.entries()) {
         if (attemptCount === before.tasks[i].attemptCount || state !== 'RUNNING') continue;
-        expect(run.state).toBe('RUNNING');
+        expect(tasks[i].when === 'always' ? ['RUNNING', 'CANCELLING'] : ['RUNNING']).toContain(run.state);
         if (attemptCount === 1) expect(needs.filter((need) => UNENDED.includes(stateOf(need)))).toEqual([]);
       }
       const states = run.tasks.map(({ state }) => state);

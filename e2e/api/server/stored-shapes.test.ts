@@ -18,7 +18,7 @@ function statementsOf(migration) {
 test.each([
   ['definition', `update definitions set parsed = ${newer('parsed')}`],
   ['run input', `update runs set input = ${newer('input')}`],
-  ['task memory', `update tasks set memory = ${newer('memory')}`],
+  ['task memory', `update tasks set memory = '{"$v":99}'`],
   ['actor', `update runs set started_by = ${newer('started_by')}`],
 ])('the %s that a newer version stored is refused, and its run is left as it is', async (name, change) => {
   const { ws } = await freshDay('10:00');

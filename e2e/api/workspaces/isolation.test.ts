@@ -35,7 +35,9 @@ function insertInto(table: TenantTable, workspaceId: string) {
 
 test('every table but these belongs to a workspace', () => {
   const others = allTables.filter((table) => !('workspaceId' in table)).map((table) => getTableName(table));
-  expect(others.sort().join(' ')).toBe('accounts instance last_commits sessions tries users verifications workspaces');
+  expect(others.sort().join(' ')).toBe(
+    'accounts clock_state instance last_commits sessions tries users verifications workspaces',
+  );
 });
 
 test.each(tenantTables.map((table) => [getTableName(table), table] as const))(
