@@ -1,4 +1,4 @@
-export { afterCommit, type Queryable, type Transaction } from './after-commit';
+export { afterCommit, beforeCommit, type Queryable, type Transaction } from './after-commit';
 export * from './client';
 export { completeDatabaseUrl } from './connection/environment';
 export { agendaPool } from './connection/pools';

@@ -1,39 +1,22 @@
-import { eventCounters, eventCursors, type Transaction } from '@belfry/db';
+import { afterCommit, eventCounters, eventCursors, type Transaction } from '@belfry/db';
 import { and, eq, sql } from 'drizzle-orm';
-import pLimit from 'p-limit';
 import { isTransient } from '../runtime/errors';
 import { type Paced, paced } from '../runtime/pace';
 import { poll } from '../runtime/poll';
 import type { Runtime } from '../runtime/runtime';
+import { notablePage } from './notable';
 import { handleOneByOne } from './one-by-one';
-import { EVENT_PAGE, eventsAfter } from './read';
-import type { LoggedEvent } from './types';
-
-export interface Consumer {
-  /** The key of its stored cursors. */
-  name: string;
-  /** Completes "Belfry has trouble with …". */
-  about: string;
-  handle(tx: Transaction, workspaceId: string, events: LoggedEvent[]): Promise<void>;
-}
-
-/** How far one transaction got. */
-export interface Consumed {
-  /** The cursor's new position. */
-  position: number;
-  /** Whether more events may wait. */
-  more: boolean;
-}
+import { EVENT_PAGE } from './read';
+import type { Consumed, Consumer } from './types';
 
 const REST_MS = 100;
-/** A handler may need a second connection, so consumers must never hold the whole pool. */
-const WORKSPACES_AT_ONCE = 2;
 
 export function createConsumer(app: Runtime, consumer: Consumer) {
   const { name, about } = consumer;
   const { db } = app.database;
   const readers = new Map<string, Paced>();
-  const limit = pLimit(WORKSPACES_AT_ONCE);
+  /** For the workspaces whose last page was cut short or failed: how many events to offer next. */
+  const pageSizes = new Map<string, number>();
   let stopped = false;
 
   /** Runs `handle` and moves the cursor in one transaction. The cursor's row lock keeps other servers out. */
@@ -58,19 +41,31 @@ export function createConsumer(app: Runtime, consumer: Consumer) {
     });
 
   async function handlePage(tx: Transaction, workspaceId: string, after: number): Promise<Consumed> {
-    const events = await eventsAfter(tx, workspaceId, after, 'notable');
-    if (events.length > 0) await consumer.handle(tx, workspaceId, events);
-    return {
-      position: events.at(-1)?.position ?? after,
-      more: events.length === EVENT_PAGE,
-    };
+    const size = pageSizes.get(workspaceId) ?? EVENT_PAGE;
+    const { events, more } = await notablePage(app.meter, tx, workspaceId, after, size);
+    if (events.length === 0) return { position: after, more: false };
+    // If this page fails, the next is half of it.
+    pageSizes.set(workspaceId, events.length);
+    const handled = (await consumer.handle(tx, workspaceId, events)) ?? events.length;
+    const isCut = handled < events.length;
+    afterCommit(tx, () => resize(workspaceId, 2 * (isCut ? Math.max(handled, 1) : size)));
+    return { position: events[handled - 1]?.position ?? after, more: more || isCut };
+  }
+
+  function resize(workspaceId: string, size: number) {
+    if (size < EVENT_PAGE) pageSizes.set(workspaceId, size);
+    else pageSizes.delete(workspaceId);
   }
 
   async function consume(workspaceId: string) {
-    if (stopped) return;
+    if (stopped || app.suspensions.has(workspaceId)) return;
     const progress = await advanceCursor(workspaceId, (tx, after) => handlePage(tx, workspaceId, after)).catch(
       (error) => {
+        const size = pageSizes.get(workspaceId) ?? EVENT_PAGE;
+        // Also after a timeout, which may only mean that the page was too large.
+        resize(workspaceId, Math.ceil(size / 2));
         if (isTransient(error)) throw error;
+        if (size > 1) return consume(workspaceId).then(() => ({ more: false }));
         return advanceCursor(workspaceId, (tx, after) => handleOneByOne(app, consumer, tx, workspaceId, after));
       },
     );
@@ -80,7 +75,11 @@ export function createConsumer(app: Runtime, consumer: Consumer) {
   function wake(workspaceId: string, urgent: boolean) {
     const reader =
       readers.get(workspaceId) ??
-      paced(REST_MS, () => app.supervisor.watch(about, workspaceId).run(() => limit(consume, workspaceId)));
+      paced(REST_MS, () =>
+        app.supervisor
+          .watch(about, workspaceId)
+          .run(() => app.meter.connections.hold(workspaceId, 1, () => consume(workspaceId))),
+      );
     readers.set(workspaceId, reader);
     reader.poke(urgent);
   }

@@ -1,13 +1,12 @@
 import type { Transaction } from '@belfry/db';
 import type { OutboundApp } from '../outbound/feature';
-import type { Consumer } from './consumer';
 import type { createFeeds } from './feed';
 import type { Signals } from './signals';
-import type { NewEvent } from './types';
+import type { Consumer, NewEvent } from './types';
 
 export interface Events {
-  /** Call it as the transaction's last write, since it locks the workspace's counter. Readers are woken after the commit. */
-  append(tx: Transaction, workspaceId: string, events: NewEvent[], notable?: boolean | 'routine'): Promise<void>;
+  /** They are written just before the commit, since that locks the workspace's counter. Readers are woken after it. */
+  append(tx: Transaction, workspaceId: string, events: NewEvent[], notable?: boolean | 'routine'): void;
   /**
    * For the commit loop, which appends events in its own statement. Wakes followers, and consumers too if an event was
    * notable. For a `routine` one, such as a success, a busy consumer may wait a moment to read more at once.
@@ -17,7 +16,7 @@ export interface Events {
   follow: ReturnType<typeof createFeeds>['follow'];
   /**
    * Hands over each workspace's notable events in order, in the transaction that advances the consumer's cursor.
-   * An event that keeps failing is set aside, and reported as trouble with `about`.
+   * A page that fails is tried smaller. An event that keeps failing is set aside, and reported as trouble with `about`.
    */
   consume(name: string, about: string, handle: Consumer['handle']): void;
   consumerNames(): string[];

@@ -2,12 +2,9 @@ import { afterCommit, type Transaction } from '@belfry/db';
 import { isTransient } from '../runtime/errors';
 import type { Runtime } from '../runtime/runtime';
 import { BROKEN_AFTER_MS } from '../runtime/supervisor';
-import type { Consumed, Consumer } from './consumer';
-import { eventsAfter, notableAfter } from './read';
-import type { LoggedEvent } from './types';
-
-/** How many events one transaction handles. It may hold the workspace's event counter meanwhile. */
-const MOST_HANDLED = 20;
+import { notablePage } from './notable';
+import { notableAfter } from './read';
+import type { Consumed, Consumer, LoggedEvent } from './types';
 
 interface FailedEvent {
   position: number;
@@ -24,26 +21,27 @@ function subjectOf({ event, position }: FailedEvent): string {
 }
 
 /**
- * Gets a consumer past the events that made it fail on a whole page. An event is set aside only when it is old enough
+ * Gets a consumer past an event that fails even alone, as far as the first that succeeds. An event is set aside only when it is old enough
  * to have been tried for a while, and still fails after a later one has succeeded. So a fault that is brief, or that
  * affects every event, loses none. Throws if it could not move the cursor at all.
  */
 export async function handleOneByOne(
-  { clock, supervisor }: Pick<Runtime, 'clock' | 'supervisor'>,
+  { clock, meter, supervisor }: Pick<Runtime, 'clock' | 'meter' | 'supervisor'>,
   { about, handle }: Consumer,
   tx: Transaction,
   workspaceId: string,
   after: number,
 ): Promise<Consumed> {
-  const progress: Consumed = { position: after, more: true };
+  /** The position of an event whose handler has more to do. */
+  let unfinished: number | undefined;
 
   async function tryAlone(position: number): Promise<FailedEvent | null> {
     let event: LoggedEvent | undefined;
     try {
       await tx.transaction(async (savepoint) => {
-        const events = await eventsAfter(savepoint, workspaceId, position - 1, 'notable', 1);
+        const { events } = await notablePage(meter, savepoint, workspaceId, position - 1, 1);
         event = events[0];
-        await handle(savepoint, workspaceId, events);
+        if ((await handle(savepoint, workspaceId, events)) === 0) unfinished = position;
       });
       return null;
     } catch (error) {
@@ -58,7 +56,6 @@ export async function handleOneByOne(
   }
 
   const failures: FailedEvent[] = [];
-  let handled = 0;
   for (const { position, at } of await notableAfter(tx, workspaceId, after)) {
     const failure = await tryAlone(position);
     if (failure) {
@@ -70,9 +67,8 @@ export async function handleOneByOne(
       const again = await tryAlone(earlier.position);
       if (again) setAside(again);
     }
-    progress.position = position;
-    if (++handled === MOST_HANDLED) break;
+    return { position: unfinished === undefined ? position : unfinished - 1, more: true };
   }
-  if (failures[0] && handled === 0) throw failures[0].error;
-  return progress;
+  if (failures[0]) throw failures[0].error;
+  return { position: after, more: false };
 }

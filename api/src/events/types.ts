@@ -1,4 +1,4 @@
-import type { Actor } from '@belfry/db';
+import type { Actor, Transaction } from '@belfry/db';
 import type { Notice, RunHead, Task } from '../engine/types';
 
 /** A run as one commit left it. */
@@ -58,3 +58,20 @@ export type NewEvent<K extends EventKind = EventKind> = {
   [Kind in K]: { kind: Kind; at: number; data: EventData[Kind] };
 }[K];
 export type LoggedEvent<K extends EventKind = EventKind> = NewEvent<K> & { workspaceId: string; position: number };
+
+export interface Consumer {
+  /** The key of its stored cursors. */
+  name: string;
+  /** Completes "Belfry has trouble with …". */
+  about: string;
+  /** If the events cost too much for one transaction, it returns how many it has finished. The others come again. */
+  handle(tx: Transaction, workspaceId: string, events: LoggedEvent[]): Promise<number> | Promise<void>;
+}
+
+/** How far one transaction got. */
+export interface Consumed {
+  /** The cursor's new position. */
+  position: number;
+  /** Whether more events may wait. */
+  more: boolean;
+}

@@ -1,4 +1,4 @@
-import { afterCommit } from '@belfry/db';
+import { afterCommit, beforeCommit } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import type { OutboundApp } from '../outbound/feature';
 import { endAbandonedTransactions } from './abandoned';
@@ -20,10 +20,10 @@ export function withEvents(app: OutboundApp): EventsApp {
   signals.on(EVENTS_ADDED, (workspaceId) => workspaceId && feeds.wake(workspaceId));
 
   const events: Events = {
-    async append(tx, workspaceId, added, notable) {
+    append(tx, workspaceId, added, notable) {
       if (added.length === 0) return;
       const encoded = encodeEvents(added.map((event) => ({ ...event, workspaceId })));
-      await tx.execute(sql`with ${appendingEvents(encoded)} select`);
+      beforeCommit(tx, (last) => last.execute(sql`with ${appendingEvents(encoded)} select`));
       afterCommit(tx, () => events.announce(workspaceId, notable));
     },
     announce(workspaceId, notable = false) {

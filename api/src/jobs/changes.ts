@@ -57,7 +57,7 @@ export function changeJobs<T>(
         });
       });
       const at = app.clock.now();
-      await app.events.append(
+      app.events.append(
         tx,
         workspace.id,
         events.map((data) => ({ kind: 'job', at, data })),

@@ -11,6 +11,7 @@ import { ActionStatusResolver, IncidentListResolver, IncidentResolver } from './
 import { IncidentEventResolver } from './incidents/incident-event.resolver';
 import { LinkResolver } from './incidents/link.resolver';
 import { checkDeadlines, DEADLINES } from './notifier/deadlines';
+import { createWorkspaceLoops } from './notifier/each-workspace';
 import { consumeEvents } from './notifier/events';
 import { REMINDERS } from './notifier/notify';
 import { sendWhatIsDue } from './notifier/reminders';
@@ -21,13 +22,17 @@ import { TrialResolver } from './rules/trial.resolver';
 import { SilenceListResolver, SilenceResolver } from './silences/silence.resolver';
 
 export function withNotifications(below: RunsApp): DeliveryApp {
+  const loopOf = createWorkspaceLoops(below);
   const app = withDelivery(below);
   app.events.consume('notifier', 'deciding whom to notify', (tx, workspaceId, events) =>
     consumeEvents(app, tx, workspaceId, events),
   );
-  app.alarms.register(REMINDERS, MINUTE / 6, (now) => sendWhatIsDue(app, now));
-  app.alarms.register(DEADLINES, MINUTE / 2, (now) => checkDeadlines(app, now));
-  app.alarms.register(SURVEY, SURVEY_MS, (now) => survey(app, now));
+  const reminders = loopOf(REMINDERS, 'sending reminders');
+  const deadlines = loopOf(DEADLINES, 'checking deadlines');
+  const surveys = loopOf(SURVEY, 'noticing late and waiting runs');
+  app.alarms.register(REMINDERS, MINUTE / 6, (now) => sendWhatIsDue(app, reminders, now));
+  app.alarms.register(DEADLINES, MINUTE / 2, (now) => checkDeadlines(app, deadlines, now));
+  app.alarms.register(SURVEY, SURVEY_MS, (now) => survey(app, surveys, now));
   tellFirstAdministrator(app);
   reportTrouble(app);
   return app;

@@ -41,6 +41,9 @@ export const notifiers = pgTable(
   {
     workspaceId: workspaceId().primaryKey(),
     revision: bigint({ mode: 'number' }).notNull().default(0),
+    /** While a check of deadlines takes several transactions: the instant that it is for, and the jobs that are left. */
+    checkingAt: instant(),
+    uncheckedJobs: uuid().array(),
   },
   () => [ownRowsOnly()],
 );
@@ -112,7 +115,7 @@ export const alertStates = pgTable(
   (t) => [
     primaryKey({ columns: [t.workspaceId, t.jobId, t.ruleId, t.subject] }),
     index('tracks_unsettled').on(t.workspaceId, t.ruleId, t.jobId).where(sql`unsettled`),
-    index('tracks_due').on(t.wakeAt).where(sql`wake_at is not null`),
+    index('tracks_due').on(t.workspaceId, t.wakeAt).where(sql`wake_at is not null`),
     ownRowsOnly(),
   ],
 );

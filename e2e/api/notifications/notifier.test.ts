@@ -74,7 +74,7 @@ test('a success that comes while its run is being called late still closes the i
     const waiting = () =>
       sql`select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
     await until(async () => (await waiting()).length > 0);
-    await notify([{ jobId: job.id, occurrence: overlong(rule, run, now) }]);
+    await notify([{ jobId: job.id, occurrence: overlong([rule], run, now) }]);
   });
   expect(await ws.incidents()).toMatchObject([{ type: 'UNCOMPLETED', closedAt: expect.any(String) }]);
 });

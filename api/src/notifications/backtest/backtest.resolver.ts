@@ -1,9 +1,9 @@
 import type { RecordKind, RecordStatus } from '@belfry/db';
-import pLimit from 'p-limit';
 import { Arg, Field, FieldResolver, ID, Int, ObjectType, Resolver } from 'type-graphql';
 import { unknownZone, zoneName } from '../../definition/zones';
 import { DateTime } from '../../graphql/scalars';
 import { badInput, limitExceeded } from '../../runtime/errors';
+import { createShares } from '../../runtime/meter/shares';
 import { type Access, ParentAccess } from '../../workspaces/access/access';
 import { Workspace } from '../../workspaces/workspace.type';
 import { NotificationKindEnum, NotificationStatusEnum } from '../delivery/enums';
@@ -45,11 +45,13 @@ class Backtest {
 
 @Resolver(() => Workspace)
 export class BacktestResolver {
-  /** A backtest holds a month of runs in memory, so only one runs at a time. */
-  private readonly inTurn = pLimit(1);
+  /** A backtest holds a month of runs in memory, so two run at a time, and one for a workspace. */
+  private readonly running;
   private readonly waiting: string[] = [];
 
-  constructor(private readonly app: DeliveryApp) {}
+  constructor(private readonly app: DeliveryApp) {
+    this.running = createShares(2, app.meter);
+  }
 
   @FieldResolver(() => Backtest, {
     description: 'Replays a rule, saved or not, over the last 30 days. It sends and changes nothing.',
@@ -67,7 +69,7 @@ export class BacktestResolver {
       throw limitExceeded(`A workspace runs at most ${MOST_PER_WORKSPACE} backtests at once.`);
     this.waiting.push(id);
     try {
-      return await this.inTurn(backtest, this.app, access, input, zone);
+      return await this.running.hold(id, 1, () => backtest(this.app, access, input, zone));
     } finally {
       this.waiting.splice(this.waiting.indexOf(id), 1);
     }

@@ -1,5 +1,5 @@
 import { amongIds, jobs, notificationRules, type RecordStatus } from '@belfry/db';
-import { and, eq, gt } from 'drizzle-orm';
+import { and, eq, gt, isNull } from 'drizzle-orm';
 import { DAY, HOUR } from '../../definition/duration';
 import { zoneOf } from '../../definition/zones';
 import type { Access } from '../../workspaces/access/access';
@@ -8,7 +8,9 @@ import { outcomeOf } from '../decide/rule';
 import type { WorkspaceSnapshot } from '../decide/snapshot';
 import type { Rule } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
+import { ownRulesReader } from '../notifier/by-job';
 import { jobsWhere, loadDependencies, silencesSince } from '../notifier/load';
+import { createPacer } from '../pacer';
 import { draftOf } from '../rules/changes';
 import type { NotificationRuleInput } from '../rules/rule.type';
 import { historyOf } from './history';
@@ -45,20 +47,34 @@ function caveatsOf({ type, warnEarly }: Rule, shortened: boolean): string[] {
 async function setUp(app: Pick<DeliveryApp, 'delivery'>, access: Access, input: NotificationRuleInput, from: number) {
   const workspaceId = access.workspace.id;
   return access.read(async (tx) => {
-    const [{ draft }, saved, destinations, dependencies, silences] = await Promise.all([
+    const [{ draft }, saved, destinations, dependencies] = await Promise.all([
       draftOf(app, tx, workspaceId, input),
       tx
         .select()
         .from(notificationRules)
-        .where(and(eq(notificationRules.workspaceId, workspaceId), eq(notificationRules.enabled, true))),
+        .where(and(eq(notificationRules.workspaceId, workspaceId), isNull(notificationRules.jobId))),
       app.delivery.destinations(tx, workspaceId),
       loadDependencies(tx, workspaceId),
-      silencesSince(tx, workspaceId, from),
     ]);
     const jobIds =
       draft.jobId === null ? null : [draft.jobId, ...dependencies.upstreamOf(draft.jobId).map(({ id }) => id)];
-    const found = await jobsWhere(tx, workspaceId, jobIds ? amongIds(jobs.id, jobIds) : gt(jobs.version, 0));
-    const others = saved.filter((other) => other.id !== draft.id && bearsOn(draft, other));
+    const which = jobIds ? amongIds(jobs.id, jobIds) : gt(jobs.version, 0);
+    const [found, silences] = await Promise.all([
+      jobsWhere(tx, workspaceId, which),
+      silencesSince(tx, workspaceId, from, which),
+    ]);
+    // A replay words no message, so it need not keep their texts.
+    const bearing = (rules: typeof saved) =>
+      rules.flatMap((rule) =>
+        rule.enabled && rule.id !== draft.id && bearsOn(draft, rule) ? { ...rule, message: null } : [],
+      );
+    const others = bearing(saved);
+    const ownRules = ownRulesReader(
+      tx,
+      workspaceId,
+      found.map(({ id }) => id),
+    );
+    for (const { id } of found) others.push(...bearing(await ownRules.take(id)));
     let ids = 0;
     const snapshot: WorkspaceSnapshot = {
       rules: [...others, { ...draft, enabled: true }],
@@ -76,14 +92,15 @@ async function setUp(app: Pick<DeliveryApp, 'delivery'>, access: Access, input: 
 
 /** What a rule would have sent in the last 30 days, beside the workspace's other rules. It sends and changes nothing. */
 export async function backtest(
-  app: Pick<DeliveryApp, 'clock' | 'delivery'>,
+  app: Pick<DeliveryApp, 'clock' | 'delivery' | 'meter'>,
   access: Access,
   input: NotificationRuleInput,
   timezone: string | null,
 ) {
   const until = app.clock.now();
   const { draft, snapshot, jobIds, existsFrom, jobs } = await setUp(app, access, input, until - REPLAYED);
-  const history = { ...(await historyOf(access, jobIds, until - REPLAYED, app.clock.jumps)), until, jobs };
+  const pacer = createPacer(app.meter, access.workspace.id);
+  const history = { ...(await historyOf(access, pacer, jobIds, until - REPLAYED, app.clock.jumps)), until, jobs };
   const atNight = ({ at, job }: Replayed) => isNight(at, timezone ?? jobs.get(job.id)?.timezone ?? 'UTC');
 
   const result = { messageCount: 0, nightCount: 0 };
@@ -97,7 +114,8 @@ export async function backtest(
     if (atNight(replayed)) result.nightCount += 1;
     if (newest.push(replayed) === 2 * MOST_LISTED) newest = newest.slice(MOST_LISTED);
   });
-  await replay(timelineOf(history, snapshot.rules, snapshot.dependencies), until);
+  const timeline = await pacer.run(timelineOf(history, snapshot.rules, snapshot.dependencies));
+  await pacer.run(replay(timeline, until));
 
   const messages = newest.slice(-MOST_LISTED).map((replayed) => {
     const { kind, action, target, cause } = replayed.decision;

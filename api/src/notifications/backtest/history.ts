@@ -4,10 +4,11 @@ import { DAY } from '../../definition/duration';
 import { createdBetween } from '../../runs/run-id';
 import type { Jumps } from '../../runtime/server-clock';
 import type { Access } from '../../workspaces/access/access';
+import type { Pacer } from '../pacer';
 import { OCCURRENCE } from '../shapes';
 import type { PastOccurrence, PastRun } from './timeline';
 
-const PAGE = 20_000;
+const PAGE = 5000;
 /** Of a longer history, only the newest part is replayed. */
 const MOST = 300_000;
 
@@ -27,7 +28,7 @@ async function readBack<T extends { id: string }>(
 }
 
 /** What happened to these jobs (default: all) since `from`, or since later if there is too much of it. */
-export async function historyOf(access: Access, jobIds: string[] | null, from: number, jumps: Jumps) {
+export async function historyOf(access: Access, pacer: Pacer, jobIds: string[] | null, from: number, jumps: Jumps) {
   const workspaceId = access.workspace.id;
   const ofJobs = (column: typeof runs.jobId | typeof occurrences.jobId): SQL | undefined =>
     jobIds?.length === 1 && jobIds[0] ? eq(column, jobIds[0]) : jobIds ? amongIds(column, jobIds) : undefined;
@@ -62,6 +63,9 @@ export async function historyOf(access: Access, jobIds: string[] | null, from: n
   return {
     from: Math.max(from, ran.cutAt?.createdAt ?? from, kept.cutAt?.at ?? from),
     runs: ran.rows,
-    kept: kept.rows.map((row): PastOccurrence => ({ ...row, occurrence: OCCURRENCE.decode(row.occurrence) })),
+    kept: await pacer.map(
+      kept.rows,
+      (row): PastOccurrence => ({ ...row, occurrence: OCCURRENCE.decode(row.occurrence) }),
+    ),
   };
 }

@@ -1,10 +1,11 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { limitExceeded } from '../../runtime/errors';
+import type { Sliced } from '../decide/sliced';
 import { contextOf, decideNext, type WorkspaceSnapshot } from '../decide/snapshot';
 import type { Decision, DecisionContext, JobFacts, Occurrence } from '../decide/types';
 import type { PastOccurrence } from './timeline';
 
-/** How many occurrences and timers are decided before other work gets a turn. */
-const AT_A_STRETCH = 1000;
+/** A replay keeps every job's alert states in memory, and they grow with the destinations of its largest decision. */
+const MOST_REMEMBERED = 200_000;
 
 export interface Replayed {
   at: number;
@@ -26,14 +27,30 @@ export function replayer(
   const wakes = new Map<string, number>();
   let firstWake = Infinity;
 
-  function see(jobId: string, now: number, occurrence: Occurrence) {
+  const largest = new Map<string, number>();
+  let remembered = 0;
+
+  function remember(jobId: string, destinations: number) {
+    const before = largest.get(jobId) ?? 0;
+    if (destinations <= before) return;
+    largest.set(jobId, destinations);
+    remembered += destinations - before;
+    if (remembered > MOST_REMEMBERED)
+      throw limitExceeded(
+        `A backtest follows at most ${MOST_REMEMBERED} destinations over all jobs. Try the rule on one job.`,
+      );
+  }
+
+  function* see(jobId: string, now: number, occurrence: Occurrence): Sliced {
     const job = jobs.get(jobId);
     if (!job) return;
     const base = contexts.get(jobId) ?? contextOf(snapshot, job, now);
     contexts.set(jobId, base);
     const context = { ...base, now, rules: base.rules.filter(({ id }) => (existsFrom.get(id) ?? now) <= now) };
     const before = snapshot.alertStates.get(jobId);
-    for (const decision of decideNext(snapshot, context, occurrence).decisions) {
+    const { decisions } = yield* decideNext(snapshot, context, occurrence);
+    remember(jobId, decisions.length);
+    for (const decision of decisions) {
       report({ at: now, job, decision });
       const { id, kind, status, rule, action, target, incident } = decision;
       if (status !== 'PENDING' || !incident) continue;
@@ -45,7 +62,7 @@ export function replayer(
         incidentId: incident.id,
         address: target.address ?? null,
       };
-      decideNext(snapshot, context, { type: 'delivered', record });
+      yield* decideNext(snapshot, context, { type: 'delivered', record });
     }
     if (occurrence.type === 'job' && occurrence.change === 'deleted') snapshot.alertStates.set(jobId, []);
     const after = snapshot.alertStates.get(jobId) ?? [];
@@ -75,11 +92,10 @@ export function replayer(
     yield* timersUntil(until);
   }
 
-  return async (timeline: PastOccurrence[], until: number) => {
-    let seen = 0;
+  return function* (timeline: PastOccurrence[], until: number): Sliced {
     for (const { at, jobId, occurrence } of withTimers(timeline, until)) {
-      if (seen++ % AT_A_STRETCH === 0) await breathe();
-      see(jobId, at, occurrence);
+      yield* see(jobId, at, occurrence);
+      yield;
     }
   };
 }

@@ -1,9 +1,10 @@
 import type { ReasonCode } from '@belfry/db';
-import { DAY } from '../../definition/duration';
+import { DAY, HOUR } from '../../definition/duration';
 import type { Notice } from '../../engine/types';
 import { wasPassedOver } from '../../runs/admission/admission';
 import { latestOf } from '../../runs/health';
 import { groupBy } from '../../runtime/by-key';
+import { limitExceeded } from '../../runtime/errors';
 import type { RunFacts } from '../decide/cause';
 import {
   type DeadlineJob,
@@ -13,7 +14,8 @@ import {
   missedDeadline,
   overlong,
 } from '../decide/deadline';
-import { ruleCovers, STAYED_UP, waitingForOf } from '../decide/rule';
+import { coveringRules, STAYED_UP, waitingForOf } from '../decide/rule';
+import type { Sliced } from '../decide/sliced';
 import { type Dependencies, inCausalOrder } from '../decide/snapshot';
 import type { JobOccurrence, LateOccurrence, Occurrence, Rule, RunOccurrence } from '../decide/types';
 
@@ -44,16 +46,21 @@ const ENDED: Notice = { type: 'ended', repaired: false };
  */
 const LOOK_TAKES = 1000;
 
+const MOST_LATE = 500_000;
+
 const isEnd = (occurrence: Occurrence): occurrence is RunOccurrence =>
   occurrence.type === 'run' && occurrence.notices.some(({ type }) => type === 'ended');
 
 /** Rebuilds, from the runs table, the ends of runs that were not stored as occurrences. */
-function endsOf({ runs, kept }: History): PastOccurrence[] {
-  const known = new Set(
-    kept.flatMap(({ occurrence }) => (isEnd(occurrence) ? `${occurrence.run.id} ${occurrence.run.state}` : [])),
-  );
+function* endsOf({ runs, kept }: History): Sliced<PastOccurrence[]> {
+  const known = new Set<string>();
+  for (const { occurrence } of kept) {
+    if (isEnd(occurrence)) known.add(`${occurrence.run.id} ${occurrence.run.state}`);
+    yield;
+  }
   const ends: PastOccurrence[] = [];
   for (const run of runs) {
+    yield;
     if (run.endedAt === null || (known.size > 0 && known.has(`${run.id} ${run.state}`))) continue;
     const failed: Notice[] =
       run.state === 'FAILED'
@@ -91,64 +98,76 @@ function deadlineRunsAt(deadline: number, runs: PastRun[]): DeadlineRuns {
   };
 }
 
-function missedDeadlines(
-  { from, until, runs, jobs }: History,
-  rule: Rule,
-  dueBy: string,
-): PastOccurrence<LateOccurrence>[] {
-  const counted = groupBy(
-    runs.filter((run) => run.countsUntil !== null),
-    (run) => run.jobId,
-  );
-  return [...jobs]
-    .filter(([jobId]) => ruleCovers(rule, jobId))
-    .flatMap(([jobId, job]) =>
-      deadlinesOf(dueBy, job.timezone)
-        .between(Math.max(from, job.createdAt), job.deletedAt ?? until, 100)
-        .flatMap((at) => {
-          const occurrence = missedDeadline(rule, job, at, deadlineRunsAt(at, counted.get(jobId) ?? []));
-          return occurrence ? { at, jobId, occurrence } : [];
-        }),
-    );
+/** Like `groupBy`. */
+function* grouping<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Sliced<Map<K, T[]>> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+    yield;
+  }
+  return groups;
 }
 
-/** The runs that were still going `after` they had begun. */
+/** The run as it was `after` it had begun, if it was still going then. */
 function lasting<O extends Occurrence>(
-  runs: PastRun[],
+  run: PastRun,
   after: number,
   see: (run: PastRun, startedAt: number) => O,
 ): PastOccurrence<O>[] {
-  return runs.flatMap((run) => {
-    const { startedAt, jobId } = run;
-    if (startedAt === null || !wasGoingAt(run, startedAt + after)) return [];
-    return { at: startedAt + after, jobId, occurrence: see(asItWas(run, startedAt + after), startedAt) };
-  });
+  const { startedAt, jobId } = run;
+  if (startedAt === null || !wasGoingAt(run, startedAt + after)) return [];
+  return [{ at: startedAt + after, jobId, occurrence: see(asItWas(run, startedAt + after), startedAt) }];
 }
 
 /**
- * Gives repaired runs their first end. The runs table has only the last, and a run is not running between its failure
+ * When each run first ended, by id. The runs table has only the last end, and a run is not running between its failure
  * and its repair.
  */
-function untilFirstEnds({ runs, kept }: History): PastRun[] {
-  const ends = kept.flatMap(({ at, occurrence }) => (isEnd(occurrence) ? [[occurrence.run.id, at] as const] : []));
-  const firstEnds = new Map(ends.reverse());
-  return runs.map((run) => (firstEnds.has(run.id) ? { ...run, endedAt: firstEnds.get(run.id) ?? null } : run));
+function* firstEndsOf({ kept }: History): Sliced<Map<string, number>> {
+  const ends = new Map<string, number>();
+  for (const { at, occurrence } of kept) {
+    if (isEnd(occurrence) && !ends.has(occurrence.run.id)) ends.set(occurrence.run.id, at);
+    yield;
+  }
+  return ends;
 }
 
-function latenessOf(history: History, rules: readonly Rule[], dependencies: Dependencies): PastOccurrence[] {
-  const late = rules.flatMap((rule) => [
-    ...(rule.dueBy === null ? [] : missedDeadlines(history, rule, rule.dueBy)),
-    ...(rule.longerThan === null
-      ? []
-      : lasting(
-          untilFirstEnds(history).filter(({ jobId }) => ruleCovers(rule, jobId)),
-          rule.longerThan,
-          (run, startedAt) => overlong(rule, run, startedAt),
-        )),
-  ]);
-  return [...groupBy(late, ({ at }) => at)].flatMap(([at, items]) =>
-    inCausalOrder(dependencies, mergeLate(items)).map((item) => ({ ...item, at })),
-  );
+function* latenessOf(history: History, rules: readonly Rule[], dependencies: Dependencies): Sliced<PastOccurrence[]> {
+  const watching = rules.filter(({ dueBy, longerThan }) => dueBy !== null || longerThan !== null);
+  if (watching.length === 0) return [];
+  const rulesOf = coveringRules(watching);
+  const runsOf = yield* grouping(history.runs, ({ jobId }) => jobId);
+  const firstEnds = yield* firstEndsOf(history);
+  const late: PastOccurrence<LateOccurrence>[] = [];
+  for (const [jobId, job] of history.jobs) {
+    const runs = runsOf.get(jobId) ?? [];
+    const counted = runs.filter((run) => run.countsUntil !== null);
+    const [from, until] = [Math.max(history.from, job.createdAt), job.deletedAt ?? history.until];
+    for (const rule of rulesOf(jobId)) {
+      for (const at of rule.dueBy === null ? [] : deadlinesOf(rule.dueBy, job.timezone).between(from, until, 100)) {
+        const occurrence = missedDeadline(rule, job, at, deadlineRunsAt(at, counted));
+        if (occurrence) late.push({ at, jobId, occurrence });
+        yield;
+      }
+      for (const run of rule.longerThan === null ? [] : runs) {
+        const asFirstEnded = { ...run, endedAt: firstEnds.get(run.id) ?? run.endedAt };
+        late.push(
+          ...lasting(asFirstEnded, rule.longerThan ?? 0, (seen, startedAt) => overlong([rule], seen, startedAt)),
+        );
+        yield;
+      }
+      if (late.length > MOST_LATE)
+        throw limitExceeded(`A backtest replays at most ${MOST_LATE} late runs. Try the rule on one job.`);
+      yield;
+    }
+  }
+  const merged: PastOccurrence[] = [];
+  for (const [at, items] of yield* grouping(late, ({ at }) => at)) {
+    for (const item of inCausalOrder(dependencies, mergeLate(items))) merged.push({ ...item, at });
+    yield;
+  }
+  return merged;
 }
 
 /** A wait is stored only when it is first seen. This repeats it at each rule's `waitingFor`, if it lasted that long. */
@@ -169,16 +188,28 @@ function waitsAtLimits({ kept, until }: History, rules: readonly Rule[]): PastOc
 }
 
 /** Everything that the rules would have been given to decide on, in order. */
-export function timelineOf(history: History, rules: readonly Rule[], dependencies: Dependencies): PastOccurrence[] {
+export function* timelineOf(
+  history: History,
+  rules: readonly Rule[],
+  dependencies: Dependencies,
+): Sliced<PastOccurrence[]> {
   const continuous = history.runs.filter(({ jobId }) => history.jobs.get(jobId)?.continuous);
-  const warns = (ruleId: string) => rules.some(({ id, warnEarly }) => id === ruleId && warnEarly);
-  return [
-    ...latenessOf(history, rules, dependencies),
-    ...history.kept.filter(({ occurrence }) => occurrence.type !== 'late' || occurrence.ruleIds.some(warns)),
-    ...endsOf(history),
-    ...waitsAtLimits(history, rules),
-    ...lasting(continuous, STAYED_UP, (run) => ({ type: 'stayedUp', run })),
-  ]
-    .filter(({ at }) => at >= history.from && at <= history.until)
-    .sort((one, other) => one.at - other.at);
+  const warning = new Set(rules.filter(({ warnEarly }) => warnEarly).map(({ id }) => id));
+  const all = (yield* latenessOf(history, rules, dependencies)).concat(
+    history.kept.filter(
+      ({ occurrence }) => occurrence.type !== 'late' || occurrence.ruleIds.some((id) => warning.has(id)),
+    ),
+    yield* endsOf(history),
+    waitsAtLimits(history, rules),
+    continuous.flatMap((run) => lasting(run, STAYED_UP, (seen) => ({ type: 'stayedUp', run: seen }))),
+  );
+  // Sorted an hour at a time, since a sort cannot be interrupted.
+  const byHour = yield* grouping(all, ({ at }) => Math.floor(at / HOUR));
+  const timeline: PastOccurrence[] = [];
+  for (const [, items] of [...byHour].sort(([one], [other]) => one - other)) {
+    for (const item of items.sort((one, other) => one.at - other.at))
+      if (item.at >= history.from && item.at <= history.until) timeline.push(item);
+    yield;
+  }
+  return timeline;
 }

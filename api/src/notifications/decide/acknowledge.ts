@@ -4,10 +4,14 @@ import { addToTimeline, type Evaluation, editAlertState, ruleOf } from './evalua
 import { followUpAlerts } from './follow-ups';
 import { dropReminders } from './incidents';
 import { routesOf } from './routes';
+import type { Sliced } from './sliced';
 import type { Acknowledgement } from './types';
 
 /** Turns ACKABLE into ACKED, and leaves every other state as it is. */
-export function acknowledge(evaluation: Evaluation, { ruleId, subject, actions, duration, by }: Acknowledgement) {
+export function* acknowledge(
+  evaluation: Evaluation,
+  { ruleId, subject, actions, duration, by }: Acknowledgement,
+): Sliced {
   const { now } = evaluation.context;
   const rule = ruleOf(evaluation, ruleId);
   if (!rule) return;
@@ -29,10 +33,12 @@ export function acknowledge(evaluation: Evaluation, { ruleId, subject, actions, 
     const told = incident.announcements.filter((one) => routes.some(({ key }) => key === one.route));
     const cause = { ...incident.cause, happened: `was acknowledged by ${by}` };
     // If this rule's message was GROUPED under another rule's, the service knows the alert by the other incident's id.
-    for (const paged of evaluation.alertStates.flatMap((other) => other.incident ?? []))
-      followUpAlerts(evaluation, rule, paged, told, 'ACKNOWLEDGEMENT', cause);
+    const pagedIds = new Set(told.flatMap(({ incidentIds }) => incidentIds));
+    for (const { incident: paged } of evaluation.alertStates)
+      if (paged && pagedIds.has(paged.id)) followUpAlerts(evaluation, rule, paged, told, 'ACKNOWLEDGEMENT', cause);
     const names = [...new Set(routes.map(({ action }) => action))].join(', ');
     const text = `Acknowledged ${names}${duration === null ? '' : ` for ${formatDuration(duration)}`}.`;
     addToTimeline(evaluation, rule, alertState, { kind: 'ACKNOWLEDGED', text, by });
+    yield;
   }
 }

@@ -4,6 +4,7 @@ import type { Evaluation, Proposal } from './evaluation';
 import { inhibitionOf, inhibitorAt, mailboxesOf } from './inhibition';
 import { filteredBy, type Route } from './routes';
 import { outcomeOf } from './rule';
+import type { Sliced } from './sliced';
 import type { Decision, RouteTarget, Rule, Verdict } from './types';
 
 const SENDS_KEPT = 5;
@@ -62,16 +63,25 @@ function rememberSend(
   setRouteState(alertState, route.key, { sends: [...sends, send].slice(-SENDS_KEPT) });
 }
 
-function rememberAnnouncement(incident: Incident, { key, action }: Route, { destination, sentAs }: Reached) {
-  const before = incident.announcements.find(
-    (one) => one.route === key && one.destination.address === destination.address,
+function rememberAnnouncements(incident: Incident, { key, action }: Route, reached: Reached[]) {
+  const own = new Map(
+    incident.announcements.filter((one) => one.route === key).map((one) => [one.destination.address, one]),
   );
-  const status = before?.status === 'SENT' ? 'SENT' : 'PENDING';
-  const incidentIds = [...new Set([before?.incidentIds ?? [], sentAs.incident?.id ?? []].flat())];
-  incident.announcements = [
-    ...incident.announcements.filter((one) => one !== before),
-    { route: key, action: action.name, destination, recordId: sentAs.id, incidentIds, status },
-  ];
+  for (const { destination, sentAs } of reached) {
+    const before = own.get(destination.address);
+    const status = before?.status === 'SENT' ? 'SENT' : 'PENDING';
+    const incidentIds = [...new Set([before?.incidentIds ?? [], sentAs.incident?.id ?? []].flat())];
+    own.delete(destination.address);
+    own.set(destination.address, {
+      route: key,
+      action: action.name,
+      destination,
+      recordId: sentAs.id,
+      incidentIds,
+      status,
+    });
+  }
+  incident.announcements = [...incident.announcements.filter((one) => one.route !== key), ...own.values()];
 }
 
 /** Updates the route's state for a message that nothing held back. An inhibited message counts as sent too. */
@@ -98,7 +108,7 @@ function countAsSent(
   if (!incident) return;
   const sent = progressOf(incident, key).sent + (wasInhibited ? 0 : 1);
   setProgress(incident, key, { sent, lastAt: now, heldBy: null, inhibition: inhibitionOf(inhibited, now) });
-  for (const one of reached) rememberAnnouncement(incident, route, one);
+  if (reached.length > 0) rememberAnnouncements(incident, route, reached);
 }
 
 /**
@@ -120,13 +130,13 @@ function claimMailboxes(taken: Map<string, Decision>, decision: Decision, destin
  * Turns each proposal into one decision for each of its destinations. An address gets at most one message about an
  * event.
  */
-export function address(evaluation: Evaluation) {
+export function* address(evaluation: Evaluation): Sliced {
   const taken = new Map<string, Decision>();
   for (const proposal of evaluation.proposals.sort(precedence)) {
     const { rule, route, kind, cause, incident, trial } = proposal;
     const reached: Reached[] = [];
     const inhibitedTargets: RouteTarget[] = [];
-    const decisions = route.targets.map((target) => {
+    const decideFor = (target: RouteTarget): Decision => {
       const decision: Decision = {
         id: evaluation.context.newId(),
         kind,
@@ -152,7 +162,12 @@ export function address(evaluation: Evaluation) {
       if (first === decision) return decision;
       const reason = `The action ${first.action} of the rule ${first.rule.name} tells the same address.`;
       return Object.assign(decision, { status: 'GROUPED', reason });
-    });
+    };
+    const decisions: Decision[] = [];
+    for (const target of route.targets) {
+      decisions.push(decideFor(target));
+      yield;
+    }
     evaluation.decisions.push(...decisions);
     if (!proposal.hold) countAsSent(evaluation.context.now, proposal, reached, inhibitedTargets, decisions);
   }

@@ -3,7 +3,7 @@ import { DAY } from '../../definition/duration';
 import { isAtOrAfter, orderOf, type RunOrder } from '../../runs/health';
 import type { RunFacts } from './cause';
 import { when } from './rule';
-import type { JobOccurrence, LateOccurrence, Rule } from './types';
+import type { JobOccurrence, LateOccurrence, Rule, RuleLimits } from './types';
 
 export interface DeadlineJob {
   schedule: string | null;
@@ -73,7 +73,7 @@ function missedDay(job: DeadlineJob, deadline: number, { latest, latestSuccess }
 
 /** A job with neither a schedule nor `after` has a deadline only under a rule for that one job. */
 export function missedDeadline(
-  rule: Rule,
+  rule: Pick<Rule, 'id' | 'jobId'>,
   job: DeadlineJob,
   deadline: number,
   runs: DeadlineRuns,
@@ -96,9 +96,9 @@ export function mergeLate(items: JobOccurrence<LateOccurrence>[]): JobOccurrence
   return [...merged.values()];
 }
 
-export const overlong = (rule: Rule, run: RunFacts, startedAt: number): LateOccurrence => ({
+export const overlong = (rules: Pick<Rule, 'id'>[], run: RunFacts, startedAt: number): LateOccurrence => ({
   type: 'late',
-  ruleIds: [rule.id],
+  ruleIds: rules.map(({ id }) => id),
   why: 'duration',
   run,
   order: orderOf(run),
@@ -107,7 +107,7 @@ export const overlong = (rule: Rule, run: RunFacts, startedAt: number): LateOccu
 
 /** The early warning for a run whose forecast is later than its deadline, while that deadline is still ahead. */
 export function expectedLate(
-  rule: Rule,
+  rule: RuleLimits,
   job: DeadlineJob,
   run: RunFacts,
   finishAt: number,
@@ -118,5 +118,5 @@ export function expectedLate(
   if (job.schedule !== null && slotDueBy(deadline, job) !== run.scheduledFor) return null;
   if (job.schedule === null && job.after.length === 0 && rule.jobId === null) return null;
   const detail = `Going by its recent runs, it finishes at about ${when(finishAt)}. It is due at ${when(deadline)}.`;
-  return { ...overlong(rule, run, now), why: 'forecast', detail };
+  return { ...overlong([rule], run, now), why: 'forecast', detail };
 }

@@ -258,7 +258,7 @@ describe('waiting and lateness', () => {
     expect(t.open()).toEqual([]);
   });
 
-  const long = (run: RunFacts, index = 0) => overlong(ruleWith({}, index), run, run.createdAt);
+  const long = (run: RunFacts, index = 0) => overlong([ruleWith({}, index)], run, run.createdAt);
 
   test('a run that is too long is reported once, however often it is seen', () => {
     const t = timeline({ type: 'UNCOMPLETED', longerThan: HOUR });

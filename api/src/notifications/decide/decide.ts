@@ -24,8 +24,10 @@ import {
 } from './incidents';
 import { matchRule } from './match';
 import { nextLooks, proposeForEvent, proposeForIncident } from './propose';
+import { NO_ROOM, takeRoom } from './room';
 import { routesOf } from './routes';
 import { hasIncidents } from './rule';
+import type { Sliced } from './sliced';
 import { tryRule } from './trial';
 import type { DecisionContext, DecisionResult, Match, Occurrence, Rule } from './types';
 
@@ -33,36 +35,56 @@ import type { DecisionContext, DecisionResult, Match, Occurrence, Rule } from '.
  * Decides what one occurrence does to a job's incidents, who is told, and why the others are not. It reads only its
  * arguments and changes none of them. ../README.md describes the stages.
  */
-export function decide(
+export function* decide(
   context: DecisionContext,
   alertStates: readonly AlertState[],
   occurrence: Occurrence,
-): DecisionResult {
+): Sliced<DecisionResult> {
   const evaluation = startEvaluation(context, alertStates);
-  applyOccurrence(evaluation, occurrence);
-  if (evaluation.proposals.length > 0) address(evaluation);
+  yield* applyOccurrence(evaluation, occurrence);
+  if (evaluation.proposals.length > 0) yield* address(evaluation);
   resolveAlertsWithoutIncident(evaluation);
-  for (const [alertState, rule] of evaluation.edited) alertState.wakeAt = nextWake(evaluation, rule, alertState);
+  for (const [alertState, rule] of evaluation.edited) {
+    alertState.wakeAt = nextWake(evaluation, rule, alertState);
+    yield;
+  }
   return evaluation;
 }
 
-function applyOccurrence(evaluation: Evaluation, occurrence: Occurrence) {
+function* applyOccurrence(evaluation: Evaluation, occurrence: Occurrence): Sliced {
   switch (occurrence.type) {
     case 'delivered':
-      return noteDelivery(evaluation, occurrence.record);
+      return yield* noteDelivery(evaluation, occurrence.record);
     case 'acknowledged':
-      return acknowledge(evaluation, occurrence);
+      return yield* acknowledge(evaluation, occurrence);
     case 'manual':
       return tryRule(evaluation, occurrence);
     case 'closed':
       return closeByHand(evaluation, occurrence);
     case 'retired':
-      return retire(evaluation, occurrence);
+      return yield* retire(evaluation, occurrence);
     case 'due':
-      return wake(evaluation);
+      return yield* wake(evaluation);
     default:
-      for (const rule of evaluation.context.rules)
-        for (const match of matchRule(evaluation, rule, occurrence)) applyMatch(evaluation, rule, match);
+      for (const rule of evaluation.context.rules) {
+        const matches = matchRule(evaluation, rule, occurrence);
+        if (matches.length > 0) yield* applyMatches(evaluation, rule, matches);
+        yield;
+      }
+  }
+}
+
+/** Of the matches for which there is no room, only the first is recorded. */
+function* applyMatches(evaluation: Evaluation, rule: Rule, matches: Match[]): Sliced {
+  let isFull = false;
+  for (const match of matches) {
+    if (match.type !== 'recover' && isFull) continue;
+    if (match.type === 'recover' || (yield* takeRoom(evaluation, rule, match))) applyMatch(evaluation, rule, match);
+    else {
+      suppress(evaluation, rule, match.cause, NO_ROOM);
+      isFull = true;
+    }
+    yield;
   }
 }
 
@@ -85,10 +107,11 @@ function applyMatch(evaluation: Evaluation, rule: Rule, match: Match) {
   proposeForIncident(evaluation, rule, alertState, true);
 }
 
-function wake(evaluation: Evaluation) {
+function* wake(evaluation: Evaluation): Sliced {
   for (const known of evaluation.alertStates) {
     const { ruleId, subject, wakeAt, incident } = known;
     if (wakeAt === null || wakeAt > evaluation.context.now) continue;
+    yield;
     const rule = ruleOf(evaluation, ruleId);
     if (!rule) {
       removeAlertState(evaluation, known);
@@ -112,7 +135,7 @@ function closeByHand(evaluation: Evaluation, { ruleId, subject, by, reason }: Ex
   });
 }
 
-function retire(evaluation: Evaluation, { ruleId, reason }: Extract<Occurrence, { type: 'retired' }>) {
+function* retire(evaluation: Evaluation, { ruleId, reason }: Extract<Occurrence, { type: 'retired' }>): Sliced {
   const retiring = () => evaluation.alertStates.filter((alertState) => ruleId === null || alertState.ruleId === ruleId);
   for (const alertState of retiring()) {
     const rule = ruleOf(evaluation, alertState.ruleId);
@@ -121,8 +144,12 @@ function retire(evaluation: Evaluation, { ruleId, reason }: Extract<Occurrence, 
         text: reason,
         cause: null,
       });
+    yield;
   }
-  for (const alertState of retiring()) removeAlertState(evaluation, alertState);
+  for (const alertState of retiring()) {
+    removeAlertState(evaluation, alertState);
+    yield;
+  }
 }
 
 function nextWake(evaluation: Evaluation, rule: Rule, alertState: AlertState): number | null {

@@ -14,6 +14,7 @@ import {
 import { type Evaluation, editAlertState, ruleOf } from './evaluation';
 import { routesOf } from './routes';
 import { intervalOf } from './rule';
+import type { Sliced } from './sliced';
 import type { Rule } from './types';
 
 const SHORTEST_RETRY = 5 * MINUTE;
@@ -76,7 +77,7 @@ function applyToSender(evaluation: Evaluation, rule: Rule, record: Delivered) {
 }
 
 /** Notes how a delivery ended, on the route that sent it and on every route whose own message was GROUPED under it. */
-export function noteDelivery(evaluation: Evaluation, record: Delivered) {
+export function* noteDelivery(evaluation: Evaluation, record: Delivered): Sliced {
   if (!isCounted(record)) return;
   let remembered = false;
   for (const alertState of evaluation.alertStates) {
@@ -87,6 +88,7 @@ export function noteDelivery(evaluation: Evaluation, record: Delivered) {
       apply(rule, editAlertState(evaluation, rule, alertState.subject), route, record, send.incidentId);
       remembered ||= rule.id === record.ruleId;
     }
+    yield;
   }
   const sender = ruleOf(evaluation, record.ruleId);
   if (sender && !remembered) applyToSender(evaluation, sender, record);

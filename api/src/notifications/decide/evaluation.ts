@@ -28,6 +28,8 @@ export interface Evaluation extends DecisionResult {
   proposals: Proposal[];
   /** The alert states that have been copied and may be changed, each with its rule. */
   edited: Map<AlertState, Rule>;
+  /** What `takeRoom` has left, once it has been asked. */
+  room?: number;
 }
 
 export const startEvaluation = (context: DecisionContext, alertStates: readonly AlertState[]): Evaluation => ({

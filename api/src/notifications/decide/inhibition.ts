@@ -1,6 +1,6 @@
 import { MINUTE } from '../../definition/duration';
 import type { Destination } from '../delivery/types';
-import { type AlertState, isBackfill, progressOf, setProgress } from './alert-state';
+import { type AlertState, type Announcement, isBackfill, progressOf, setProgress } from './alert-state';
 import type { Evaluation } from './evaluation';
 import { holdOf } from './holds';
 import { type IncidentRoute, planRoute } from './plan-route';
@@ -11,10 +11,17 @@ const CHECK_EVERY = 5 * MINUTE;
 
 export const mailboxesOf = ({ mailboxes, address }: Destination) => mailboxes ?? [address];
 
+/** A list of announcements is replaced, never changed, so its mailboxes are gathered only once. */
+const mailboxesTold = new WeakMap<readonly Announcement[], Set<string>>();
+
 function hasBeenTold({ subject, incident }: AlertState, destination: Destination): boolean {
   if (!incident || isBackfill(subject)) return false;
-  const told = incident.announcements.flatMap((one) => (one.status === 'FAILED' ? [] : mailboxesOf(one.destination)));
-  return mailboxesOf(destination).every((mailbox) => told.includes(mailbox));
+  const { announcements } = incident;
+  const told =
+    mailboxesTold.get(announcements) ??
+    new Set(announcements.flatMap((one) => (one.status === 'FAILED' ? [] : mailboxesOf(one.destination))));
+  mailboxesTold.set(announcements, told);
+  return mailboxesOf(destination).every((mailbox) => told.has(mailbox));
 }
 
 /** The name of an upstream job with an open incident that the destination has been told of, if there is one. */

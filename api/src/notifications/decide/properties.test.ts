@@ -6,7 +6,7 @@ import { decide } from './decide';
 import { hasIncidents, intervalOf, repeatAfterOf, ruleCovers } from './rule';
 import { isTrigger, type Move, play, recoverFully, scenarios, type Timeline } from './scenarios.fixture';
 import { contextOf } from './snapshot';
-import { timeline, to } from './timeline.fixture';
+import { finish, timeline, to } from './timeline.fixture';
 import type { Rule } from './types';
 
 const JOBS = ['load', 'report'];
@@ -180,7 +180,7 @@ test('the same arguments give the same decision', () => {
     newId: () => 'id',
   };
   const [one, other] = [1, 2].map(
-    () => decide(context, t.snapshot.alertStates.get('load') ?? [], { type: 'due' }).decisions,
+    () => finish(decide(context, t.snapshot.alertStates.get('load') ?? [], { type: 'due' })).decisions,
   );
   expect(one).toHaveLength(2);
   expect(other).toEqual(one);

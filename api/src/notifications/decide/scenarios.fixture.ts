@@ -53,7 +53,7 @@ const TRIGGERS: Record<Rule['type'], (t: Timeline, job: string) => ReturnType<Ti
     seeRun(t, job, { state: 'BLOCKED' }, [{ type: 'held', task: 'gate', message: 'Go?', approvers: [] }]),
   UNCOMPLETED(t, job) {
     const ruleIds = t.rules.map(({ id }) => id);
-    return t.see({ ...overlong(t.rules[0] as Rule, t.run(), t.now()), ruleIds }, job);
+    return t.see({ ...overlong([t.rules[0] as Rule], t.run(), t.now()), ruleIds }, job);
   },
   BUSY: (t, job) =>
     t.see({ type: 'waiting', wait: { since: t.now() - HOUR, run: t.run({ state: 'QUEUED' }), task: null } }, job),

@@ -5,6 +5,7 @@ import type { Destination, Destinations, Person } from '../delivery/types';
 import { ackStateOf, mainAlertState, routeStateOf } from './alert-state';
 import type { RunFacts } from './cause';
 import { mainRoute } from './routes';
+import type { Sliced } from './sliced';
 import { contextOf, decideNext, dependenciesOf, type WorkspaceSnapshot } from './snapshot';
 import type { Acknowledgement, Decision, JobFacts, Occurrence, Rule, Silence, TimelineEntry } from './types';
 
@@ -18,6 +19,10 @@ export function time(text: string): number {
 
 const clockOf = (at: number) =>
   `${String(Math.floor((at - MIDNIGHT) / HOUR)).padStart(2, '0')}:${new Date(MIDNIGHT + ((at - MIDNIGHT) % DAY)).toISOString().slice(14, 16)}`;
+
+export function finish<T>(work: Sliced<T>): T {
+  for (let result = work.next(); ; result = work.next()) if (result.done) return result.value;
+}
 
 export const member = (name: string): Actor => ({ kind: 'member', id: name, name });
 
@@ -121,7 +126,9 @@ export function timeline(...rules: Partial<Rule>[]) {
   const options = { deliversAtOnce: true };
 
   function see(occurrence: Occurrence, job = 'load') {
-    const decided = decideNext(snapshot, contextOf(snapshot, { ...facts, id: job, name: job }, now), occurrence);
+    const decided = finish(
+      decideNext(snapshot, contextOf(snapshot, { ...facts, id: job, name: job }, now), occurrence),
+    );
     const added = decided.decisions.map((decision) => ({ ...decision, at: now, job }));
     records.push(...added);
     entries.push(...decided.entries.map((entry) => ({ ...entry, at: now })));
@@ -151,7 +158,9 @@ export function timeline(...rules: Partial<Rule>[]) {
         status,
         at: now,
       };
-      decideNext(snapshot, contextOf(snapshot, { ...facts, id: job, name: job }, now), { type: 'delivered', record });
+      finish(
+        decideNext(snapshot, contextOf(snapshot, { ...facts, id: job, name: job }, now), { type: 'delivered', record }),
+      );
     }
   }
 

@@ -10,6 +10,11 @@ export type Rule = Omit<
   typeof notificationRules.$inferSelect,
   'workspaceId' | 'checkedAt' | 'checkAt' | 'version' | 'createdAt' | 'updatedAt'
 >;
+/** What says when a run is late or has waited too long. */
+export type RuleLimits = Pick<
+  Rule,
+  'id' | 'jobId' | 'type' | 'enabled' | 'dueBy' | 'warnEarly' | 'longerThan' | 'waitingFor'
+>;
 export type Silence = Pick<typeof silences.$inferSelect, 'jobs' | 'tags' | 'startsAt' | 'endsAt' | 'hold' | 'comment'>;
 export type ExecutionMode = 'EXECUTE' | 'FORCE_EXECUTE' | 'SIMULATE' | 'FORCE_SIMULATE' | 'SKIP';
 

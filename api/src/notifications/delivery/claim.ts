@@ -2,7 +2,10 @@ import { channels, epochMs, lanes, records, type Transaction } from '@belfry/db'
 import { getTableColumns, type SQL, sql } from 'drizzle-orm';
 import type { PostgresJsDatabase } from 'drizzle-orm/postgres-js';
 import { selectRows } from '../../runs/commit/table-sql';
-import { type LaneLimits, opensAt, plan } from './pacing';
+import type { Runtime } from '../../runtime/runtime';
+import { createPacer } from '../pacer';
+import { RECORD_CONTENT } from '../shapes';
+import { type LaneLimits, mayDigest, opensAt, plan } from './pacing';
 import { LEASE } from './retry';
 import type { RecordRow } from './types';
 
@@ -16,12 +19,24 @@ export interface OutboxLane {
 export const keyOf = ({ workspaceId, address }: Pick<RecordRow, 'workspaceId' | 'address'>) =>
   `${workspaceId} ${address}`;
 
-interface ClaimRequest extends OutboxLane {
+/** Each once. */
+export function lanesOf(rows: Pick<RecordRow, 'workspaceId' | 'address' | 'medium'>[]): OutboxLane[] {
+  const found = new Map<string, OutboxLane>();
+  for (const { workspaceId, address, medium } of rows)
+    if (address && medium) found.set(keyOf({ workspaceId, address }), { workspaceId, address, medium });
+  return [...found.values()];
+}
+
+export interface ClaimRequest extends OutboxLane {
   limits: LaneLimits;
   slots: number;
 }
 
 const LARGEST_DIGEST = 5000;
+/** A claim ends with the lane that takes it past so many records. */
+const CLAIMED_AT_ONCE = 500;
+/** A generous guess at a leased record with its content. */
+const RECORD_BYTES = 1500;
 
 /** For each lane that has something pending, when its first record is due. It steps through the index, a lane at a time. */
 export function pendingLanes(db: PostgresJsDatabase) {
@@ -41,13 +56,13 @@ export function pendingLanes(db: PostgresJsDatabase) {
  * Locks each lane's due records. One whose incident has an earlier record pending at that address is skipped, to keep
  * their order. `busy` are those that this server is still sending, even if their lease has run out.
  */
-const dueRecords = (tx: Transaction, wanted: ClaimRequest[], busy: string[], now: number) =>
+const dueRecords = (tx: Transaction, wanted: (OutboxLane & { most: number })[], busy: string[], now: number) =>
   tx.execute<{ workspaceId: string; address: string; id: string; createdAt: number }>(sql`
     select lane.workspace_id as "workspaceId", lane.address, id, ${epochMs('created_at')} as "createdAt"
     from unnest(
       ${sql.param(wanted.map((lane) => lane.workspaceId))}::uuid[],
       ${sql.param(wanted.map((lane) => lane.address))}::text[],
-      ${sql.param(wanted.map((lane) => (lane.limits.takesEveryMessage ? lane.slots + 1 : LARGEST_DIGEST)))}::int[]
+      ${sql.param(wanted.map((lane) => lane.most))}::int[]
     ) as lane (workspace_id, address, most),
     lateral (
       select id, created_at from records r
@@ -82,10 +97,20 @@ const lease = (tx: Transaction, taken: { workspaceId: string; id: string }[], no
           and page.incident_id = records.incident_id and page.address = records.address and page.sealed_config is not null)`,
     });
 
-export type Claimed = Awaited<ReturnType<typeof lease>>[number];
+/** In a digest, only the first has its `content`. */
+export type Claimed = Awaited<ReturnType<typeof lease>>[number] & { only: string[] | undefined };
 
-/** Leases what may be sent now. Returns the messages, the lanes that have more, and when any of them next needs a look. */
-export function claim(db: PostgresJsDatabase, requests: ClaimRequest[], busy: string[], now: number) {
+/**
+ * Leases what one workspace may send now. Returns the messages, the lanes that have more, those that did not fit in this
+ * claim, and when any of them next needs a look.
+ */
+export function claim(
+  { database: { db }, meter }: Pick<Runtime, 'database' | 'meter'>,
+  workspaceId: string,
+  requests: ClaimRequest[],
+  busy: string[],
+  now: number,
+) {
   const keys = selectRows(
     lanes,
     requests.map(({ workspaceId, address }) => ({ workspaceId, address })),
@@ -98,14 +123,18 @@ export function claim(db: PostgresJsDatabase, requests: ClaimRequest[], busy: st
       .returning();
     const paces = new Map(locked.map((row) => [keyOf(row), row]));
     const instants: (number | null)[] = [];
+    const postponed: ClaimRequest[] = [];
+    let room = CLAIMED_AT_ONCE;
     const open = requests.flatMap((request) => {
       const pace = paces.get(keyOf(request));
       if (!pace) return [];
       const opens = opensAt(pace, request.limits);
       if (opens > now) instants.push(opens);
-      return opens > now
-        ? []
-        : { ...request, pace, due: [] as { workspaceId: string; id: string; createdAt: number }[] };
+      else if (room <= 0) postponed.push(request);
+      if (opens > now || room <= 0) return [];
+      const most = mayDigest(pace, request.limits, request.slots, now) ? LARGEST_DIGEST : request.slots + 1;
+      room -= most;
+      return { ...request, pace, most, due: [] as { workspaceId: string; id: string; createdAt: number }[] };
     });
     const byKey = new Map(open.map((lane) => [keyOf(lane), lane]));
     if (open.length > 0) for (const row of await dueRecords(tx, open, busy, now)) byKey.get(keyOf(row))?.due.push(row);
@@ -117,7 +146,19 @@ export function claim(db: PostgresJsDatabase, requests: ClaimRequest[], busy: st
     const paced = plans
       .filter(({ lane }) => lane.limits.rates || !lane.limits.takesEveryMessage)
       .map(({ lane, pace }) => ({ ...lane.pace, ...pace }));
-    const leased = taken.length > 0 ? await lease(tx, taken, now) : [];
+    const firsts = new Set(plans.flatMap(({ messages }) => messages.map(([first]) => first?.id)));
+    const rows = new Map<string, Claimed>();
+    const pacer = createPacer(meter, workspaceId, tx);
+    await pacer.inChunks(
+      taken,
+      () => RECORD_BYTES,
+      async (chunk) =>
+        pacer.map(await lease(tx, chunk, now), (row) => {
+          const only = row.content ? RECORD_CONTENT.decode(row.content).only : undefined;
+          rows.set(row.id, { ...row, only, content: firsts.has(row.id) ? row.content : null });
+        }),
+    );
+    meter.charge(workspaceId, { rowsWritten: taken.length + requests.length });
     if (paced.length > 0)
       await tx.execute(sql`
         update lanes set tried = new.tried, told = new.told, digest_at = new.digest_at from (${selectRows(lanes, paced)}) new
@@ -128,8 +169,8 @@ export function claim(db: PostgresJsDatabase, requests: ClaimRequest[], busy: st
           where workspace_id = lane.workspace_id and address = lane.address and due_at > ${sql.param(now, records.dueAt)}) as due_at
         from (${keys}) lane) soonest`);
 
-    const rows = new Map(leased.map((row) => [row.id, row]));
     return {
+      postponed,
       messages: plans.flatMap(({ messages }) => messages.map((due) => due.flatMap(({ id }) => rows.get(id) ?? []))),
       unfinished: new Set(
         plans.filter(({ lane, messages }) => lane.due.length > messages.length).map(({ lane }) => keyOf(lane)),

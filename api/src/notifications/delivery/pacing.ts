@@ -35,6 +35,10 @@ const rateAllowsAt = (tried: number[], rates: Rate[]) =>
 export const opensAt = (pace: LaneState, { rates = [] }: LaneLimits) =>
   Math.max(pace.heldUntil ?? 0, pace.digestAt ?? 0, rateAllowsAt(pace.tried, rates));
 
+/** Whether `plan` could come to a digest, and so must be given all that is due. */
+export const mayDigest = ({ told, digestAt }: LaneState, limits: LaneLimits, slots: number, now: number) =>
+  digestAt !== null || (!limits.takesEveryMessage && told.filter((at) => at > now - MINUTE).length + slots > STORM);
+
 /**
  * Chooses which of the due records to send now, oldest first, in at most `slots` tries. It keeps to the service's rate,
  * and gathers them into a digest during a storm.

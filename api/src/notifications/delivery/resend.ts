@@ -48,7 +48,7 @@ export function resend(
         .where(and(eq(channels.workspaceId, workspaceId), eq(channels.id, row.channelId)));
       if (revived.count === 0) throw conflict(`The channel that it went by, for ${row.destination}, was deleted.`);
     }
-    await app.events.append(tx, workspaceId, recordEvents([{ ...row, ...changes }], now));
+    app.events.append(tx, workspaceId, recordEvents([{ ...row, ...changes }], now));
     app.delivery.wake(tx, [row]);
     return { ...row, ...changes };
   });

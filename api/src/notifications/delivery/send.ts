@@ -17,8 +17,7 @@ const impossible = (note: string): TryResult => ({ sent: false, permanent: true,
 const GONE = 'The service says that this URL no longer exists. Give the channel a new one.';
 
 /** Returns null to send to all of the channel's own recipients. */
-function recipientsOf({ recipients, content }: Claimed, { type, config }: Transport): string[] | null {
-  const { only } = RECORD_CONTENT.decode(content);
+function recipientsOf({ recipients, only }: Claimed, { type, config }: Transport): string[] | null {
   if (recipients || !only || !config) return recipients;
   const chosen = CHANNELS[type].recipients?.(config).filter((one) => only.includes(mailboxOf(type, one)));
   return chosen?.length ? chosen : null;

@@ -4,6 +4,7 @@ import { selectRows } from '../../runs/commit/table-sql';
 import type { Runtime } from '../../runtime/runtime';
 import { can } from '../channels/catalogue';
 import { countDeliveries } from '../notifier/deliveries';
+import { createPacer } from '../pacer';
 import { RECORD_CONTENT } from '../shapes';
 import type { TryResult } from './attempt';
 import type { Claimed } from './claim';
@@ -13,6 +14,8 @@ import { noteHealth } from './health';
 import { GIVE_UP_AFTER, nextTry } from './retry';
 import type { NewRecord } from './types';
 import { recordEvents, writeRecords } from './write';
+
+const CHANGE_BYTES = 600;
 
 /** How one try ended. */
 export interface FinishedTry {
@@ -27,7 +30,7 @@ function updatesOf({ first, all, result, at }: FinishedTry) {
   const opensAlert = can(first.medium, 'keepsAlertsOpen') && (first.kind === 'ALERT' || first.kind === 'REMINDER');
   const sealedConfig = opensAlert ? (first.channel?.sealedConfig ?? null) : null;
   return all.map((record) => {
-    const base = { ...record, at, reason: result.note ?? null, sentAt: null, dueAt: null };
+    const base = { ...record, content: first.content, at, reason: result.note ?? null, sentAt: null, dueAt: null };
     if (result.sent) return { ...base, status: 'SENT' as const, sentAt: at, sealedConfig };
     const dueAt = result.permanent ? null : nextTry({ ...record, giveUpAt: record.giveUpAt ?? at }, at, jitter);
     const recipients = result.remaining ?? record.recipients;
@@ -129,7 +132,7 @@ async function noticesOf(
 
 /** Stores how one workspace's tries ended, in one commit. */
 export async function settle(app: DeliveryApp, workspaceId: string, tries: FinishedTry[]) {
-  const all = tries.flatMap(updatesOf);
+  const all = (await createPacer(app.meter, workspaceId).map(tries, updatesOf)).flat();
   const delivered = all.filter((update) => update.status !== 'PENDING');
 
   await app.database.db.transaction(async (tx) => {
@@ -147,23 +150,32 @@ export async function settle(app: DeliveryApp, workspaceId: string, tries: Finis
     });
     // A failure is stored only if no other server has claimed the record since. A success is always stored, even if the
     // record was withdrawn during the try.
-    const changed = await tx.execute<{ id: string }>(sql`
+    const update = (chunk: typeof changes) =>
+      tx.execute<{ id: string }>(sql`
       update records r set status = new.status, reason = new.reason, due_at = new.due_at, sent_at = new.sent_at,
         recipients = new.recipients, sealed_config = new.sealed_config,
         content = case when new.status <> 'SENT' then r.content end
-      from (${selectRows(records, changes)}) new
+      from (${selectRows(records, chunk)}) new
       where r.workspace_id = new.workspace_id and r.id = new.id
         and (new.status = 'SENT' or (r.status = 'PENDING' and r.delivery_attempts = new.delivery_attempts))
       returning r.id`);
+    const ids = new Set<string>();
+    await createPacer(app.meter, workspaceId, tx).inChunks(
+      changes,
+      ({ sealedConfig }) => CHANGE_BYTES + (sealedConfig?.length ?? 0),
+      async (chunk) => {
+        for (const { id } of await update(chunk)) ids.add(id);
+      },
+    );
+    app.meter.charge(workspaceId, { rowsWritten: 2 * ids.size });
     const byChannel = tries.filter(({ first }) =>
       first.alertConfigs.every((config) => config === first.channel?.sealedConfig),
     );
     for (const { key: id, item } of latestBy(byChannel, ({ first }) => first.channelId))
       if (item.first.channel) await noteHealth(tx, { workspaceId, id, ...item.first.channel }, item.result, item.at);
-    const ids = new Set(changed.map(({ id }) => id));
     const stored = all.filter(({ id }) => ids.has(id));
     const failed = stored.filter(({ status }) => status === 'FAILED');
     if (failed.length > 0) await writeRecords(app, tx, workspaceId, await noticesOf(app, tx, workspaceId, failed), []);
-    await app.events.append(tx, workspaceId, recordEvents(stored, app.clock.now()));
+    app.events.append(tx, workspaceId, recordEvents(stored, app.clock.now()));
   });
 }

@@ -9,7 +9,9 @@ import { checkReplacedVersion } from '../../runtime/versions';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import { label } from '../../workspaces/label';
 import { Workspace } from '../../workspaces/workspace.type';
+import { lockNotifier } from '../notifier/load';
 import { refuseIfUsed } from '../rules/changes';
+import { checkDestinations } from '../rules/room';
 import { Channel, channelsOf } from './channel.type';
 
 const MOST_TOPICS = 500;
@@ -62,6 +64,10 @@ export class TopicResolver {
       );
       if (unknown.length > 0) throw badInput(unknown);
       const channelIds = [...new Set(channelNames.flatMap((channel) => ids.get(channel) ?? []))];
+      const [before] = await tx
+        .select()
+        .from(topics)
+        .where(and(eq(topics.workspaceId, workspaceId), eq(topics.name, name)));
       const [row] = await tx
         .insert(topics)
         .values({ workspaceId, id: v7(), name, channelIds })
@@ -73,6 +79,10 @@ export class TopicResolver {
       checkReplacedVersion(`The topic "${name}"`, row, expectedVersion);
       if ((await tx.$count(topics, eq(topics.workspaceId, workspaceId))) > MOST_TOPICS)
         throw limitExceeded(`A workspace has at most ${MOST_TOPICS} topics.`);
+      if (before && channelIds.length > before.channelIds.length) {
+        await lockNotifier(tx, workspaceId);
+        await checkDestinations(tx, workspaceId, null);
+      }
       return row && topicOf(row, all);
     });
   }

@@ -1,7 +1,8 @@
-import { afterCommit } from '@belfry/db';
+import { afterCommit, type Transaction } from '@belfry/db';
 import type { Resolvers } from '../../graphql/resolvers';
 import type { RunsApp } from '../../runs/feature';
 import { ChannelResolver } from './channel.resolver';
+import { lanesOf, type OutboxLane } from './claim';
 import { ContactResolver } from './contact.resolver';
 import { loadDestinations } from './destinations';
 import type { Delivery, DeliveryApp } from './feature';
@@ -20,10 +21,11 @@ export function withDelivery(below: RunsApp): DeliveryApp {
       delivery.wake(tx, [...dropped, ...rows.filter(({ status }) => status === 'PENDING')]);
       return rows;
     },
-    wake: (tx, rows) => afterCommit(tx, () => outbox.kick(rows)),
+    wake: (tx, rows) => kickAfter(tx, lanesOf(rows)),
   };
   const app = { ...below, delivery };
   const outbox = createOutbox(app);
+  const kickAfter = (tx: Transaction, lanes: OutboxLane[]) => afterCommit(tx, () => outbox.kick(lanes));
   return app;
 }
 

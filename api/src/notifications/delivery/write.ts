@@ -5,6 +5,7 @@ import { insertRows } from '../../runs/commit/table-sql';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import { type Content, cleanFacts, compose, PLAIN, printable } from '../messages/render';
 import { chooseText } from '../messages/template';
+import { createPacer } from '../pacer';
 import { RECORD_CONTENT } from '../shapes';
 import { logTails } from './log-tails';
 import { GIVE_UP_AFTER } from './retry';
@@ -75,9 +76,12 @@ function rowOf(record: NewRecord, workspaceId: string, content: Content | undefi
   };
 }
 
+/** Its content is about as long as its message. */
+const bytesOf = ({ message, reason }: RecordRow) => 1000 + 2 * (message?.length ?? 0) + (reason?.length ?? 0);
+
 /** Returns the new rows, and the reminders that were dropped. */
 export async function writeRecords(
-  app: Pick<WorkspacesApp, 'clock' | 'events' | 'workspaces'>,
+  app: Pick<WorkspacesApp, 'clock' | 'events' | 'meter' | 'workspaces'>,
   tx: Transaction,
   workspaceId: string,
   added: NewRecord[],
@@ -91,7 +95,8 @@ export async function writeRecords(
     added.flatMap(({ facts }) => facts ?? []),
   );
 
-  const rows = added.map((record) => {
+  const pacer = createPacer(app.meter, workspaceId, tx);
+  const rows = await pacer.map(added, (record) => {
     const { facts, template, destination } = record;
     const to = typeof destination === 'string' ? undefined : destination;
     if (record.status === 'PENDING' && !(facts && to))
@@ -104,9 +109,11 @@ export async function writeRecords(
     return rowOf({ ...record, reason: record.reason && mask(record.reason) }, workspaceId, content, now);
   });
 
-  if (rows.length > 0) await tx.execute(insertRows(records, rows));
+  await pacer.inChunks(rows, bytesOf, (chunk) => tx.execute(insertRows(records, chunk)));
   // One batch can hold both a reminder and the recovery that withdraws it.
   const dropped = drops.length > 0 ? await dropReminders(tx, workspaceId, drops) : [];
-  await app.events.append(tx, workspaceId, recordEvents([...dropped, ...rows], now));
+  app.meter.charge(workspaceId, { rowsWritten: 2 * (rows.length + dropped.length) });
+  await pacer.pause();
+  app.events.append(tx, workspaceId, recordEvents([...dropped, ...rows], now));
   return { rows, dropped };
 }

@@ -1,5 +1,5 @@
 import { type NotificationType, notificationRules, type RecordStatus, type Transaction } from '@belfry/db';
-import { and, eq } from 'drizzle-orm';
+import { and, eq, gt } from 'drizzle-orm';
 import { type ClassType, Field, FieldResolver, ObjectType, Resolver, Root } from 'type-graphql';
 import { Job } from '../../jobs/job.type';
 import { Run } from '../../runs/run.type';
@@ -10,9 +10,12 @@ import { NotificationStatusEnum, NotificationTypeEnum } from '../delivery/enums'
 import type { DeliveryApp } from '../delivery/feature';
 import { Notification } from '../delivery/notification';
 import { Incident } from '../incidents/incident.type';
+import type { RuleRow } from '../rules/changes';
 import { NotificationRule } from '../rules/rule.type';
 import { type Asked, explanationsOf } from './explanation';
 import { whoWouldBeTold, whyUnreachable } from './reach';
+
+const RULES_IN_PAGE = 500;
 
 @ObjectType({ description: 'What one rule did about a run or incident.' })
 class RuleExplanation {
@@ -41,10 +44,10 @@ class ExpectedNotification {
 function explanationResolver<T>(type: ClassType<T & object>, ask: (root: T) => Asked): ClassType {
   @Resolver(() => type)
   class ExplanationResolver {
-    constructor(private readonly app: Pick<Runtime, 'clock'>) {}
+    constructor(private readonly app: Pick<Runtime, 'clock' | 'meter'>) {}
 
     private readonly batch = (tx: Transaction, asked: readonly Asked[], access: Access) =>
-      explanationsOf(tx, asked, access, this.app.clock.now());
+      explanationsOf(this.app, tx, asked, access);
 
     @FieldResolver(() => Explanation)
     explanation(@Root() root: T, @ParentAccess() access: Access) {
@@ -56,7 +59,7 @@ function explanationResolver<T>(type: ClassType<T & object>, ask: (root: T) => A
 
 @Resolver(() => Job)
 class WhoWouldBeToldResolver {
-  constructor(private readonly app: Pick<DeliveryApp, 'clock' | 'delivery'>) {}
+  constructor(private readonly app: Pick<DeliveryApp, 'clock' | 'delivery' | 'meter'>) {}
 
   private readonly batch = (tx: Transaction, ids: readonly string[], { workspace }: Access) =>
     whoWouldBeTold(this.app, tx, workspace.id, ids);
@@ -69,7 +72,7 @@ class WhoWouldBeToldResolver {
 
 @Resolver(() => NotificationRule)
 class ReachResolver {
-  constructor(private readonly app: Pick<DeliveryApp, 'delivery'>) {}
+  constructor(private readonly app: Pick<DeliveryApp, 'delivery' | 'meter'>) {}
 
   private readonly batch = (tx: Transaction, rules: readonly NotificationRule[], { workspace }: Access) =>
     whyUnreachable(this.app, tx, workspace.id, rules);
@@ -82,19 +85,26 @@ class ReachResolver {
 
 @Resolver(() => Workspace)
 class UnreachableRulesResolver {
-  constructor(private readonly app: Pick<DeliveryApp, 'delivery'>) {}
+  constructor(private readonly app: Pick<DeliveryApp, 'delivery' | 'meter'>) {}
 
   @FieldResolver(() => [NotificationRule], { description: 'The enabled rules none of whose messages can arrive.' })
   rulesThatReachNobody(@ParentAccess() access: Access) {
     const workspaceId = access.workspace.id;
     return access.read(async (tx) => {
-      const rules = await tx
-        .select()
-        .from(notificationRules)
-        .where(and(eq(notificationRules.workspaceId, workspaceId), eq(notificationRules.enabled, true)))
-        .orderBy(notificationRules.name);
-      const reasons = await whyUnreachable(this.app, tx, workspaceId, rules);
-      return rules.filter((_, index) => reasons[index] !== null);
+      const unreachable: RuleRow[] = [];
+      const { name, enabled } = notificationRules;
+      for (let after: string | undefined = ''; after !== undefined; ) {
+        const rules: RuleRow[] = await tx
+          .select()
+          .from(notificationRules)
+          .where(and(eq(notificationRules.workspaceId, workspaceId), eq(enabled, true), gt(name, after)))
+          .orderBy(name)
+          .limit(RULES_IN_PAGE);
+        const reasons = await whyUnreachable(this.app, tx, workspaceId, rules);
+        unreachable.push(...rules.filter((_, index) => reasons[index] !== null));
+        after = rules[RULES_IN_PAGE - 1]?.name;
+      }
+      return unreachable;
     });
   }
 }

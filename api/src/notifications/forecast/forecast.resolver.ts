@@ -17,7 +17,7 @@ class Forecast {
 
 @Resolver(() => Run)
 export class ForecastResolver {
-  constructor(private readonly app: Pick<JobsApp, 'clock' | 'jobs'>) {}
+  constructor(private readonly app: Pick<JobsApp, 'clock' | 'jobs' | 'meter'>) {}
 
   private readonly ofRuns = async (tx: Transaction, runs: readonly Run[], { workspace }: Access) => {
     // Not awaited, so that the transaction gives its connection back before another is waited for.

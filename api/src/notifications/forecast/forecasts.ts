@@ -1,9 +1,11 @@
-import { amongIds, jobs, runs, type Transaction, tasks } from '@belfry/db';
-import { and, eq, isNull, sql } from 'drizzle-orm';
+import { amongIds, epochMs, jobs, runs, type Transaction, tasks } from '@belfry/db';
+import { and, eq, isNull, notInArray, sql } from 'drizzle-orm';
 import type { JobsApp } from '../../jobs/feature';
 import { LATEST, latestRunId, onlyRegular } from '../../runs/health';
+import { groupBy } from '../../runtime/by-key';
 import { loadDependencies } from '../notifier/load';
-import { type ForecastJob, predictor, type TaskProgress, type UnfinishedRun } from './predict';
+import { createPacer } from '../pacer';
+import { type ForecastJob, predictor, type TaskProgress, TO_COME, type UnfinishedRun } from './predict';
 
 const RUNS_NEEDED = 3;
 const RUNS_USED = 10;
@@ -22,13 +24,14 @@ async function historyOf(tx: Transaction, workspaceId: string, jobIds: string[])
     jobId: string;
     successes: number;
     needsRun: boolean | null;
-    medians: [string, number][] | null;
+    /** JSON, as it can be long. */
+    medians: string | null;
   }>(sql`
     select job as "jobId", cardinality(good.ids) as successes, (
         select state <> 'SUCCESS' from runs
         where workspace_id = ${workspaceId} and id = ${latestRunId(workspaceId, sql`job`, LATEST.run)}
       ) as "needsRun", (
-        select json_agg(json_build_array(name, median)) from (
+        select json_agg(json_build_array(name, median))::text from (
           select name, percentile_cont(0.5) within group (order by coalesce(date_part('epoch', ended_at - started_at), 0) * 1000) as median
           from tasks where workspace_id = ${workspaceId} and run_id = any(good.ids) group by name) each_task
       ) as medians
@@ -59,15 +62,20 @@ function unfinishedRuns(tx: Transaction, workspaceId: string, jobIds: string[], 
     .orderBy(id);
 }
 
+/** By run, the JSON of its tasks that have started. It can be long, so it is parsed a run at a time. */
 async function progressOf(tx: Transaction, workspaceId: string, runIds: string[]) {
+  const progress = sql`json_build_object('state', state, 'startedAt', ${epochMs('attempt_started_at')})`;
   const rows = await tx
-    .select({ runId: tasks.runId, name: tasks.name, state: tasks.state, startedAt: tasks.attemptStartedAt })
+    .select({ runId: tasks.runId, json: sql<string>`json_agg(json_build_array(name, ${progress}))::text` })
     .from(tasks)
-    .where(and(eq(tasks.workspaceId, workspaceId), amongIds(tasks.runId, runIds)));
-  const byRun = new Map(runIds.map((id) => [id, new Map<string, TaskProgress>()]));
-  for (const row of rows) byRun.get(row.runId)?.set(row.name, row);
-  return byRun;
+    .where(
+      and(eq(tasks.workspaceId, workspaceId), amongIds(tasks.runId, runIds), notInArray(tasks.state, [...TO_COME])),
+    )
+    .groupBy(tasks.runId);
+  return new Map(rows.map(({ runId, json }) => [runId, json]));
 }
+
+const mapOf = <T>(json: string | null | undefined) => new Map<string, T>(JSON.parse(json ?? '[]'));
 
 const CAVEATS: Record<string, string> = {
   BLOCKED: 'If it is released now.',
@@ -108,37 +116,37 @@ export async function readForecastData(
 
 /** The forecasts of the runs that are unfinished. It may need a connection of its own, for definitions. */
 export async function forecastsOf(
-  app: Pick<JobsApp, 'clock' | 'jobs'>,
+  app: Pick<JobsApp, 'clock' | 'jobs' | 'meter'>,
   read: Awaited<ReturnType<typeof readForecastData>>,
 ) {
   const { workspaceId, jobRows, history, unfinished, progress } = read;
-  const definitionOf = async (id: string) => (await app.jobs.version(workspaceId, id)).definition;
+  const pacer = createPacer(app.meter, workspaceId);
+  const definitionIds = new Set([...unfinished, ...jobRows].map(({ definitionId }) => definitionId));
+  const versions = await Promise.all(
+    [...definitionIds].map(async (id) => [id, await app.jobs.version(workspaceId, id)] as const),
+  );
+  const definitions = new Map(versions.map(([id, { definition }]) => [id, definition]));
 
-  const inProgress = await Promise.all(
-    unfinished.map(async (run) => {
-      const { tasks } = await definitionOf(run.definitionId);
-      const facts = { begun: run.startedAt !== null, waitsForUpstream: run.waitsFor === 'upstream' };
-      return { ...run, ...facts, tasks, progress: progress.get(run.id) ?? new Map() } satisfies UnfinishedRun;
-    }),
-  );
-  const forecastJobs = await Promise.all(
-    jobRows.map(async ({ id, name, definitionId }) => {
-      const { after, tasks, overlap } = await definitionOf(definitionId);
-      const { successes = 0, medians, needsRun } = history.get(id) ?? {};
-      const typical = successes >= RUNS_NEEDED ? new Map(medians) : null;
-      const own = inProgress.filter((run) => run.jobId === id && run.regular);
-      return {
-        id,
-        needsRun: needsRun ?? true,
-        name,
-        after,
-        tasks,
-        queues: overlap === 'queue',
-        typical,
-        unfinished: own,
-      } satisfies ForecastJob & { id: string; needsRun: boolean };
-    }),
-  );
+  const inProgress = await pacer.map(unfinished, (run) => {
+    const tasks = definitions.get(run.definitionId)?.tasks ?? [];
+    const facts = { begun: run.startedAt !== null, waitsForUpstream: run.waitsFor === 'upstream' };
+    return { ...run, ...facts, tasks, progress: mapOf<TaskProgress>(progress.get(run.id)) } satisfies UnfinishedRun;
+  });
+  const runsOf = groupBy(inProgress, ({ jobId }) => jobId);
+  const forecastJobs = await pacer.map(jobRows, ({ id, name, definitionId }) => {
+    const { after = [], tasks = [], overlap } = definitions.get(definitionId) ?? {};
+    const { successes = 0, medians, needsRun } = history.get(id) ?? {};
+    return {
+      id,
+      needsRun: needsRun ?? true,
+      name,
+      after,
+      tasks,
+      queues: overlap === 'queue',
+      typical: successes >= RUNS_NEEDED ? mapOf<number>(medians) : null,
+      unfinished: runsOf.get(id)?.filter(({ regular }) => regular) ?? [],
+    } satisfies ForecastJob & { id: string; needsRun: boolean };
+  });
   const needsRun = new Set(forecastJobs.filter((job) => job.needsRun).map(({ name }) => name));
   const finish = predictor(new Map(forecastJobs.map((job) => [job.name, job])), needsRun, app.clock.now());
   const jobsById = new Map(forecastJobs.map((job) => [job.id, job]));
@@ -147,6 +155,7 @@ export async function forecastsOf(
   for (const run of inProgress) {
     const job = jobsById.get(run.jobId);
     if (!job || run.state === 'CANCELLING') continue;
+    await pacer.pause();
     const prediction = finish(job, run);
     forecasts.set(
       run.id,

@@ -31,7 +31,7 @@ export interface ForecastJob {
 
 export type Prediction = { finishAt: number } | { lacksHistory: string };
 
-const TO_COME: readonly TaskState[] = ['PENDING', 'QUEUED', 'RETRY_WAIT'];
+export const TO_COME: readonly TaskState[] = ['PENDING', 'QUEUED', 'RETRY_WAIT'];
 
 /** The end of the longest path through what is left, if nothing starts before `from`. */
 function criticalPath(

@@ -1,4 +1,4 @@
-import { incidents, type NotificationType } from '@belfry/db';
+import { incidents, type NotificationType, type Transaction } from '@belfry/db';
 import { and, desc, eq, isNotNull, isNull, lt } from 'drizzle-orm';
 import { Arg, Args, FieldResolver, ID, Mutation, Resolver, Root } from 'type-graphql';
 import { PageArgs, paged } from '../../graphql/paging';
@@ -21,7 +21,12 @@ import { change, type NotifierTransaction } from '../notifier/locked';
 import { checkActionNames, type RuleRow, ruleAndJob } from '../rules/changes';
 import { NotificationRule } from '../rules/rule.type';
 import { ActionStatus, Incident, IncidentConnection, IncidentEntry } from './incident.type';
-import { alertStatesByJob, entriesByIncident, findIncident, rulesById, statusesOf } from './queries';
+import { alertStatesOf, entriesByIncident, findIncident, ruleOnJob, rulesById, statusesOf } from './queries';
+
+const alertStatesBatch =
+  (app: DeliveryApp) =>
+  (tx: Transaction, keys: readonly string[], { workspace }: Access) =>
+    alertStatesOf(app.meter, tx, workspace.id, keys);
 
 type AcknowledgeRequest = Pick<Acknowledgement, 'subject' | 'by'> & {
   actions?: string[] | null;
@@ -90,7 +95,11 @@ export class IncidentListResolver {
 
 @Resolver(() => Incident)
 export class IncidentResolver {
-  constructor(private readonly app: DeliveryApp) {}
+  private readonly alertStates;
+
+  constructor(private readonly app: DeliveryApp) {
+    this.alertStates = alertStatesBatch(app);
+  }
 
   @FieldResolver(() => Job)
   job(@Root() incident: Incident, @ParentAccess() access: Access) {
@@ -117,7 +126,7 @@ export class IncidentResolver {
     if (incident.closedAt !== null) return [];
     const [rule, alertStates] = await Promise.all([
       this.rule(incident, access),
-      access.loader(alertStatesByJob).load(incident.jobId),
+      access.loader(this.alertStates).load(ruleOnJob(incident.ruleId, incident.jobId)),
     ]);
     const alertState = alertStates.find((one) => one.incident?.id === incident.id);
     return rule ? statusesOf(rule, alertState, this.app.clock.now()) : [];
@@ -160,7 +169,11 @@ export class IncidentResolver {
 
 @Resolver(() => NotificationRule)
 export class ActionStatusResolver {
-  constructor(private readonly app: DeliveryApp) {}
+  private readonly alertStates;
+
+  constructor(private readonly app: DeliveryApp) {
+    this.alertStates = alertStatesBatch(app);
+  }
 
   @FieldResolver(() => [ActionStatus])
   async actionStatuses(
@@ -172,7 +185,7 @@ export class ActionStatusResolver {
     if (!job) throw notFound('job', name);
     return statusesOf(
       rule,
-      mainAlertState(await access.loader(alertStatesByJob).load(job.id), rule.id),
+      mainAlertState(await access.loader(this.alertStates).load(ruleOnJob(rule.id, job.id)), rule.id),
       this.app.clock.now(),
     );
   }

@@ -8,11 +8,10 @@ import { recordChange } from '../../workspaces/changes/changes';
 import { can } from '../channels/catalogue';
 import { NotificationTypeEnum } from '../delivery/enums';
 import type { DeliveryApp } from '../delivery/feature';
-import { loadAlertStates } from '../notifier/load';
 import { lock } from '../notifier/locked';
 import { acknowledgeActions } from './incident.resolver';
 import { badLink, readLink } from './link';
-import { findIncident, rulesById, statusesOf } from './queries';
+import { alertStatesOf, findIncident, ruleOnJob, rulesById, statusesOf } from './queries';
 
 @ObjectType({ description: 'What the holder of an acknowledge link may know: no more than their message said.' })
 class LinkedIncident {
@@ -111,11 +110,11 @@ export class LinkResolver {
     if (!record || !incident) throw gone();
     const role = record.userId ? await roleOfRecipient(this.app, tx, workspace.id, record.userId) : 'OPERATOR';
     if (!role) throw forbidden('The recipient of this link is not a member of its workspace any more.');
-    const [[rule], alertStates] = await Promise.all([
+    const [[rule], [alertStates]] = await Promise.all([
       rulesById(tx, [incident.ruleId], { workspace }),
-      loadAlertStates(tx, workspace.id, [incident.jobId]),
+      alertStatesOf(this.app.meter, tx, workspace.id, [ruleOnJob(incident.ruleId, incident.jobId)]),
     ]);
-    const alertState = alertStates.get(incident.jobId)?.find((one) => one.incident?.id === incident.id);
+    const alertState = alertStates?.find((one) => one.incident?.id === incident.id);
     const statuses = rule ? statusesOf(rule, alertState, this.app.clock.now()) : [];
     const status = statuses.find(({ action }) => action === record.actionName) ?? statuses[0];
     const view: LinkedIncident = {

@@ -1,13 +1,15 @@
 import { amongIds, epochMs, incidents, notificationRules, type Transaction } from '@belfry/db';
 import { and, eq, sql } from 'drizzle-orm';
 import { isId } from '../../graphql/input';
-import { groupsInOrder, inOrder } from '../../runtime/by-key';
+import { groupBy, groupsInOrder, inOrder } from '../../runtime/by-key';
+import type { Meter } from '../../runtime/meter/meter';
 import type { Access } from '../../workspaces/access/access';
 import { can } from '../channels/catalogue';
 import { type AlertState, ackOf, ackStateOf, routeStateOf } from '../decide/alert-state';
 import { mainRoute } from '../decide/routes';
 import type { Rule } from '../decide/types';
-import { loadAlertStates } from '../notifier/load';
+import { alertStatesReader } from '../notifier/by-job';
+import { createPacer } from '../pacer';
 import type { ActionStatus, IncidentEntry } from './incident.type';
 
 const ENTRIES_SHOWN = 200;
@@ -38,9 +40,26 @@ export async function rulesById(tx: Transaction, ids: readonly string[], { works
   return inOrder(ids, rows, (rule) => rule.id);
 }
 
-export async function alertStatesByJob(tx: Transaction, jobIds: readonly string[], { workspace }: Access) {
-  const byJob = await loadAlertStates(tx, workspace.id, jobIds);
-  return jobIds.map((id) => byJob.get(id) ?? []);
+/** What `alertStatesOf` is asked by. */
+export const ruleOnJob = (ruleId: string, jobId: string) => `${ruleId} ${jobId}`;
+
+/** For each `ruleOnJob`, its alert states, with only those announcements that `statusesOf` reads. */
+export async function alertStatesOf(meter: Meter, tx: Transaction, workspaceId: string, keys: readonly string[]) {
+  const pacer = createPacer(meter, workspaceId, tx);
+  const asked = groupBy(keys, (key) => key.split(' ')[1] ?? '');
+  const ruleIds = keys.map((key) => key.split(' ')[0] ?? '');
+  const reader = alertStatesReader(tx, pacer, workspaceId, asked.keys(), ruleIds);
+  const found: AlertState[][] = keys.map(() => []);
+  const byKey = new Map(keys.map((key, index) => [key, found[index]]));
+  for (const jobId of asked.keys())
+    await pacer.map(await reader.take(jobId), ({ incident, ...alertState }) => {
+      const announcements =
+        incident?.announcements.filter(({ destination }) => can(destination.medium, 'archivesFailures')) ?? [];
+      byKey
+        .get(ruleOnJob(alertState.ruleId, jobId))
+        ?.push({ ...alertState, incident: incident && { ...incident, announcements } });
+    });
+  return found;
 }
 
 /** Oldest first. Of a long timeline, its opening and its latest lines. */

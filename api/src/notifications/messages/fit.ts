@@ -1,3 +1,5 @@
+import { groupBy } from '../../runtime/by-key';
+
 /** A piece of a message. A string is the message's own wording, and is sent as it is. */
 export type Part =
   | string
@@ -46,27 +48,30 @@ export function greatest(most: number, fits: (n: number) => boolean): number {
   return low;
 }
 
+type Lengths = [values: number, wording: number, whole: number];
+
 /** Joins the parts within the format's limit. The longest values give way first, then the wording, then the rest. */
 export function fit(parts: Part[], format: Format): string {
   const { limit, size = (text) => text.length, escape: escaped = (value) => value } = format;
-  const join = (values: number, wording: number, whole: number) =>
-    parts
-      .map((part) => {
-        if (typeof part === 'string') return clip(part, wording);
-        const value = part.keep === 'whole' ? clip(part.value, whole) : clip(part.value, values, part.keep);
-        return part.link && !format.escapesLinks ? value : escaped(value);
-      })
-      .join('');
+  const textOf = (part: Part, [values, wording, whole]: Lengths) => {
+    if (typeof part === 'string') return clip(part, wording);
+    const value = part.keep === 'whole' ? clip(part.value, whole) : clip(part.value, values, part.keep);
+    return part.link && !format.escapesLinks ? value : escaped(value);
+  };
+  // A custom text can repeat one long value a thousand times, so a part is cut and measured once however often it comes.
+  const repeats = [...groupBy(parts, (part) => part)];
+  const fits = (lengths: Lengths) =>
+    repeats.reduce((sum, [part, { length }]) => sum + length * size(textOf(part, lengths)), 0) <= limit;
   const stages = [
-    (n: number) => join(n, limit + 1, limit + 1),
-    (n: number) => join(0, n, limit + 1),
-    (n: number) => join(0, 0, n),
+    (n: number): Lengths => [n, limit + 1, limit + 1],
+    (n: number): Lengths => [0, n, limit + 1],
+    (n: number): Lengths => [0, 0, n],
   ];
   for (const stage of stages) {
-    const longest = stage(limit + 1);
-    if (size(longest) <= limit) return longest;
-    const n = greatest(limit, (length) => size(stage(length)) <= limit);
-    if (n >= 0) return stage(n);
+    const n = fits(stage(limit + 1)) ? limit + 1 : greatest(limit, (length) => fits(stage(length)));
+    if (n < 0) continue;
+    const texts = new Map(repeats.map(([part]) => [part, textOf(part, stage(n))]));
+    return parts.map((part) => texts.get(part)).join('');
   }
   return '';
 }

@@ -65,14 +65,23 @@ function defaultParts(facts: Facts, style?: 'brief' | 'spoken'): Part[] {
   return lines.flatMap((line) => (line ? [between, ...line] : [])).slice(1);
 }
 
-const customParts = (text: string, facts: Facts): Part[] =>
-  text.split(VARIABLE).map((piece, at) => {
+function variablePart(name: string, facts: Facts): Part {
+  const value = VARIABLES.get(name)?.(facts) ?? '';
+  if (name.endsWith('_url')) return link(value);
+  return NEVER_CUT.has(name) ? whole(value) : start(value);
+}
+
+/** A variable that is repeated is the same part each time. */
+function customParts(text: string, facts: Facts): Part[] {
+  const variables = new Map<string, Part>();
+  return text.split(VARIABLE).map((piece, at) => {
     if (at % 2 === 0) return printable(piece);
     const name = piece.trim();
-    const value = VARIABLES.get(name)?.(facts) ?? '';
-    if (name.endsWith('_url')) return link(value);
-    return NEVER_CUT.has(name) ? whole(value) : start(value);
+    const part = variables.get(name) ?? variablePart(name, facts);
+    variables.set(name, part);
+    return part;
   });
+}
 
 export const compose = ({ facts, text }: Content): Message => ({
   subject: clip(`[${facts.workspace}] ${facts.job} ${facts.happened}`.replaceAll('\n', ' '), 250),

@@ -4,6 +4,7 @@ import { isHeldAt } from '../../engine/results';
 import type { LoggedEvent } from '../../events/types';
 import type { JobsApp } from '../../jobs/feature';
 import type { RunOccurrence } from '../decide/types';
+import { createPacer } from '../pacer';
 
 type RunEvent = LoggedEvent<'run'>;
 type ChildRunFacts = Pick<RunOccurrence, 'failsParent' | 'origin'>;
@@ -60,36 +61,38 @@ async function originsOf(tx: Transaction, workspaceId: string, failed: { runId: 
 
 /** How the failures among these events bear on parents and children. Costs nothing where there are none. */
 export async function childRunFactsOf(
-  app: Pick<JobsApp, 'jobs'>,
+  app: Pick<JobsApp, 'jobs' | 'meter'>,
   tx: Transaction,
   workspaceId: string,
   events: RunEvent[],
 ) {
-  const failures = events.flatMap((event) =>
-    event.data.notices.flatMap((notice) => (notice.type === 'failed' ? { event, run: event.data.run, notice } : [])),
-  );
-  const versions = await Promise.all(failures.map(({ run }) => app.jobs.version(workspaceId, run.definitionId)));
-  const ofJobTasks = failures.flatMap(({ run, notice: { task, origin } }, index) =>
-    task !== null &&
-    !origin &&
-    versions[index]?.definition.tasks.some(({ name, kind }) => name === task && kind === 'job')
-      ? { runId: run.id, task }
-      : [],
-  );
-  // A child that blocks on its failure does not fail its parent, which keeps waiting.
-  const children = failures.filter(
-    ({ event, run, notice }) => run.parentRunId !== null && !isHeldAt(event.data.notices, notice.task),
-  );
+  const failed = events.filter(({ data }) => data.notices.some(({ type }) => type === 'failed'));
+  const pacer = createPacer(app.meter, workspaceId, tx);
+  const ofJobTasks: { runId: string; task: string }[] = [];
+  const children = new Set<RunEvent>();
+  const versions = await Promise.all(failed.map(({ data }) => app.jobs.version(workspaceId, data.run.definitionId)));
+  for (const [index, event] of failed.entries()) {
+    const { run, notices } = event.data;
+    await pacer.pause();
+    const jobTasks = new Set(
+      versions[index]?.definition.tasks.filter(({ kind }) => kind === 'job').map(({ name }) => name),
+    );
+    await pacer.map(notices, (notice) => {
+      if (notice.type !== 'failed') return;
+      const { task, origin } = notice;
+      if (task !== null && !origin && jobTasks.has(task)) ofJobTasks.push({ runId: run.id, task });
+      // A child that blocks on its failure does not fail its parent, which keeps waiting.
+      if (run.parentRunId !== null && !children.has(event) && !isHeldAt(notices, task)) children.add(event);
+    });
+  }
   const [failing, origins] = await Promise.all([
-    failingTheirParents(
-      app,
-      tx,
-      workspaceId,
-      children.map(({ event }) => event),
-    ),
+    failingTheirParents(app, tx, workspaceId, [...children]),
     originsOf(tx, workspaceId, ofJobTasks),
   ]);
   return new Map<RunEvent, ChildRunFacts>(
-    failures.map(({ event, run }) => [event, { failsParent: failing.has(run.id), origin: origins.get(run.id) }]),
+    failed.map((event) => [
+      event,
+      { failsParent: failing.has(event.data.run.id), origin: origins.get(event.data.run.id) },
+    ]),
   );
 }

@@ -1,16 +1,21 @@
-import { amongIds, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
-import { and, eq, isNotNull, isNull, lte, type SQL, sql } from 'drizzle-orm';
+import { amongIds, jobs, notificationRules, notifiers, runs, type Transaction } from '@belfry/db';
+import { and, eq, isNotNull, isNull, lte, min, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
+import { liveJobsOf } from '../../jobs/queries';
 import { selectRows } from '../../runs/commit/table-sql';
 import { LATEST, latestRunId } from '../../runs/health';
 import { type DeadlineRuns, deadlinesOf, mergeLate, missedDeadline } from '../decide/deadline';
-import { ruleCovers } from '../decide/rule';
+import { coveringRules } from '../decide/rule';
+import { inCausalOrder } from '../decide/snapshot';
 import type { DeliveryApp } from '../delivery/feature';
-import { forEachWorkspace, nextTick } from './each-workspace';
-import { jobsWhere, lockNotifier, runFactColumns } from './load';
-import { notify } from './notify';
+import { createPacer, type Pacer } from '../pacer';
+import { type Piece, serveWhatIsDue, type WorkspaceLoop } from './each-workspace';
+import { jobsWhere, jobZone, loadDependencies, lockNotifier, runFactColumns, type WatchedJob } from './load';
+import { notifySome } from './notify';
 
 export const DEADLINES = 'deadlines';
+
+const JOBS_IN_PIECE = 500;
 
 async function deadlineRunsOf(
   tx: Transaction,
@@ -44,68 +49,135 @@ async function deadlineRunsOf(
   });
 }
 
-async function checkWorkspace(app: DeliveryApp, tx: Transaction, workspaceId: string, now: number) {
-  await lockNotifier(tx, workspaceId);
-  const rules = await tx
-    .select()
+const dueRules = (tx: Transaction, workspaceId: string, at: number) => {
+  const { id, jobId, dueBy, checkedAt } = notificationRules;
+  return tx
+    .select({ id, jobId, dueBy, checkedAt })
     .from(notificationRules)
-    .where(and(eq(notificationRules.workspaceId, workspaceId), lte(notificationRules.checkAt, now)));
-  if (rules.length === 0) return {};
-  const named = rules.flatMap(({ jobId }) => jobId ?? []);
-  const covered = await jobsWhere(
-    tx,
-    workspaceId,
-    and(isNull(jobs.deletedAt), named.length === rules.length ? amongIds(jobs.id, named) : undefined),
-  );
+    .where(and(eq(notificationRules.workspaceId, workspaceId), lte(notificationRules.checkAt, at)));
+};
 
-  const checks = rules.map((rule) => {
-    const own = covered.filter((job) => ruleCovers(rule, job.id));
-    const zones = [...new Set(own.map(({ timezone }) => timezone))].map(
-      (zone) => [zone, deadlinesOf(rule.dueBy ?? '', zone)] as const,
-    );
-    const latest = new Map(zones.map(([zone, deadlines]) => [zone, deadlines.latest(now) ?? 0]));
-    const passed = own
-      .map((job) => ({ rule, job, deadline: latest.get(job.timezone) ?? 0 }))
-      .filter(({ deadline }) => deadline > (rule.checkedAt ?? now));
-    return {
-      id: rule.id,
-      passed,
-      checkAt: Math.min(now + DAY, ...zones.map(([, deadlines]) => deadlines.next(now) ?? Infinity)),
-    };
-  });
-  const marks = checks.map(({ id, checkAt }) => ({ id, checkAt, checkedAt: now }));
-  await tx.execute(sql`
-    update notification_rules rule set check_at = mark.check_at, checked_at = mark.checked_at
-    from (${selectRows(notificationRules, marks)}) mark where rule.workspace_id = ${workspaceId} and rule.id = mark.id`);
+type DueRule = Awaited<ReturnType<typeof dueRules>>[number];
 
-  const passed = checks.flatMap((check) => check.passed);
-  if (passed.length === 0) return {};
-  const deadlineRuns = await deadlineRunsOf(
-    tx,
-    workspaceId,
-    passed.map(({ job, deadline }) => ({ jobId: job.id, deadline })),
-  );
-  const items = passed.flatMap(({ rule, job, deadline }, index) => {
-    const own = deadlineRuns[index];
-    const late = own && missedDeadline(rule, job, deadline, own);
-    return late ? [{ jobId: job.id, occurrence: late }] : [];
-  });
-  if (items.length > 0) await notify(app, tx, workspaceId, mergeLate(items));
-  return {};
+/** The deadlines on either side of `at`, each worked out once. `passed` is null if the rule has checked that one. */
+function deadlinesAround(at: number) {
+  const known = new Map<string, { latest: number; next: number }>();
+  return ({ dueBy, checkedAt }: DueRule, zone: string) => {
+    const key = `${dueBy} ${zone}`;
+    const deadlines = () => deadlinesOf(dueBy ?? '', zone);
+    const around = known.get(key) ?? { latest: deadlines().latest(at) ?? 0, next: deadlines().next(at) ?? Infinity };
+    known.set(key, around);
+    return { passed: around.latest > (checkedAt ?? at) ? around.latest : null, next: around.next };
+  };
 }
 
-export async function checkDeadlines(app: DeliveryApp, now: number): Promise<number | null> {
-  const earliest = (condition: SQL) =>
+/** The rules' next checks, and the jobs that may have passed a deadline. */
+async function outlookOf(tx: Transaction, pacer: Pacer, workspaceId: string, rules: DueRule[], at: number) {
+  const named = rules.flatMap(({ jobId }) => jobId ?? []);
+  const covered = await tx
+    .select({ jobId: jobs.id, zone: jobZone })
+    .from(jobs)
+    .where(and(liveJobsOf(workspaceId), named.length === rules.length ? amongIds(jobs.id, named) : undefined));
+  const zoneOf = new Map(covered.map(({ jobId, zone }) => [jobId, zone]));
+  const allZones = [...new Set(zoneOf.values())];
+  const around = deadlinesAround(at);
+  /** Zones, and the ids of single jobs. */
+  const passedIn = new Set<string>();
+  const marks: { id: string; checkAt: number; checkedAt: number }[] = [];
+  for (const rule of rules) {
+    const zones = rule.jobId === null ? allZones : [zoneOf.get(rule.jobId) ?? []].flat();
+    const nexts = await pacer.map(zones, (zone) => {
+      const { passed, next } = around(rule, zone);
+      if (passed !== null) passedIn.add(rule.jobId ?? zone);
+      return next;
+    });
+    marks.push({ id: rule.id, checkAt: Math.min(at + DAY, ...nexts), checkedAt: at });
+  }
+  return { marks, passed: covered.filter(({ jobId, zone }) => passedIn.has(jobId) || passedIn.has(zone)) };
+}
+
+/** The deadlines that the jobs have passed, for as many of the jobs as it takes to find `most`. */
+function* passedBy(candidates: (WatchedJob | undefined)[], rules: DueRule[], at: number, most: number) {
+  const rulesOf = coveringRules(rules);
+  const around = deadlinesAround(at);
+  const passed: { rule: DueRule; job: WatchedJob; deadline: number }[] = [];
+  let checked = 0;
+  for (const job of candidates) {
+    if (passed.length >= most) break;
+    checked++;
+    if (!job) continue;
+    for (const rule of rulesOf(job.id)) {
+      const deadline = around(rule, job.timezone).passed;
+      if (deadline !== null) passed.push({ rule, job, deadline });
+      yield;
+    }
+  }
+  return { passed, checked };
+}
+
+function checkJobs(app: DeliveryApp, workspaceId: string, now: number): Piece {
+  const own = eq(notifiers.workspaceId, workspaceId);
+
+  /** Checks the first few of the jobs, and returns the others. */
+  async function checkSome(tx: Transaction, jobIds: string[], rules: DueRule[], at: number, most: number) {
+    const pacer = createPacer(app.meter, workspaceId, tx);
+    const page = jobIds.slice(0, JOBS_IN_PIECE);
+    const found = await jobsWhere(tx, workspaceId, and(isNull(jobs.deletedAt), amongIds(jobs.id, page)));
+    const byId = new Map(found.map((job) => [job.id, job]));
+    const { passed, checked } = await pacer.run(
+      passedBy(
+        page.map((id) => byId.get(id)),
+        rules,
+        at,
+        most,
+      ),
+    );
+    const asked = passed.map(({ job, deadline }) => ({ jobId: job.id, deadline }));
+    const deadlineRuns = await deadlineRunsOf(tx, workspaceId, asked);
+    const missed = await pacer.map(passed.entries(), ([index, { rule, job, deadline }]) => {
+      const runs = deadlineRuns[index];
+      const late = runs && missedDeadline(rule, job, deadline, runs);
+      return late ? [{ jobId: job.id, occurrence: late }] : [];
+    });
+    const items = mergeLate(missed.flat()).map((item, index, all) => ({
+      ...item,
+      joined: all[index - 1]?.jobId === item.jobId,
+    }));
+    const { left } = items.length > 0 ? await notifySome(app, tx, workspaceId, items) : { left: [] };
+    return [...new Set(left.map(({ jobId }) => jobId)), ...jobIds.slice(checked)];
+  }
+
+  return async function piece(tx, most) {
+    await lockNotifier(tx, workspaceId);
+    const pacer = createPacer(app.meter, workspaceId, tx);
+    const [begun] = await tx.select().from(notifiers).where(own);
+    const at = begun?.checkingAt ?? now;
+    const rules = await dueRules(tx, workspaceId, at);
+    const outlook = begun?.uncheckedJobs ? undefined : await outlookOf(tx, pacer, workspaceId, rules, at);
+    const toCheck = outlook?.passed.length
+      ? inCausalOrder(await loadDependencies(tx, workspaceId), outlook.passed).map(({ jobId }) => jobId)
+      : (begun?.uncheckedJobs ?? []);
+    const left = toCheck.length > 0 ? await checkSome(tx, toCheck, rules, at, most) : [];
+    if (left.length > 0) {
+      await tx.update(notifiers).set({ checkingAt: at, uncheckedJobs: left }).where(own);
+      return { rest: piece };
+    }
+    const { marks } = outlook ?? (await outlookOf(tx, pacer, workspaceId, rules, at));
+    await tx.execute(sql`
+      update notification_rules rule set check_at = mark.check_at, checked_at = mark.checked_at
+      from (${selectRows(notificationRules, marks)}) mark where rule.workspace_id = ${workspaceId} and rule.id = mark.id`);
+    if (!outlook) await tx.update(notifiers).set({ checkingAt: null, uncheckedJobs: null }).where(own);
+    return {};
+  };
+}
+
+export function checkDeadlines(app: DeliveryApp, loop: WorkspaceLoop, now: number) {
+  const { workspaceId, checkAt } = notificationRules;
+  const firstChecks = () =>
     app.database.db
-      .select({ workspaceId: notificationRules.workspaceId, checkAt: notificationRules.checkAt })
+      .select({ workspaceId, at: min(checkAt) })
       .from(notificationRules)
-      .where(condition)
-      .orderBy(notificationRules.checkAt);
-  const due = await earliest(lte(notificationRules.checkAt, now));
-  const workspaceIds = due.map(({ workspaceId }) => workspaceId);
-  const { failed } = await forEachWorkspace(app, 'checking deadlines', workspaceIds, (tx, id) =>
-    checkWorkspace(app, tx, id, now),
-  );
-  const [next] = await earliest(isNotNull(notificationRules.checkAt)).limit(1);
-  return nextTick(app, next?.checkAt, failed);
+      .where(isNotNull(checkAt))
+      .groupBy(workspaceId);
+  return serveWhatIsDue(app, loop, now, firstChecks, (id) => checkJobs(app, id, now));
 }

@@ -1,17 +1,18 @@
 import { afterCommit, alertStates, amongIds, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
-import { and, eq, isNotNull, sql } from 'drizzle-orm';
+import { and, eq, gt, sql } from 'drizzle-orm';
 import type { Notice } from '../../engine/types';
 import type { LoggedEvent } from '../../events/types';
 import type { JobsApp } from '../../jobs/feature';
 import { wasPassedOver } from '../../runs/admission/admission';
-import type { JobOccurrence, RunOccurrence } from '../decide/types';
+import type { RunOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import { clip } from '../messages/fit';
 import { printable } from '../messages/render';
+import { createPacer } from '../pacer';
 import { childRunFactsOf } from './child-runs';
 import { DEADLINES } from './deadlines';
 import { lockNotifier } from './load';
-import { notify } from './notify';
+import { type Item, notifySome } from './notify';
 
 type RunEvent = LoggedEvent<'run'>;
 
@@ -46,7 +47,12 @@ function tidy(notice: Notice): Notice {
 }
 
 /** Turns run events into occurrences, adding who started each run and how it bears on a parent run. */
-async function occurrencesOf(app: Pick<JobsApp, 'jobs'>, tx: Transaction, workspaceId: string, events: RunEvent[]) {
+async function occurrencesOf(
+  app: Pick<JobsApp, 'jobs' | 'meter'>,
+  tx: Transaction,
+  workspaceId: string,
+  events: RunEvent[],
+) {
   if (events.length === 0) return new Map<LoggedEvent, RunOccurrence>();
   const [starters, childRunFacts] = await Promise.all([
     tx
@@ -64,60 +70,61 @@ async function occurrencesOf(app: Pick<JobsApp, 'jobs'>, tx: Transaction, worksp
     childRunFactsOf(app, tx, workspaceId, events),
   ]);
   const startedBy = new Map(starters.map((run) => [run.id, run.startedBy]));
-  return new Map<LoggedEvent, RunOccurrence>(
-    events.map((event) => {
-      const { id, trigger, state, reason, scheduledFor, countsUntil, backfillId, createdAt } = event.data.run;
-      const run = {
-        id,
-        trigger,
-        state,
-        reason: reason && short(reason),
-        scheduledFor,
-        countsUntil,
-        backfillId,
-        createdAt,
-        startedBy: startedBy.get(id),
-      };
-      return [
-        event,
-        {
-          type: 'run',
-          run,
-          notices: event.data.notices.map(tidy),
-          passedOver: wasPassedOver(event.data.run),
-          ...childRunFacts.get(event),
-        },
-      ];
-    }),
-  );
+  const pacer = createPacer(app.meter, workspaceId, tx);
+  const occurrences = new Map<LoggedEvent, RunOccurrence>();
+  for (const event of events) {
+    const { id, trigger, state, reason, scheduledFor, countsUntil, backfillId, createdAt } = event.data.run;
+    const run = {
+      id,
+      trigger,
+      state,
+      reason: reason && short(reason),
+      scheduledFor,
+      countsUntil,
+      backfillId,
+      createdAt,
+      startedBy: startedBy.get(id),
+    };
+    occurrences.set(event, {
+      type: 'run',
+      run,
+      notices: await pacer.map(event.data.notices, tidy),
+      passedOver: wasPassedOver(event.data.run),
+      ...childRunFacts.get(event),
+    });
+  }
+  return occurrences;
 }
 
-function itemsOfJobEvent({ data: { jobId, change, script, owner, by } }: LoggedEvent<'job'>): JobOccurrence[] {
-  const items: JobOccurrence[] = [{ jobId, occurrence: { type: 'job', change, script, owner, by } }];
+function itemsOfJobEvent({ data: { jobId, change, script, owner, by } }: LoggedEvent<'job'>): Item[] {
+  const items: Item[] = [{ jobId, occurrence: { type: 'job', change, script, owner, by } }];
   if (change === 'deleted')
-    items.push({ jobId, occurrence: { type: 'retired', ruleId: null, reason: 'The job was deleted.' } });
+    items.push({ jobId, joined: true, occurrence: { type: 'retired', ruleId: null, reason: 'The job was deleted.' } });
   return items;
 }
 
+/** Returns how many of the events it has handled. */
 export async function consumeEvents(app: DeliveryApp, tx: Transaction, workspaceId: string, events: LoggedEvent[]) {
   const ofRuns = events.filter((event): event is RunEvent => event.kind === 'run' && event.data.notices.length > 0);
-  const ofJobs = events.filter((event) => event.kind === 'job');
-  if (ofJobs.length === 0 && ofRuns.every(isPlainSuccess)) {
+  if (!events.some(({ kind }) => kind === 'job') && ofRuns.every(isPlainSuccess)) {
     const jobIds = ofRuns.map(({ data }) => data.run.jobId);
-    if (jobIds.length === 0 || (await nothingAwaitsSuccess(tx, workspaceId, jobIds))) return;
+    if (jobIds.length === 0 || (await nothingAwaitsSuccess(tx, workspaceId, jobIds))) return events.length;
   }
 
   const [, occurrences] = await Promise.all([
     lockNotifier(tx, workspaceId),
     occurrencesOf(app, tx, workspaceId, ofRuns),
   ]);
-  const items = events.flatMap((event): JobOccurrence[] => {
+  const itemsOf = (event: LoggedEvent): Item[] => {
     if (event.kind === 'job') return event.data.change === 'created' ? [] : itemsOfJobEvent(event);
     const occurrence = occurrences.get(event);
     return event.kind === 'run' && occurrence ? [{ jobId: event.data.run.jobId, occurrence }] : [];
-  });
-  if (items.length > 0) await notify(app, tx, workspaceId, items);
-  if (ofJobs.length === 0) return;
+  };
+  const items = events.flatMap((event, index) => itemsOf(event).map((item) => ({ ...item, index })));
+  const [next] = items.length > 0 ? (await notifySome(app, tx, workspaceId, items)).left : [];
+  const handled = next?.index ?? events.length;
+  const ofJobs = events.slice(0, handled).filter((event) => event.kind === 'job');
+  if (ofJobs.length === 0) return handled;
 
   // Only the holder of the notifier's lock writes rules, so these statements cannot deadlock.
   const own = eq(notificationRules.workspaceId, workspaceId);
@@ -129,6 +136,7 @@ export async function consumeEvents(app: DeliveryApp, tx: Transaction, workspace
   const moved = await tx
     .update(notificationRules)
     .set({ checkAt: now })
-    .where(and(own, isNotNull(notificationRules.checkAt)));
+    .where(and(own, gt(notificationRules.checkAt, now)));
   if (moved.count > 0) afterCommit(tx, () => app.alarms.wake(DEADLINES, now));
+  return handled;
 }

@@ -1,5 +1,4 @@
 import { hasIncidents, outcomeOf } from '../decide/rule';
-import type { WorkspaceSnapshot } from '../decide/snapshot';
 import type { Decision, JobFacts } from '../decide/types';
 import type { NewRecord } from '../delivery/types';
 import type { Facts } from '../messages/facts';
@@ -14,6 +13,9 @@ type MessageSource = Pick<Decision, 'kind' | 'cause' | 'incident'> & { rule: Pic
 
 const isAlarm = ({ kind, rule }: MessageSource) => (kind === 'ALERT' || kind === 'REMINDER') && hasIncidents(rule.type);
 
+/** A detail is cut far sooner than this many names, however short they are. */
+const listOf = (names: string[]) => names.slice(0, 3000).join(', ');
+
 function detailsOf(source: MessageSource, holdsUp: string[]): string[] {
   const { kind, cause, incident } = source;
   if (!isAlarm(source)) return cause.details ?? [];
@@ -23,7 +25,7 @@ function detailsOf(source: MessageSource, holdsUp: string[]): string[] {
     kind === 'REMINDER' && 'This is a reminder: the incident is still open.',
     incident && incident.failureCount > 1 && `It has happened ${incident.failureCount} times in this incident.`,
     incident?.flapping && 'The job is flapping, so closing the incident takes 30 minutes without a failure.',
-    held.length > 0 && `It holds up ${held.length === 1 ? '1 job' : `${held.length} jobs`}: ${held.join(', ')}.`,
+    held.length > 0 && `It holds up ${held.length === 1 ? '1 job' : `${held.length} jobs`}: ${listOf(held)}.`,
   ].filter((detail) => typeof detail === 'string');
 }
 
@@ -56,16 +58,16 @@ export function factsOf(site: Site, job: JobFacts, source: MessageSource, now: n
 
 export function recordOf(
   site: Site,
-  snapshot: WorkspaceSnapshot,
   job: JobFacts,
   decision: Decision,
   now: number,
   link: (recordId: string) => string,
+  holdsUp: () => string[],
 ): NewRecord {
   const { id, kind, status, reason, manual, rule, action, target, cause, incident } = decision;
   const alarm = isAlarm(decision);
   const facts = () => ({
-    ...factsOf(site, job, decision, now, alarm ? snapshot.dependencies.downstreamOf(job.id) : []),
+    ...factsOf(site, job, decision, now, alarm ? holdsUp() : []),
     acknowledgeUrl: alarm && !manual ? link(id) : null,
   });
   return {

@@ -3,10 +3,11 @@ import { and, eq, isNotNull, isNull, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
 import type { JobsApp } from '../../jobs/feature';
 import { isAtOrAfter } from '../../runs/health';
-import { expectedLate, overlong } from '../decide/deadline';
-import { ruleCovers } from '../decide/rule';
-import type { JobOccurrence, LateOccurrence, Rule } from '../decide/types';
+import { expectedLate, mergeLate, overlong } from '../decide/deadline';
+import { coveringRules } from '../decide/rule';
+import type { JobOccurrence, LateOccurrence, RuleLimits } from '../decide/types';
 import { forecastsOf, readForecastData } from '../forecast/forecasts';
+import type { Pacer } from '../pacer';
 import type { Findings } from './each-workspace';
 import { jobsWhere, runFactColumns } from './load';
 
@@ -19,7 +20,7 @@ const goingSince: SQL<number | null> = sql`greatest(started_at, case when memory
   runs.startedAt,
 );
 
-function unfinishedUnder(tx: Transaction, workspaceId: string, rules: Rule[], begun: boolean) {
+function unfinishedUnder(tx: Transaction, workspaceId: string, rules: RuleLimits[], begun: boolean) {
   const named = rules.flatMap(({ jobId }) => jobId ?? []);
   return tx
     .select({ jobId: runs.jobId, startedAt: goingSince, run: runFactColumns })
@@ -34,25 +35,30 @@ function unfinishedUnder(tx: Transaction, workspaceId: string, rules: Rule[], be
     );
 }
 
-export async function findOverlong(tx: Transaction, workspaceId: string, all: Rule[], now: number) {
+export async function findOverlong(tx: Transaction, pacer: Pacer, workspaceId: string, all: RuleLimits[], now: number) {
   const rules = all.filter(({ enabled, longerThan }) => enabled && longerThan !== null);
   const found: Findings<LateOccurrence> = { items: [], later: [] };
-  for (const { jobId, startedAt, run } of rules.length > 0 ? await unfinishedUnder(tx, workspaceId, rules, true) : []) {
-    for (const rule of rules) {
-      if (!ruleCovers(rule, jobId) || startedAt === null) continue;
-      const due = startedAt + (rule.longerThan ?? 0);
-      if (due <= now) found.items.push({ jobId, occurrence: overlong(rule, run, startedAt) });
-      else found.later.push(due);
-    }
-  }
+  const rulesOf = coveringRules(rules);
+  await pacer.map(
+    rules.length > 0 ? await unfinishedUnder(tx, workspaceId, rules, true) : [],
+    ({ jobId, startedAt, run }) => {
+      if (startedAt === null) return;
+      const own = rulesOf(jobId);
+      const dueOf = ({ longerThan }: RuleLimits) => startedAt + (longerThan ?? 0);
+      const passed = own.filter((rule) => dueOf(rule) <= now);
+      if (passed.length > 0) found.items.push({ jobId, occurrence: overlong(passed, run, startedAt) });
+      found.later.push(Math.min(...own.map(dueOf).filter((due) => due > now)));
+    },
+  );
   return found;
 }
 
 export async function findExpectedLate(
-  app: Pick<JobsApp, 'clock' | 'jobs'>,
+  app: Pick<JobsApp, 'clock' | 'jobs' | 'meter'>,
   tx: Transaction,
+  pacer: Pacer,
   workspaceId: string,
-  all: Rule[],
+  all: RuleLimits[],
   now: number,
 ) {
   const rules = all.filter(({ enabled, warnEarly }) => enabled && warnEarly);
@@ -79,27 +85,28 @@ export async function findExpectedLate(
     ),
   ]);
   const byId = new Map(found.map((job) => [job.id, job]));
-  return newest.flatMap(({ jobId, run }) =>
-    rules.flatMap((rule): JobOccurrence<LateOccurrence>[] => {
-      const [job, finishAt] = [byId.get(jobId), forecasts.get(run.id)?.finishAt];
-      const occurrence =
-        job && finishAt && ruleCovers(rule, jobId) ? expectedLate(rule, job, run, finishAt, now) : null;
-      return occurrence ? [{ jobId, occurrence }] : [];
-    }),
-  );
+  const rulesOf = coveringRules(rules);
+  const items: JobOccurrence<LateOccurrence>[] = [];
+  for (const { jobId, run } of newest) {
+    const [job, finishAt] = [byId.get(jobId), forecasts.get(run.id)?.finishAt];
+    if (!job || !finishAt) continue;
+    const late = await pacer.map(rulesOf(jobId), (rule) => expectedLate(rule, job, run, finishAt, now));
+    items.push(...mergeLate(late.flatMap((occurrence) => (occurrence ? { jobId, occurrence } : []))));
+  }
+  return items;
 }
 
 /**
- * Leaves out the runs that have ended since the survey saw them. Their success may already have been handled, and would
+ * Leaves out the late runs that have ended since the survey saw them. Their success may already have been handled, and would
  * then never close the incident.
  */
-export async function stillUnfinished(tx: Transaction, workspaceId: string, late: JobOccurrence<LateOccurrence>[]) {
-  if (late.length === 0) return [];
-  const ids = late.flatMap(({ occurrence }) => occurrence.order.id ?? []);
+export async function stillUnfinished(tx: Transaction, workspaceId: string, items: JobOccurrence[]) {
+  const ids = items.flatMap(({ occurrence }) => (occurrence.type === 'late' ? (occurrence.order.id ?? []) : []));
+  if (ids.length === 0) return items;
   const rows = await tx
     .select({ id: runs.id })
     .from(runs)
     .where(and(eq(runs.workspaceId, workspaceId), amongIds(runs.id, ids), isNull(runs.endedAt)));
   const unfinished = new Set<string | null>(rows.map(({ id }) => id));
-  return late.filter(({ occurrence }) => unfinished.has(occurrence.order.id));
+  return items.filter(({ occurrence }) => occurrence.type !== 'late' || unfinished.has(occurrence.order.id));
 }

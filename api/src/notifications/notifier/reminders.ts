@@ -1,48 +1,53 @@
-import { afterCommit, alertStates } from '@belfry/db';
-import { and, eq, isNotNull, lte, type SQL, sql } from 'drizzle-orm';
+import { afterCommit, alertStates, epochMs } from '@belfry/db';
+import { and, eq, lte, type SQL, sql } from 'drizzle-orm';
 import type { Runtime } from '../../runtime/runtime';
+import type { JobOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
-import { forEachWorkspace, nextTick } from './each-workspace';
+import { type Piece, serveWhatIsDue, type WorkspaceLoop } from './each-workspace';
 import { lockNotifier } from './load';
 import type { NotifierTransaction } from './locked';
-import { notify, REMINDERS } from './notify';
+import { notifySome, REMINDERS } from './notify';
 
-const AT_ONCE = 2000;
+/** It steps through the index, a workspace at a time. */
+function firstWakes({ database }: Pick<Runtime, 'database'>) {
+  const first = (condition: SQL) => sql`(
+    select workspace_id, wake_at from ${alertStates} where wake_at is not null and ${condition} order by 1, 2 limit 1)`;
+  return database.db.execute<{ workspaceId: string; at: number }>(sql`
+    with recursive own as (
+      ${first(sql`true`)} union all select next.* from own, lateral ${first(sql`workspace_id > own.workspace_id`)} next
+    )
+    select workspace_id as "workspaceId", ${epochMs('wake_at')} as at from own`);
+}
+
+function wakeJobs(app: DeliveryApp, workspaceId: string, now: number): Piece {
+  return async function piece(tx, most) {
+    await lockNotifier(tx, workspaceId);
+    const due = await tx
+      .select({ jobId: alertStates.jobId })
+      .from(alertStates)
+      .where(and(eq(alertStates.workspaceId, workspaceId), lte(alertStates.wakeAt, Math.min(now, app.clock.now()))))
+      .orderBy(alertStates.wakeAt)
+      .limit(most);
+    if (due.length === 0) return {};
+    const jobIds = [...new Set(due.map(({ jobId }) => jobId))];
+    const items = jobIds.map((jobId): JobOccurrence => ({ jobId, occurrence: { type: 'due' } }));
+    const { left } = await notifySome(app, tx, workspaceId, items);
+    return left.length > 0 || due.length === most ? { rest: piece } : {};
+  };
+}
 
 /**
  * Decides again for every alert state whose `wakeAt` has come. That sends reminders, escalations, and messages that
  * were held back.
  */
-export async function sendWhatIsDue(app: DeliveryApp, now: number): Promise<number | null> {
-  const earliest = (condition: SQL, limit: number) =>
-    app.database.db
-      .select({ workspaceId: alertStates.workspaceId, jobId: alertStates.jobId, wakeAt: alertStates.wakeAt })
-      .from(alertStates)
-      .where(condition)
-      .orderBy(alertStates.wakeAt)
-      .limit(limit);
-  const due = await earliest(lte(alertStates.wakeAt, now), AT_ONCE);
-  const { failed } = await forEachWorkspace(
+export const sendWhatIsDue = (app: DeliveryApp, loop: WorkspaceLoop, now: number) =>
+  serveWhatIsDue(
     app,
-    'sending reminders',
-    due.map(({ workspaceId }) => workspaceId),
-    async (tx, workspaceId) => {
-      await lockNotifier(tx, workspaceId);
-      const jobIds = new Set(
-        due.filter((alertState) => alertState.workspaceId === workspaceId).map(({ jobId }) => jobId),
-      );
-      await notify(
-        app,
-        tx,
-        workspaceId,
-        [...jobIds].map((jobId) => ({ jobId, occurrence: { type: 'due' } })),
-      );
-      return {};
-    },
+    loop,
+    now,
+    () => firstWakes(app),
+    (workspaceId) => wakeJobs(app, workspaceId, now),
   );
-  const [next] = await earliest(isNotNull(alertStates.wakeAt), 1);
-  return nextTick(app, next?.wakeAt, failed);
-}
 
 /**
  * Makes open incidents due now, after a change to a rule, silence or setting that may have been holding their messages

@@ -2,15 +2,19 @@ import { alertStates, incidentEntries, incidents, occurrences, type Transaction 
 import { sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
 import { insertRows, selectRows } from '../../runs/commit/table-sql';
+import type { Runtime } from '../../runtime/runtime';
 import { type AlertState, isUnsettled } from '../decide/alert-state';
 import { summaryOf } from '../decide/incidents';
+import type { Sliced } from '../decide/sliced';
 import type { Occurrence, TimelineEntry } from '../decide/types';
+import { createPacer } from '../pacer';
 import { ALERT_STATE, OCCURRENCE } from '../shapes';
 
 type AlertStatesByJob = Map<string, readonly AlertState[]>;
 
 /** What a batch of decisions changed, apart from its records. */
 export interface Changes {
+  /** Of the jobs that were decided on. */
   before: AlertStatesByJob;
   after: AlertStatesByJob;
   entries: (TimelineEntry & { jobId: string })[];
@@ -20,15 +24,30 @@ export interface Changes {
 
 const keyOf = ({ ruleId, subject }: AlertState) => `${ruleId} ${subject}`;
 
-function alertStateRows(workspaceId: string, { before, after }: Changes, now: number) {
-  const changed: (typeof alertStates.$inferSelect)[] = [];
-  const removed: Partial<typeof alertStates.$inferSelect>[] = [];
-  for (const [jobId, current] of after) {
-    const old = new Set(before.get(jobId));
+type Rows = {
+  changed?: typeof alertStates.$inferSelect;
+  removed?: Partial<typeof alertStates.$inferSelect>;
+  shown?: typeof incidents.$inferSelect;
+  line?: typeof incidentEntries.$inferSelect;
+  past?: typeof occurrences.$inferSelect;
+};
+/** One row, of one of the tables. */
+type Write = Rows & { bytes: number };
+
+const PART_BYTES = 400;
+
+function* alertStateRows(workspaceId: string, { before, after }: Changes, now: number): Sliced<Write[]> {
+  const writes: Write[] = [];
+  for (const [jobId, earlier] of before) {
+    const current = after.get(jobId) ?? [];
+    if (current === earlier) continue;
+    const old = new Set(earlier);
     for (const alertState of current) {
-      const { ruleId, subject, wakeAt } = alertState;
-      if (!old.has(alertState))
-        changed.push({
+      if (old.has(alertState)) continue;
+      const { ruleId, subject, wakeAt, routes, incident } = alertState;
+      const memory = ALERT_STATE.encode(alertState);
+      writes.push({
+        changed: {
           workspaceId,
           jobId,
           ruleId,
@@ -36,67 +55,88 @@ function alertStateRows(workspaceId: string, { before, after }: Changes, now: nu
           wakeAt,
           unsettled: isUnsettled(alertState),
           updatedAt: now,
-          memory: ALERT_STATE.encode(alertState),
-        });
+          memory,
+        },
+        bytes: PART_BYTES * (2 + Object.keys(routes).length + (incident?.announcements.length ?? 0)),
+      });
+      yield;
     }
     const kept = new Set(current.map(keyOf));
-    for (const alertState of old)
-      if (!kept.has(keyOf(alertState))) removed.push({ jobId, ruleId: alertState.ruleId, subject: alertState.subject });
+    for (const { ruleId, subject } of earlier.filter((alertState) => !kept.has(keyOf(alertState))))
+      writes.push({ removed: { jobId, ruleId, subject }, bytes: PART_BYTES });
   }
-  return { changed, removed };
+  return writes;
 }
 
-function incidentRows(workspaceId: string, entries: Changes['entries'], now: number) {
-  const latest = new Map(entries.map((entry) => [entry.incident.id, entry]));
-  return [...latest.values()].map(({ jobId, rule, subject, incident, kind }): typeof incidents.$inferSelect => ({
-    workspaceId,
-    id: incident.id,
-    jobId,
-    ruleId: rule.id,
-    ruleName: rule.name,
-    subject,
-    type: rule.type,
-    runId: incident.cause.run?.id ?? null,
-    task: incident.cause.fault?.task ?? null,
-    summary: summaryOf(incident.cause),
-    failureCount: incident.failureCount,
-    flapping: incident.flapping,
-    openedAt: incident.openedAt,
-    closedAt: kind === 'CLOSED' ? now : null,
-  }));
-}
+const incidentRow = (
+  workspaceId: string,
+  { jobId, rule, subject, incident, kind }: Changes['entries'][number],
+  now: number,
+): typeof incidents.$inferSelect => ({
+  workspaceId,
+  id: incident.id,
+  jobId,
+  ruleId: rule.id,
+  ruleName: rule.name,
+  subject,
+  type: rule.type,
+  runId: incident.cause.run?.id ?? null,
+  task: incident.cause.fault?.task ?? null,
+  summary: summaryOf(incident.cause),
+  failureCount: incident.failureCount,
+  flapping: incident.flapping,
+  openedAt: incident.openedAt,
+  closedAt: kind === 'CLOSED' ? now : null,
+});
 
-/** Writes the changes in one statement, whatever their number. Returns the earliest `wakeAt` that it wrote. */
-export async function store(tx: Transaction, workspaceId: string, changes: Changes, now: number): Promise<number> {
-  const { changed, removed } = alertStateRows(workspaceId, changes, now);
-  const { entries, history } = changes;
-  if (changed.length + removed.length + history.length === 0) return Infinity;
-  const lines = entries.map(({ incident, kind, text, runId, by }) => {
-    return { workspaceId, incidentId: incident.id, id: v7(), at: now, kind, text, runId, by };
-  });
-  const past = history.map(({ jobId, occurrence }) => ({
-    workspaceId,
-    id: v7(),
-    jobId,
-    at: now,
-    data: OCCURRENCE.encode(occurrence),
-  }));
+async function write(tx: Transaction, workspaceId: string, writes: Write[]) {
+  const rowsOf = <K extends keyof Rows>(key: K) => writes.map((one) => one[key]).filter((row) => row !== undefined);
   await tx.execute(sql`
     with removed as (
-      delete from ${alertStates} t using (${selectRows(alertStates, removed)}) gone
+      delete from ${alertStates} t using (${selectRows(alertStates, rowsOf('removed'))}) gone
       where t.workspace_id = ${workspaceId} and t.job_id = gone.job_id and t.rule_id = gone.rule_id and t.subject = gone.subject
     ), changed as (
-      ${insertRows(alertStates, changed)}
+      ${insertRows(alertStates, rowsOf('changed'))}
       on conflict (workspace_id, job_id, rule_id, subject) do update set
         unsettled = excluded.unsettled, wake_at = excluded.wake_at, updated_at = excluded.updated_at, memory = excluded.memory
     ), shown as (
-      ${insertRows(incidents, incidentRows(workspaceId, entries, now))}
+      ${insertRows(incidents, rowsOf('shown'))}
       on conflict (workspace_id, id) do update set
         run_id = excluded.run_id, task = excluded.task, summary = excluded.summary,
         failure_count = excluded.failure_count, closed_at = excluded.closed_at
     ), lines as (
-      ${insertRows(incidentEntries, lines)}
+      ${insertRows(incidentEntries, rowsOf('line'))}
     )
-    ${insertRows(occurrences, past)}`);
-  return changed.reduce((earliest, { wakeAt }) => Math.min(earliest, wakeAt ?? Infinity), Infinity);
+    ${insertRows(occurrences, rowsOf('past'))}`);
+}
+
+/** Writes the changes, in one statement unless they are large. Returns the earliest `wakeAt` that it wrote. */
+export async function store(
+  { meter }: Pick<Runtime, 'meter'>,
+  tx: Transaction,
+  workspaceId: string,
+  changes: Changes,
+  now: number,
+): Promise<number> {
+  const pacer = createPacer(meter, workspaceId, tx);
+  const writes = await pacer.run(alertStateRows(workspaceId, changes, now));
+  await pacer.map(new Map(changes.entries.map((entry) => [entry.incident.id, entry])).values(), (entry) => {
+    const shown = incidentRow(workspaceId, entry, now);
+    writes.push({ shown, bytes: PART_BYTES + shown.summary.length });
+  });
+  await pacer.map(changes.entries, ({ incident, kind, text, runId, by }) => {
+    const line = { workspaceId, incidentId: incident.id, id: v7(), at: now, kind, text, runId, by };
+    writes.push({ line, bytes: PART_BYTES + text.length });
+  });
+  await pacer.map(changes.history, ({ jobId, occurrence }) => {
+    const past = { workspaceId, id: v7(), jobId, at: now, data: OCCURRENCE.encode(occurrence) };
+    writes.push({ past, bytes: PART_BYTES * (1 + (occurrence.type === 'run' ? occurrence.notices.length : 0)) });
+  });
+  await pacer.inChunks(
+    writes,
+    ({ bytes }) => bytes,
+    (chunk) => write(tx, workspaceId, chunk),
+  );
+  meter.charge(workspaceId, { rowsWritten: writes.length });
+  return writes.reduce((earliest, { changed }) => Math.min(earliest, changed?.wakeAt ?? Infinity), Infinity);
 }

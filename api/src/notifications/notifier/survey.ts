@@ -1,12 +1,14 @@
 import { alertStates, incidents, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull, isNull, ne, or, sql } from 'drizzle-orm';
-import { mergeLate } from '../decide/deadline';
 import { STAYED_UP } from '../decide/rule';
+import { inCausalOrder } from '../decide/snapshot';
+import type { JobOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
-import { type Findings, forEachWorkspace, nextTick } from './each-workspace';
+import { createPacer } from '../pacer';
+import { type Findings, nextTick, type Piece, type WorkspaceLoop } from './each-workspace';
 import { findExpectedLate, findOverlong, stillUnfinished } from './late-runs';
-import { lockNotifier, runFactColumns } from './load';
-import { notify } from './notify';
+import { loadDependencies, lockNotifier, runFactColumns } from './load';
+import { notifySome } from './notify';
 import { findWaits } from './waits';
 
 // The survey polls for what no event reports: a run that has waited or run for too long, and a continuous job that is
@@ -47,32 +49,44 @@ async function findRestarts(tx: Transaction, workspaceId: string, now: number): 
 
 const watchesRuns = or(isNotNull(notificationRules.longerThan), eq(notificationRules.warnEarly, true));
 
-async function surveyWorkspace(app: DeliveryApp, tx: Transaction, workspaceId: string, now: number) {
+/** Decides on what was found, in as many pieces as it takes. */
+function report(app: DeliveryApp, workspaceId: string, found: JobOccurrence[], next: number): Piece {
+  return async (tx, most) => {
+    await lockNotifier(tx, workspaceId);
+    const items = await stillUnfinished(tx, workspaceId, found.slice(0, most));
+    const { left } = items.length > 0 ? await notifySome(app, tx, workspaceId, items) : { left: [] };
+    const others = [...left, ...found.slice(most)];
+    return others.length > 0 ? { rest: report(app, workspaceId, others, next) } : { next };
+  };
+}
+
+async function surveyWorkspace(app: DeliveryApp, tx: Transaction, workspaceId: string, now: number, most: number) {
   // One survey of a workspace at a time, so that older findings never overwrite newer ones. This lock does not block
   // the notifier.
   await tx.execute(sql`select pg_advisory_xact_lock(hashtextextended(${`survey ${workspaceId}`}, 0))`);
+  const pacer = createPacer(app.meter, workspaceId, tx);
+  const { id, jobId, type, enabled, dueBy, warnEarly, longerThan, waitingFor } = notificationRules;
   const rules = await tx
-    .select()
+    .select({ id, jobId, type, enabled, dueBy, warnEarly, longerThan, waitingFor })
     .from(notificationRules)
     .where(and(eq(notificationRules.workspaceId, workspaceId), or(eq(notificationRules.type, 'BUSY'), watchesRuns)));
   const [waits, long, expected, restarts] = await Promise.all([
-    findWaits(tx, workspaceId, rules, now),
-    findOverlong(tx, workspaceId, rules, now),
-    findExpectedLate(app, tx, workspaceId, rules, now),
+    findWaits(tx, pacer, workspaceId, rules, now),
+    findOverlong(tx, pacer, workspaceId, rules, now),
+    findExpectedLate(app, tx, pacer, workspaceId, rules, now),
     findRestarts(tx, workspaceId, now),
   ]);
-  const next = [waits, long, restarts]
+  const first = [waits, long, restarts]
     .flatMap(({ later }) => later)
     .reduce((a, b) => (b > now && b < a ? b : a), Infinity);
-  const late = mergeLate([...long.items, ...expected]);
-  if (waits.items.length + late.length + restarts.items.length === 0) return { next };
-  await lockNotifier(tx, workspaceId);
-  const items = [...restarts.items, ...(await stillUnfinished(tx, workspaceId, late)), ...waits.items];
-  await notify(app, tx, workspaceId, items);
-  return { next };
+  const next = Math.max(first, now + REST_MS);
+  const items = [...restarts.items, ...long.items, ...expected, ...waits.items];
+  if (items.length === 0) return { next };
+  const ordered = items.length > most ? inCausalOrder(await loadDependencies(tx, workspaceId), items) : items;
+  return report(app, workspaceId, ordered, next)(tx, most);
 }
 
-export async function survey(app: DeliveryApp, now: number): Promise<number | null> {
+export async function survey(app: DeliveryApp, loop: WorkspaceLoop, now: number): Promise<number | null> {
   const { db } = app.database;
   const [candidates, [shortest]] = await Promise.all([
     db.execute<{ id: string }>(sql`
@@ -90,9 +104,7 @@ export async function survey(app: DeliveryApp, now: number): Promise<number | nu
       .where(sql`enabled and type in ('BUSY', 'UNCOMPLETED')`),
   ]);
   const ids = candidates.map(({ id }) => id);
-  const { next, failed } = await forEachWorkspace(app, 'noticing late and waiting runs', ids, (tx, id) =>
-    surveyWorkspace(app, tx, id, now),
-  );
+  const { next, failed } = await loop.serve(ids, (id) => (tx, most) => surveyWorkspace(app, tx, id, now, most));
   // Survey again within the shortest limit of any rule, so that a run which starts now is seen before it passes that
   // limit.
   const soon = shortest?.limit && shortest.limit < SURVEY_MS ? now + shortest.limit : Infinity;

@@ -3,8 +3,9 @@ import { and, eq, isNotNull, isNull, lte, min, sql } from 'drizzle-orm';
 import { MINUTE } from '../../definition/duration';
 import { onlyRegular } from '../../runs/health';
 import type { Wait } from '../decide/cause';
-import { ruleCovers, waitingForOf } from '../decide/rule';
-import type { Rule } from '../decide/types';
+import { coveringRules, waitingForOf } from '../decide/rule';
+import type { RuleLimits } from '../decide/types';
+import type { Pacer } from '../pacer';
 import type { Findings } from './each-workspace';
 import { runFactColumns } from './load';
 
@@ -51,7 +52,13 @@ async function longestWaits(tx: Transaction, workspaceId: string, latest: number
   return { waits, younger };
 }
 
-export async function findWaits(tx: Transaction, workspaceId: string, all: Rule[], now: number): Promise<Findings> {
+export async function findWaits(
+  tx: Transaction,
+  pacer: Pacer,
+  workspaceId: string,
+  all: RuleLimits[],
+  now: number,
+): Promise<Findings> {
   const rules = all.filter(({ type }) => type === 'BUSY');
   if (rules.length === 0) return { items: [], later: [] };
   const shortest = Math.min(...rules.map(waitingForOf));
@@ -59,7 +66,7 @@ export async function findWaits(tx: Transaction, workspaceId: string, all: Rule[
   const [{ waits, younger }, known] = await Promise.all([
     longestWaits(tx, workspaceId, now - noted),
     tx
-      .select({ jobId: alertStates.jobId })
+      .selectDistinct({ jobId: alertStates.jobId })
       .from(alertStates)
       .where(
         and(
@@ -73,14 +80,13 @@ export async function findWaits(tx: Transaction, workspaceId: string, all: Rule[
       ),
   ]);
   const jobIds = [...new Set([...waits.keys(), ...known.map(({ jobId }) => jobId)])];
-  const watched = jobIds.filter((jobId) => rules.some((rule) => ruleCovers(rule, jobId)));
-  return {
-    items: watched.map((jobId) => ({ jobId, occurrence: { type: 'waiting', wait: waits.get(jobId) ?? null } })),
-    later: [
-      ...younger.map((since) => since + shortest),
-      ...[...waits].flatMap(([jobId, { since }]) =>
-        rules.filter((rule) => ruleCovers(rule, jobId)).map((rule) => since + waitingForOf(rule)),
-      ),
-    ],
-  };
+  const rulesOf = coveringRules(rules);
+  const found: Findings = { items: [], later: younger.map((since) => since + shortest) };
+  await pacer.map(jobIds, (jobId) => {
+    const [own, wait = null] = [rulesOf(jobId), waits.get(jobId)];
+    if (own.length > 0) found.items.push({ jobId, occurrence: { type: 'waiting', wait } });
+    if (wait)
+      found.later.push(Math.min(...own.map((rule) => wait.since + waitingForOf(rule)).filter((due) => due > now)));
+  });
+  return found;
 }

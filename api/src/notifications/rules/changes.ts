@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import { afterCommit, alertStates, amongIds, amongNames, jobs, notificationRules, type Transaction } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
-import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
+import { badInput, conflict, notFound } from '../../runtime/errors';
 import { ruleCovers } from '../decide/rule';
 import type { JobOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
@@ -11,12 +12,9 @@ import type { NotifierTransaction } from '../notifier/locked';
 import { reconsider } from '../notifier/reminders';
 import { SURVEY } from '../notifier/survey';
 import { checkRule } from './check';
+import { checkDestinations, checkRuleCounts } from './room';
 import type { NotificationRuleInput } from './rule.type';
 import { withdraw, withdrawOutdated } from './withdraw';
-
-const MOST_RULES = 20_000;
-/** Each of these is tried on every event. */
-const MOST_FOR_ALL_JOBS = 200;
 
 export type RuleRow = typeof notificationRules.$inferSelect;
 
@@ -97,15 +95,6 @@ async function retire(
   if (items.length > 0) await notify(items);
 }
 
-async function checkRoom(tx: Transaction, workspaceId: string) {
-  const [counts] = await tx
-    .select({ all: sql<number>`count(*)::int`, wide: sql<number>`count(*) filter (where job_id is null)::int` })
-    .from(notificationRules)
-    .where(own(workspaceId));
-  if (counts && (counts.all > MOST_RULES || counts.wide > MOST_FOR_ALL_JOBS))
-    throw limitExceeded(`A workspace has at most ${MOST_RULES} rules, and ${MOST_FOR_ALL_JOBS} of them for all jobs.`);
-}
-
 type Draft = Awaited<ReturnType<typeof draftOf>>['draft'];
 
 /** Incidents, throttles and acknowledgements stay, wherever the rule still applies. */
@@ -138,7 +127,10 @@ export async function putRule(
     .insert(notificationRules)
     .values(rule)
     .onConflictDoUpdate({ target: [notificationRules.workspaceId, notificationRules.id], set: rule });
-  if (!saved || saved.jobId !== rule.jobId) await checkRoom(tx, workspaceId);
+  const isNewHere = !saved || saved.jobId !== rule.jobId;
+  if (isNewHere) await checkRuleCounts(tx, workspaceId, rule.jobId);
+  if (isNewHere || !isDeepStrictEqual(saved.actions, rule.actions))
+    await checkDestinations(tx, workspaceId, rule.jobId);
   if (saved) await reconsider(app, locked, rule.id);
   if (hasDeadlines) afterCommit(locked.tx, () => app.alarms.wake(DEADLINES, now));
   if (rule.type === 'BUSY' || rule.type === 'UNCOMPLETED') afterCommit(locked.tx, () => app.alarms.wake(SURVEY, now));

@@ -1,11 +1,16 @@
 import { amongIds, amongNames, records } from '@belfry/db';
-import { and, eq, inArray, isNotNull, ne, or, type SQL, sql } from 'drizzle-orm';
+import { and, eq, gt, inArray, isNotNull, ne, or, type SQL, sql } from 'drizzle-orm';
+import { NIL } from 'uuid';
 import { typesThat } from '../channels/catalogue';
 import { isCounted } from '../decide/delivered';
 import type { JobOccurrence, Rule } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import { recordEvents } from '../delivery/write';
 import type { NotifierTransaction } from '../notifier/locked';
+
+const AT_ONCE = 1000;
+/** Events are written under a lock that the workspace's runs need, so subscribers hear of only so many. */
+const MOST_ANNOUNCED = 10_000;
 
 /** Without these, the alert that a service has already opened would stay open. */
 const isFollowUp = sql`(${inArray(records.medium, typesThat('keepsAlertsOpen'))} and kind in ('ACKNOWLEDGEMENT', 'RECOVERY'))`;
@@ -34,27 +39,59 @@ export async function withdraw(
 ) {
   const { tx, workspaceId } = locked;
   const at = app.clock.now();
-  const withdrawn = await tx
-    .update(records)
-    .set({ status: 'SUPPRESSED', reason, dueAt: null, content: null })
-    .where(
-      and(
-        eq(records.workspaceId, workspaceId),
-        isNotNull(records.dueAt),
-        amongIds(records.ruleId, ruleIds),
-        sql`not ${isFollowUp} and not ${servesAnotherRule(ruleIds)}`,
-        which,
-      ),
-    )
-    .returning();
-  if (withdrawn.length === 0) return;
-  await app.events.append(tx, workspaceId, recordEvents(withdrawn, at));
-  app.delivery.wake(tx, withdrawn);
-  const items = withdrawn.flatMap((row): JobOccurrence[] => {
-    const record = { ...row, status: 'WITHDRAWN' as const, at };
-    return row.jobId && isCounted(record) ? [{ jobId: row.jobId, occurrence: { type: 'delivered', record } }] : [];
-  });
-  if (items.length > 0) await locked.notify(items);
+  const own = eq(records.workspaceId, workspaceId);
+  const { id, kind, createdAt, manual, ruleId, actionName, jobId, incidentId, address, medium, status, userId } =
+    records;
+  for (let count = 0, last: string = NIL; ; count += AT_ONCE) {
+    const isWithdrawn = sql`${status} = 'PENDING' and not ${isFollowUp} and not ${servesAnotherRule(ruleIds)}`;
+    const page = await tx
+      .select({ id })
+      .from(records)
+      .where(and(own, gt(id, last), amongIds(ruleId, ruleIds), isWithdrawn, which))
+      .orderBy(id)
+      .limit(AT_ONCE);
+    if (page.length === 0) return;
+    const withdrawn = await tx
+      .update(records)
+      .set({ status: 'SUPPRESSED', reason, dueAt: null, content: null })
+      .where(
+        and(
+          own,
+          isNotNull(records.dueAt),
+          amongIds(
+            id,
+            page.map((row) => row.id),
+          ),
+        ),
+      )
+      .returning({
+        id,
+        kind,
+        createdAt,
+        manual,
+        ruleId,
+        actionName,
+        jobId,
+        incidentId,
+        address,
+        medium,
+        status,
+        userId,
+      });
+    app.meter.charge(workspaceId, { rowsWritten: withdrawn.length });
+    if (count < MOST_ANNOUNCED) app.events.append(tx, workspaceId, recordEvents(withdrawn, at));
+    app.delivery.wake(
+      tx,
+      withdrawn.map((row) => ({ ...row, workspaceId })),
+    );
+    const items = withdrawn.flatMap((row): JobOccurrence[] => {
+      const record = { ...row, status: 'WITHDRAWN' as const, reason, at };
+      return row.jobId && isCounted(record) ? [{ jobId: row.jobId, occurrence: { type: 'delivered', record } }] : [];
+    });
+    if (items.length > 0) await locked.notify(items);
+    if (page.length < AT_ONCE) return;
+    last = page.at(-1)?.id ?? last;
+  }
 }
 
 /** Withdraws the undelivered messages that the rule, as edited, would not have sent. */

@@ -7,6 +7,7 @@ import { liveJobsOf } from '../../jobs/queries';
 import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
 import type { Access } from '../../workspaces/access/access';
 import { silenceCovers } from '../decide/rule';
+import type { Sliced } from '../decide/sliced';
 import type { Silence } from '../decide/types';
 
 const MOST_JOBS = 200;
@@ -47,14 +48,15 @@ function caughtUp({ overlap, missed }: ScheduledJob, slots: number): number {
 }
 
 /** For the first 200 jobs that have a slot in the window. */
-export function catchUpOf(
+export function* catchUpOf(
   window: Pick<Silence, 'jobs' | 'tags' | 'startsAt' | 'endsAt'> & { createdAt: number },
   scheduled: ScheduledJob[],
-) {
+): Sliced<CatchUp[]> {
   const from = Math.max(window.startsAt - 1, window.createdAt);
   const found: CatchUp[] = [];
   for (const job of scheduled) {
     if (found.length === MOST_JOBS) break;
+    yield;
     if (job.schedule === null || !silenceCovers(window, job)) continue;
     const slots = scheduleOf(job.schedule, job.timezone).between(from, window.endsAt - 1, MOST_MISSED_SLOTS + 1);
     const [firstSlot] = slots;

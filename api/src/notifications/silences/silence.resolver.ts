@@ -17,6 +17,7 @@ import type { DeliveryApp } from '../delivery/feature';
 import { printable } from '../messages/render';
 import { change } from '../notifier/locked';
 import { reconsider } from '../notifier/reminders';
+import { createPacer } from '../pacer';
 import { CatchUp, catchUpOf, scheduledJobs } from './catch-up';
 
 /** Limited, because every decision loads all the silences that have not ended. */
@@ -84,7 +85,7 @@ async function checkJobs(tx: Transaction, workspaceId: string, wanted: string[])
 
 @Resolver(() => Workspace)
 export class SilenceListResolver {
-  constructor(private readonly app: Pick<Runtime, 'clock'>) {}
+  constructor(private readonly app: Pick<Runtime, 'clock' | 'meter'>) {}
 
   @FieldResolver(() => SilenceConnection)
   silences(
@@ -114,7 +115,9 @@ export class SilenceListResolver {
   @FieldResolver(() => [CatchUp], { description: 'What a maintenance window would hold, before it is created.' })
   async maintenancePreview(@ParentAccess() access: Access, @Args(() => WindowArgs) args: WindowArgs) {
     const now = this.app.clock.now();
-    return catchUpOf({ ...windowOf(args, now), createdAt: now }, await access.loader(scheduledJobs).load(''));
+    const window = { ...windowOf(args, now), createdAt: now };
+    const scheduled = await access.loader(scheduledJobs).load('');
+    return createPacer(this.app.meter, access.workspace.id).run(catchUpOf(window, scheduled));
   }
 }
 
@@ -142,7 +145,8 @@ export class SilenceResolver {
   })
   async catchUp(@Root() silence: Silence, @ParentAccess() access: Access) {
     if (!silence.hold || silence.endsAt <= this.app.clock.now()) return [];
-    return catchUpOf(silence, await access.loader(scheduledJobs).load(''));
+    const scheduled = await access.loader(scheduledJobs).load('');
+    return createPacer(this.app.meter, access.workspace.id).run(catchUpOf(silence, scheduled));
   }
 
   @Permit('operate')
