@@ -4,7 +4,7 @@ import { PageArgs, paged } from '../graphql/paging';
 import { DateTime } from '../graphql/scalars';
 import { childrenAt } from '../runs/children/child-keys';
 import type { RunsApp } from '../runs/feature';
-import { runDetailsById, runsById, taskRowsById } from '../runs/queries';
+import { inputsByRun, runsById, taskRowsById } from '../runs/queries';
 import { Run, RunConnection, TaskRun } from '../runs/run.type';
 import { TASK_MEMORY } from '../runs/shapes';
 import { type Access, ParentAccess } from '../workspaces/access/access';
@@ -37,8 +37,8 @@ export class RunControlFields {
 
   @FieldResolver(() => String, { nullable: true, description: "The name of the parent's task that started it." })
   async parentTask(@Root() run: Run, @ParentAccess() access: Access) {
-    const details = run.parentRunId ? await access.loader(runDetailsById).load(run.id) : null;
-    return details?.input.parent?.task;
+    const input = run.parentRunId ? await access.loader(inputsByRun).load(run.id) : null;
+    return input?.parent?.task;
   }
 }
 

@@ -4,9 +4,9 @@ import type { PgColumn } from 'drizzle-orm/pg-core';
 import { limitExceeded } from '../runtime/errors';
 import type { Meter } from '../runtime/meter/meter';
 
-export const BATCH_BYTES = 4 * 1024 * 1024;
+export const BATCH_BYTES = 1024 * 1024;
 /** These hold more than any answer can. */
-const MOST_BATCHES = 20;
+const MOST_BATCHES = 150;
 
 /** The bytes of a text column. PostgreSQL knows them without reading the text. */
 export const sizeOf = (column: PgColumn) => sql<number>`coalesce(octet_length(${column}), 0)`;

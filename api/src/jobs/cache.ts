@@ -7,6 +7,7 @@ import type { JobVersion } from '../engine/types';
 import type { EventsApp } from '../events/feature';
 import { topic } from '../events/topic';
 import { isRefusal, notFound } from '../runtime/errors';
+import { createShares } from '../runtime/meter/shares';
 import { DEFINITION } from './shapes';
 
 export interface CurrentJob {
@@ -43,19 +44,36 @@ export interface Jobs {
 export const JOB_CHANGED = topic<string>('job');
 
 const ID_LENGTH = 36;
-/** In characters of stored text. */
-const CACHE_SIZE = 16 * 1024 * 1024;
+/** Of each cache. */
+const CACHE_BYTES = 48 * 1024 * 1024;
 const ENTRY_OVERHEAD = 500;
+/** The most text that a batch of definitions reads. The rest are read apart, so that small ones do not wait for large. */
+const BATCH_TEXT = 256 * 1024;
+/** Of all workspaces together. One gets half. */
+const READS_APART = 4;
+
+/** About what a definition takes once it is parsed and has its graph. It follows the number of values more than the length. */
+function bytesInMemory(text: string, tasks: number): number {
+  let values = 0;
+  for (let at = text.indexOf(','); at >= 0; at = text.indexOf(',', at + 1)) values++;
+  return Math.min(text.length + 24 * values + 300 * tasks, CACHE_BYTES / 2);
+}
+
+type Sized<T> = { value: T; size: number };
 
 /**
- * An LRU cache that loads its misses in batches. Each key starts with a workspace's id. Missing values are not cached.
+ * An LRU cache that loads its misses in batches, whose values may come at different times. Each key starts with a
+ * workspace's id. Missing values are not cached.
  */
-function batchedCache<T>(load: (keys: readonly string[]) => Promise<[key: string, value: T, size: number][]>) {
-  const known = new LRUCache<string, { value: Promise<T | null> }>({ maxSize: CACHE_SIZE });
+function batchedCache<T>(
+  load: (keys: readonly string[]) => Promise<[key: string, Sized<T> | Promise<Sized<T> | null>][]>,
+) {
+  const known = new LRUCache<string, { value: Promise<T | null> }>({ maxSize: CACHE_BYTES });
   const loader = new DataLoader(
     async (keys: readonly string[]) => {
-      const found = new Map((await load(keys)).map(([key, value, size]) => [key, { value, size }]));
-      return keys.map((key) => found.get(key));
+      const found = new Map(await load(keys));
+      // DataLoader passes a promise among them on to its caller.
+      return keys.map((key) => found.get(key) as Sized<T> | null | undefined);
     },
     { cache: false, maxBatchSize: 1000 },
   );
@@ -84,20 +102,45 @@ const withKeys = (workspace: PgColumn, rest: PgColumn, keys: readonly string[]):
     ${sql.param(keys.map((key) => key.slice(0, ID_LENGTH)))}::uuid[],
     ${sql.param(keys.map((key) => key.slice(ID_LENGTH)))}::${sql.raw(rest.getSQLType())}[]))`;
 
-export function createJobCache({ database: { db }, signals }: Pick<EventsApp, 'database' | 'signals'>): Jobs {
+export function createJobCache(app: Pick<EventsApp, 'database' | 'meter' | 'signals'>): Jobs {
+  const { database, meter, signals } = app;
+  const { db } = database;
   const sizes = new WeakMap<JobVersion, number>();
+  const reads = createShares(READS_APART, meter);
+
+  /** Reads what may be large, and goes on in a slice. */
+  const readApart = <Row, T>(workspaceId: string, read: () => Promise<Row[]>, use: (row: Row) => T) =>
+    reads.hold(workspaceId, 1, async () => {
+      const [row] = await read();
+      await meter.slice(workspaceId);
+      return row ? use(row) : null;
+    });
+
+  function parsed({ id, version }: Omit<JobVersion, 'definition'>, text: string): Sized<JobVersion> {
+    const value = { id, version, definition: DEFINITION.decode(JSON.parse(text)) };
+    const size = bytesInMemory(text, value.definition.tasks.length);
+    sizes.set(value, size);
+    return { value, size };
+  }
 
   const versions = batchedCache<JobVersion>(async (keys) => {
     const { workspaceId, id, version } = definitions;
+    const ifItFits = sql<string | null>`case when
+      sum(octet_length(parsed)) over (order by octet_length(parsed) rows unbounded preceding) <= ${BATCH_TEXT} then parsed end`;
     const rows = await db
-      .select({ workspaceId, id, version, text: sql<string>`parsed` })
+      .select({ workspaceId, id, version, text: ifItFits })
       .from(definitions)
       .where(withKeys(workspaceId, id, keys));
-    return rows.map(({ workspaceId, id, version, text }) => {
-      const definition = DEFINITION.decode(JSON.parse(text));
-      const stored = { id, version, definition };
-      sizes.set(stored, text.length);
-      return [workspaceId + id, stored, text.length];
+    return rows.map((row) => {
+      const { text } = row;
+      const key = row.workspaceId + row.id;
+      if (text !== null) return [key, meter.measure(row.workspaceId, () => parsed(row, text))];
+      const read = () =>
+        db
+          .select({ text: sql<string>`parsed` })
+          .from(definitions)
+          .where(withKeys(workspaceId, id, [key]));
+      return [key, readApart(row.workspaceId, read, ({ text }) => parsed(row, text))];
     });
   });
 
@@ -114,11 +157,12 @@ export function createJobCache({ database: { db }, signals }: Pick<EventsApp, 'd
       .select({ workspaceId, id, name, revision, scripts, tags, owner, paused, definitionId, deleted })
       .from(jobs)
       .where(withKeys(workspaceId, id, keys));
-    const latest = await Promise.all(rows.map((row) => versions.get(row.workspaceId + row.definitionId)));
-    return rows.flatMap(({ definitionId: _, ...row }, index): [string, CurrentJob, number][] => {
-      const stored = latest[index];
-      return stored ? [[row.workspaceId + row.id, { ...row, latest: stored }, sizes.get(stored) ?? 0]] : [];
-    });
+    return rows.map(({ definitionId, ...row }) => [
+      row.workspaceId + row.id,
+      versions
+        .get(row.workspaceId + definitionId)
+        .then((latest) => latest && { value: { ...row, latest }, size: sizes.get(latest) ?? 0 }),
+    ]);
   });
   signals.on(JOB_CHANGED, current.drop);
 
@@ -127,7 +171,7 @@ export function createJobCache({ database: { db }, signals }: Pick<EventsApp, 'd
       .select({ workspaceId: jobs.workspaceId, name: jobs.name, id: jobs.id })
       .from(jobs)
       .where(and(withKeys(jobs.workspaceId, jobs.name, keys), isNull(jobs.deletedAt)));
-    return rows.map((row) => [row.workspaceId + row.name, row.id, 0]);
+    return rows.map((row) => [row.workspaceId + row.name, { value: row.id, size: 0 }]);
   });
 
   async function lookUp(workspaceId: string, name: string) {
@@ -147,7 +191,7 @@ export function createJobCache({ database: { db }, signals }: Pick<EventsApp, 'd
   }
 
   const sources = new LRUCache<string, string>({
-    maxSize: CACHE_SIZE,
+    maxSize: CACHE_BYTES / 2,
     sizeCalculation: (text) => ENTRY_OVERHEAD + text.length,
   });
 
@@ -164,19 +208,16 @@ export function createJobCache({ database: { db }, signals }: Pick<EventsApp, 'd
       const key = `${workspaceId}${version} ${name}`;
       const known = sources.get(key);
       if (known !== undefined) return known;
-      const [row] = await db
-        .select({ source: scriptVersions.source })
-        .from(scriptVersions)
-        .where(
-          and(
-            eq(scriptVersions.workspaceId, workspaceId),
-            eq(scriptVersions.name, name),
-            eq(scriptVersions.version, version),
-          ),
-        );
-      if (!row) throw notFound('script', name);
-      sources.set(key, row.source);
-      return row.source;
+      const { workspaceId: ownerId, name: scriptName, version: number, source } = scriptVersions;
+      const read = () =>
+        db
+          .select({ source })
+          .from(scriptVersions)
+          .where(and(eq(ownerId, workspaceId), eq(scriptName, name), eq(number, version)));
+      const found = await readApart(workspaceId, read, (row) => row.source);
+      if (found === null) throw notFound('script', name);
+      sources.set(key, found);
+      return found;
     },
   };
 }

@@ -11,7 +11,8 @@ import { deleteJob } from './delete';
 import type { JobsApp } from './feature';
 import { Job, JobTask, JobVersion, JobVersionConnection } from './job.type';
 import { setPaused } from './pause';
-import { downstreamByName, jobsByName, sourcesById, tasksOfVersion } from './queries';
+import { downstreamByName, jobsByName, jobsWithIds, sourcesById, tasksOfVersion } from './queries';
+import { DESCRIPTION_IN_ROW } from './rows';
 import { saveJob, saveJobs } from './save';
 
 export const isVersion = (text: string) => /^\d{1,9}$/.test(text);
@@ -82,6 +83,12 @@ export class JobResolver {
   }
 
   @FieldResolver(() => String, { nullable: true })
+  description(@Root() { description, workspaceId, definitionId }: Job) {
+    if (description?.length !== DESCRIPTION_IN_ROW) return description;
+    return this.app.jobs.version(workspaceId, definitionId).then(({ definition }) => definition.description);
+  }
+
+  @FieldResolver(() => String, { nullable: true })
   scheduleInWords(@Root() job: Job) {
     return job.schedule && scheduleInWords(job.schedule);
   }
@@ -103,8 +110,8 @@ export class JobResolver {
   }
 
   @FieldResolver(() => [Job], { description: 'The jobs that have it in their `after`.' })
-  async downstream(@Root() job: Job, @ParentAccess() access: Access): Promise<Job[]> {
-    return job.deletedAt === null ? access.loader(downstreamByName).load(job.name) : [];
+  async downstream(@Root() job: Job, @ParentAccess() access: Access): Promise<LazyList<Job | null>> {
+    return job.deletedAt === null ? jobsWithIds(access, await access.loader(downstreamByName).load(job.name)) : [];
   }
 
   @FieldResolver(() => JobVersionConnection, { description: 'Newest first. To restore one, save its definition.' })

@@ -47,16 +47,22 @@ export async function jobsByName(
   return inOrder(names, rows, (row) => row.name);
 }
 
-export async function downstreamByName(tx: Transaction, names: readonly string[], access: Access) {
-  const rows = await tx
-    .select()
-    .from(jobs)
-    .where(and(visibleJobs(access), waitingFor(names)))
-    .orderBy(jobs.name);
-  const byName = new Map<string, JobRow[]>(names.map((name) => [name, []]));
-  for (const row of rows) for (const upstream of row.after) byName.get(upstream)?.push(row);
-  return names.map((name) => byName.get(name) ?? []);
+/** For a list that is not paged. */
+export const jobsWithIds = (access: Access, ids: readonly string[]): LazyList<JobRow | null> => ({
+  length: ids.length,
+  slice: (from, to) => Promise.all(ids.slice(from, to).map((id) => access.loader(jobsById).load(id))),
+});
+
+/** For each of the names, the ids of the jobs that have it among `namesOfJob`, in the order of their own names. */
+export async function jobIdsByName(tx: Transaction, names: readonly string[], namesOfJob: SQL, among: SQL | undefined) {
+  const rows = await tx.execute<{ named: string; ids: string[] }>(sql`
+    select named, json_agg(${jobs.id} order by ${jobs.name}) as ids from ${jobs}, ${namesOfJob} as named
+    where ${among} and named = any(${sql.param(names)}::text[]) group by named`);
+  return inOrder(names, rows, (row) => row.named).map((row) => row?.ids ?? []);
 }
+
+export const downstreamByName = (tx: Transaction, names: readonly string[], access: Access) =>
+  jobIdsByName(tx, names, sql`unnest(${jobs.after})`, and(visibleJobs(access), waitingFor(names)));
 
 export async function sourcesById(tx: Transaction, ids: readonly string[], access: Access) {
   const { workspaceId, id, source } = definitions;

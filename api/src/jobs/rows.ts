@@ -48,6 +48,9 @@ export function newJob(workspaceId: string, name: string, by: Actor, now: number
   };
 }
 
+/** Rows of jobs are read by the thousand, so a row has only this many characters of the description. */
+export const DESCRIPTION_IN_ROW = 2000;
+
 /**
  * The job's row for its next version. An unchanged schedule keeps `nextFireAt`, so that an overdue slot still fires.
  */
@@ -56,7 +59,7 @@ export function withDefinition(before: JobRow, definition: JobDefinition, by: Ac
   const grace = definition.heartbeat?.grace ?? null;
   const job = {
     ...before,
-    description,
+    description: description?.slice(0, DESCRIPTION_IN_ROW).toWellFormed() ?? null,
     tags,
     schedule,
     timezone,

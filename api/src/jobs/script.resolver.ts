@@ -9,7 +9,7 @@ import { Workspace } from '../workspaces/workspace.type';
 import type { JobsApp } from './feature';
 import { isVersion } from './job.resolver';
 import { Job } from './job.type';
-import { visibleJobs } from './queries';
+import { jobIdsByName, jobsWithIds, visibleJobs } from './queries';
 import { deleteScript, saveScript } from './scripts';
 
 @ObjectType({ description: 'One version of a program that `script` tasks run by its #! line.' })
@@ -37,14 +37,8 @@ function readScripts(access: Access, condition: SQL | undefined, limit: number):
   );
 }
 
-async function jobsByScript(tx: Transaction, names: readonly string[], access: Access) {
-  const rows = await tx
-    .select()
-    .from(jobs)
-    .where(and(visibleJobs(access), sql`${jobs.scripts} ?| ${sql.param(names)}::text[]`))
-    .orderBy(jobs.name);
-  return names.map((name) => rows.filter((job) => Object.hasOwn(job.scripts, name)));
-}
+const jobsByScript = (tx: Transaction, names: readonly string[], access: Access) =>
+  jobIdsByName(tx, names, sql`jsonb_object_keys(${jobs.scripts})`, visibleJobs(access));
 
 @Resolver(() => Workspace)
 export class ScriptListResolver {
@@ -93,8 +87,8 @@ export class ScriptResolver {
   }
 
   @FieldResolver(() => [Job], { description: 'The jobs that use it.' })
-  jobs(@Root() script: Script, @ParentAccess() access: Access): Promise<Job[]> {
-    return access.loader(jobsByScript).load(script.name);
+  async jobs(@Root() script: Script, @ParentAccess() access: Access) {
+    return jobsWithIds(access, await access.loader(jobsByScript).load(script.name));
   }
 
   @FieldResolver(() => ScriptConnection, { description: 'Newest first.' })

@@ -26,7 +26,7 @@ class Grid extends connectionOf(() => GridRow) {
 
 @Resolver(() => Job)
 export class GridResolver {
-  constructor(private readonly app: Pick<JobsApp, 'jobs'>) {}
+  constructor(private readonly app: Pick<JobsApp, 'jobs' | 'meter'>) {}
 
   @FieldResolver(() => Grid, {
     description: 'The tasks of the current version come first, then those that only older ones had.',
@@ -39,13 +39,30 @@ export class GridResolver {
   ) {
     const runs = await access.loader(recentRunsByJob).load({ jobId: job.id, count: bounded('runs', count, 100) });
     const versionIds = [...new Set([job, ...runs].map(({ definitionId }) => definitionId))];
-    const versions = await Promise.all(versionIds.map((id) => this.app.jobs.version(job.workspaceId, id)));
-    const graphs = new Map(versions.map(({ id, definition }) => [id, graphOf(definition)]));
-    const allNames = [...new Set(versions.flatMap(({ definition }) => definition.tasks.map(({ name }) => name)))];
+    const { jobs, meter } = this.app;
+    /** One at a time, since each of a hundred versions can take megabytes. */
+    async function* graphs() {
+      for (const id of versionIds) {
+        const { definition } = await jobs.version(job.workspaceId, id);
+        await meter.slice(access.account);
+        yield { id, nodes: graphOf(definition).nodes };
+      }
+    }
 
     async function read(after: string | undefined, limit: number) {
       const from = after === undefined ? 0 : Number(after) + 1;
-      const names = allNames.slice(from, from + limit);
+      const earlier = new Set<string>();
+      /** The tasks of the page, each with the versions that have it. */
+      const versionsWith = new Map<string, Set<string>>();
+      for await (const { id, nodes } of graphs()) {
+        for (const name of nodes.keys()) {
+          if (versionsWith.size === limit) break;
+          if (earlier.size < from) earlier.add(name);
+          else if (!earlier.has(name) && !versionsWith.has(name)) versionsWith.set(name, new Set());
+        }
+        for (const [name, ids] of versionsWith) if (nodes.has(name)) ids.add(id);
+      }
+      const names = [...versionsWith.keys()];
       const stored = await access.read((tx) =>
         statesOfTasks(
           tx,
@@ -55,7 +72,7 @@ export class GridResolver {
         ),
       );
       const stateIn = ({ id, definitionId }: Run, task: string) =>
-        graphs.get(definitionId)?.nodes.has(task) ? (stored.get(id)?.get(task) ?? 'PENDING') : null;
+        versionsWith.get(task)?.has(definitionId) ? (stored.get(id)?.get(task) ?? 'PENDING') : null;
       return names.map((task, i) => ({ task, position: from + i, states: runs.map((run) => stateIn(run, task)) }));
     }
     return {

@@ -16,6 +16,8 @@ export async function forcedByRun(tx: Transaction, ids: readonly string[], acces
   return ids.map((id) => forced.has(id));
 }
 
+const RUNS_IN_BATCH = 2000;
+
 export type RecentRun = Run & { forced: boolean };
 
 /**
@@ -26,9 +28,14 @@ const recentRunsWhere =
   (condition: SQL) =>
   async (
     tx: Transaction,
-    wanted: readonly { jobId: string; count: number }[],
+    asked: readonly { jobId: string; count: number }[],
     { workspace }: Access,
   ): Promise<RecentRun[][]> => {
+    let total = 0;
+    const wanted = asked.filter(({ count }) => {
+      total += count;
+      return total <= RUNS_IN_BATCH;
+    });
     const [jobIds, counts] = [wanted.map(({ jobId }) => jobId), wanted.map(({ count }) => count)];
     const ids = sql`array(
       select run.id from unnest(${sql.param(jobIds)}::uuid[], ${sql.param(counts)}::int[]) as wanted(job, most),

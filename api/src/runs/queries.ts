@@ -61,13 +61,25 @@ export async function runsById(tx: Transaction, ids: readonly string[], access: 
 
 /** The columns of a run that are loaded only when a query asks for them. */
 export async function runDetailsById(tx: Transaction, ids: readonly string[], access: Access) {
-  const { id, input, startedBy, taskCounts } = runs;
-  const rows = await tx.select({ id, input, startedBy, taskCounts }).from(runs).where(withIds(access, ids));
+  const { id, startedBy, taskCounts } = runs;
   return inOrder(
     ids,
-    rows.map((row) => ({ ...row, input: RUN_INPUT.decode(row.input) })),
+    await tx.select({ id, startedBy, taskCounts }).from(runs).where(withIds(access, ids)),
     (run) => run.id,
   );
+}
+
+export async function inputsByRun(tx: Transaction, ids: readonly string[], access: Access) {
+  const { id, input } = runs;
+  const first = firstThatFit(
+    ids,
+    await tx
+      .select({ id, size: sizeOf(input) })
+      .from(runs)
+      .where(withIds(access, ids)),
+  );
+  const rows = await tx.select({ id, input }).from(runs).where(withIds(access, first));
+  return inOrder(first, rows, (run) => run.id).map((row) => row && RUN_INPUT.decode(row.input));
 }
 
 /** For each of these jobs, its latest run that counts towards its health and meets the condition. */

@@ -7,11 +7,11 @@ import type { JobsApp } from '../jobs/feature';
 import { Job } from '../jobs/job.type';
 import { jobsById, tasksOfVersion } from '../jobs/queries';
 import { type Access, ParentAccess, Permit } from '../workspaces/access/access';
-import { namedCounts, runDetailsById, runsById, taskId, taskRowsById, tasksByName } from './queries';
+import { inputsByRun, namedCounts, runDetailsById, runsById, taskId, taskRowsById, tasksByName } from './queries';
 import { Run, TaskRun, TaskStateCount } from './run.type';
 import { taskRunOf } from './task-run';
 
-const inputOf = async (run: Run, access: Access) => (await access.loader(runDetailsById).load(run.id))?.input;
+const inputOf = (run: Run, access: Access) => access.loader(inputsByRun).load(run.id);
 
 @Resolver(() => Run)
 export class RunResolver {

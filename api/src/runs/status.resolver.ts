@@ -2,6 +2,7 @@ import { Arg, FieldResolver, ID, ObjectType, Resolver, Root } from 'type-graphql
 import { graphOf } from '../engine/graph';
 import type { LoggedEvent } from '../events/types';
 import { isId } from '../graphql/input';
+import type { LazyList } from '../graphql/lists';
 import { Stream } from '../graphql/stream';
 import type { JobsApp } from '../jobs/feature';
 import { isInScope, jobsByName } from '../jobs/queries';
@@ -68,14 +69,23 @@ export class RunStatusResolver {
 
   @Permit('watch')
   @FieldResolver(() => [TaskRun], { description: 'With the states, reasons and times that they had then.' })
-  async changedTasks(@Root() event: Logged) {
+  changedTasks(@Root() event: Logged): LazyList<TaskRun> {
     const run = runOf(event);
-    const { nodes } = graphOf((await this.app.jobs.version(run.workspaceId, run.definitionId)).definition);
-    return event.data.tasks.flatMap((change) =>
-      change.names.flatMap((name) => {
-        const node = nodes.get(name);
-        return node ? [taskRunOf(run, node.definition, change)] : [];
-      }),
-    );
+    const changed = event.data.tasks;
+    return {
+      length: changed.reduce((sum, { names }) => sum + names.length, 0),
+      slice: async (from, to) => {
+        const { nodes } = graphOf((await this.app.jobs.version(run.workspaceId, run.definitionId)).definition);
+        let before = 0;
+        return changed.flatMap((change) => {
+          const names = change.names.slice(Math.max(from - before, 0), Math.max(to - before, 0));
+          before += change.names.length;
+          return names.flatMap((name) => {
+            const node = nodes.get(name);
+            return node ? [taskRunOf(run, node.definition, change)] : [];
+          });
+        });
+      },
+    };
   }
 }

@@ -25,11 +25,14 @@ import type { Variables } from './operations';
 
 /** How many events are executed at once, so that their loaders can batch queries; and about how much text those may make. */
 const READ_AHEAD = { events: 64, characters: 32 * 1024 };
+const SENT_IN_SLICE = 8;
 /** Of all subscriptions together. One workspace's get half. */
 const EVENTS_AT_ONCE = 1024;
 /** Small payloads are kept for subscribers that come to their events later, until there are this many characters. */
 const MOST_KEPT = 8 * 1024 * 1024;
 const KEPT_OVERHEAD = 300;
+/** A subscription keeps its parsed query and its variables. Those that keep more than is usual share a fixed amount. */
+const KEEPING = { usual: 200 * 1024, inAll: 128 * 1024 * 1024, perCharacter: 100 };
 
 export interface Subscriber {
   id: string;
@@ -98,11 +101,13 @@ export function createSubscriptions({ meter, metrics }: Pick<Runtime, 'meter' | 
   const joinAudience = refCounted<string, Audience>();
   const acquireQuotaCount = refCounted<string, null>();
   const executions = createShares(EVENTS_AT_ONCE, meter);
+  const room = createShares(KEEPING.inAll, meter);
   let kept = { characters: 0, payloads: new WeakMap<object, Map<Audience, Promise<Answer | null>>>() };
   const open = new Gauge({ name: 'belfry_subscriptions', help: 'Open subscriptions.', registers: [metrics] });
 
   /** Counts a subscriber against its quota. Returns its audience, and how to unregister it. */
   async function register(args: ExecutionArgs, { variables, context }: Subscriber) {
+    await meter.slice(context.account());
     const { workspace, selection } = parseSubscription(schema, args, variables);
     const key = workspace || context.tokenWorkspaceId;
     const access = key ? await context.enter(key) : undefined;
@@ -114,6 +119,12 @@ export function createSubscriptions({ meter, metrics }: Pick<Runtime, 'meter' | 
       quotaCount.release();
       throw limitExceeded(`This workspace may have ${quota} subscriptions open.`);
     }
+    const bytes = (args.document.loc?.end ?? 0) * KEEPING.perCharacter + JSON.stringify(variables).length * 20;
+    const holding = room.open(context.account());
+    if (bytes > KEEPING.usual && !holding.resize(bytes)) {
+      quotaCount.release();
+      throw limitExceeded("A workspace's subscriptions with long queries take at most 64 MB. Shorten or close some.");
+    }
     const visibility = access ? visibilityOf(access) : context.actor?.id;
     const shared = joinAudience(JSON.stringify([visibility, selection]), newAudience);
     open.inc();
@@ -122,6 +133,7 @@ export function createSubscriptions({ meter, metrics }: Pick<Runtime, 'meter' | 
       unregister() {
         open.dec();
         quotaCount.release();
+        holding.release();
         shared.release();
       },
     };
@@ -172,10 +184,12 @@ export function createSubscriptions({ meter, metrics }: Pick<Runtime, 'meter' | 
         const { done, value } = await source.next();
         if (done) break;
         const small = smallPayload(subscriber, audience, value);
-        sent = sent.then(() => small).then((answer) => (answer ? send(answer) : sendLarge(value)));
+        // Thousands of subscribers may be waiting for this one payload.
+        const ready =
+          ahead % SENT_IN_SLICE === 1 ? () => small.finally(() => meter.slice(context.account())) : () => small;
+        sent = sent.then(ready).then((answer) => (answer ? send(answer) : sendLarge(value)));
         if (ahead < readAhead) continue;
         await sent;
-        await meter.slice(context.account());
         ahead = 0;
       }
     } finally {

@@ -35,14 +35,16 @@ const SHORT_LIST = 100;
 const isWhole = (parts: (Text | null)[]): parts is Text[] => !parts.includes(null);
 
 /** Does the groups one after another, and stops at the first that fails. */
-function inTurn(open: string, count: number, group: (index: number) => Outcome[], close: string): Outcome {
+function inSequence(open: string, count: number, group: (index: number) => Outcome[], close: string): Outcome {
   if (count === 1) return after(all(group(0)), (parts) => (isWhole(parts) ? joined(open, parts, close) : null));
   return (async () => {
     const texts: Text[] = [];
     for (let index = 0; index < count; index++) {
       const parts = await all(group(index));
       if (!isWhole(parts)) return null;
-      texts.push(joined('', parts, ''));
+      // A part of a lazy list may turn out to be empty.
+      const text = joined('', parts, '');
+      if (text) texts.push(text);
     }
     return joined(open, texts, close);
   })();
@@ -62,7 +64,7 @@ export function complete({ context, step, spend, report, done }: Execution, top:
 
   function ofObject({ groups }: Selection, source: unknown, path: Path | undefined): Outcome {
     const group = (index: number) => (groups[index] ?? []).map((plan) => ofField(plan, source, path));
-    return inTurn('{', groups.length, group, '}');
+    return inSequence('{', groups.length, group, '}');
   }
 
   function ofField(plan: FieldPlan, source: unknown, prev: Path | undefined): Outcome {
@@ -123,14 +125,14 @@ export function complete({ context, step, spend, report, done }: Execution, top:
     if (!spend(length * plan.costOfItem, length + 2)) return null;
     if (length === 0) return '[]';
     if (!plan.selection && length <= SHORT_LIST && Array.isArray(list))
-      return inTurn('[', 1, () => list.map((item, key) => ofPlace(plan, type, item, { prev, key })), ']');
+      return inSequence('[', 1, () => list.map((item, key) => ofPlace(plan, type, item, { prev, key })), ']');
 
     const weight = Math.ceil(plan.selection?.weight ?? 1);
     const size = Math.min(length, Math.floor(WINDOW / weight));
     function ofItems(items: readonly unknown[], from: number) {
       const ofItem = (item: unknown, index: number) =>
         step(0, () => ofPlace(plan, type, item, { prev, key: from + index }));
-      return inTurn('', 1, () => items.map(ofItem), '');
+      return inSequence('', 1, () => items.map(ofItem), '');
     }
     function part(index: number): Outcome[] {
       if (!spend(0, 0)) return [null];
@@ -147,7 +149,7 @@ export function complete({ context, step, spend, report, done }: Execution, top:
     // Each depth has its own window, as a list keeps its place while it waits for the lists inside it.
     const within = windows[plan.depth] ?? listWindow();
     windows[plan.depth] = within;
-    return within(size * weight, () => inTurn('[', Math.ceil(length / size), part, ']'));
+    return within(size * weight, () => inSequence('[', Math.ceil(length / size), part, ']'));
   }
 
   return ofObject(top, root, undefined);

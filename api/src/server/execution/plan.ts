@@ -7,6 +7,8 @@ import {
   type GraphQLSchema,
   getArgumentValues,
   getNamedType,
+  getNullableType,
+  isListType,
   isObjectType,
   Kind,
   type OperationDefinitionNode,
@@ -50,9 +52,13 @@ export interface Selection {
   weight: number;
 }
 
-/** A field with arguments usually makes a query of its own, or computes something. */
-const WEIGHT_WITH_ARGUMENTS = 10;
 const HEAVIEST_GROUP = 300;
+
+/** A field with arguments usually makes a query of its own, and a list of objects reads many rows. */
+function weightOf({ resolve, args, type }: FieldPlan['field']): number {
+  if (!resolve) return 0.1;
+  return args.length > 0 || (isListType(getNullableType(type)) && isObjectType(getNamedType(type))) ? 10 : 1;
+}
 
 function leavesIn(set: SelectionSetNode | undefined, fragments: Request['fragments']): number {
   let count = 0;
@@ -91,7 +97,7 @@ function planField(
     args,
     info: { ...request, fieldName: field.name, fieldNodes, returnType: field.type, parentType },
     depth,
-    weight: field.args.length > 0 ? WEIGHT_WITH_ARGUMENTS : field.resolve ? 1 : 0.1,
+    weight: weightOf(field),
     costOfCall: args instanceof Error ? 0 : costOfPage(args),
     costOfItem: fieldNodes.reduce((sum, { selectionSet }) => sum + leavesIn(selectionSet, fragments), 0),
     selection: fields ? planSelection(request, type, fields, depth + 1) : undefined,

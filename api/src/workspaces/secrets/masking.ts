@@ -5,11 +5,14 @@ import { partsOf } from './parts';
 import { otherSpellings, usualSpellings } from './spellings';
 
 const MASK = '***';
-/** In characters, each of which costs 19 bytes. The shortest texts get it first, as passwords and tokens are short. */
+const BYTES_PER_CHARACTER = 20;
+/** In characters. The shortest texts get it first, as passwords and tokens are short. */
 const ROOM_FOR_OTHER_SPELLINGS = 1_000_000;
 const MAX_BUSY_MS = 5;
 
 export interface Mask {
+  /** What it takes in memory. */
+  bytes: number;
   mask(text: string): string;
   /** Returns the same value, not a copy, if it holds no secret. */
   maskJson(value: Json): Json;
@@ -64,14 +67,14 @@ function hide(text: string, spans: Span[]): string {
   return shown + text.slice(from);
 }
 
-/** Builds the mask in short steps between other work, since a tenant can choose secrets that take long. */
-export async function createMask(secrets: string[]): Promise<Mask> {
+/** Builds the mask in short steps, since a tenant can choose secrets that take long. It awaits `slice` between them. */
+export async function createMask(secrets: string[], slice: () => Promise<unknown> = nextTurn): Promise<Mask> {
   const building = buildMask(secrets);
   for (let since = performance.now(); ; ) {
     const step = building.next();
     if (step.done) return step.value;
     if (performance.now() - since < MAX_BUSY_MS) continue;
-    await nextTurn();
+    await slice();
     since = performance.now();
   }
 }
@@ -124,5 +127,6 @@ function* buildMask(secrets: string[]): Generator<void, Mask> {
     };
   }
 
-  return { mask, maskJson, stream };
+  const bytes = BYTES_PER_CHARACTER * [...needles].reduce((sum, { length }) => sum + length, 0);
+  return { bytes, mask, maskJson, stream };
 }

@@ -8,8 +8,9 @@ import { SECRETS_CHANGED } from '../changes/topics';
 import { createMask, type Mask } from './masking';
 import type { Vault } from './vault';
 
-/** The size of the cache, in characters of secrets. */
-const CACHE_SIZE = 2_000_000;
+/** The largest mask counts as half of it, so that it is never too large to keep. */
+const CACHE_BYTES = 128 * 1024 * 1024;
+const ENTRY_OVERHEAD = 10_000;
 const SHORT_WAIT_MS = 20;
 
 export interface Secrets extends Mask {
@@ -26,7 +27,6 @@ export interface SecretsCache {
 /** One version of a workspace's secrets, whose mask may still be being built. */
 interface Decrypted {
   version: number;
-  size: number;
   /** Set once `built` has resolved. */
   ready?: Secrets;
   built: Promise<Secrets>;
@@ -34,23 +34,25 @@ interface Decrypted {
   soon: Promise<Secrets | null>;
 }
 
-function open(version: number, values: Record<string, string>): Decrypted {
-  const texts = Object.values(values);
-  const built = createMask(texts).then((mask) => {
+function open(version: number, values: Record<string, string>, slice: () => Promise<void>): Decrypted {
+  const built = createMask(Object.values(values), slice).then((mask) => {
     opened.ready = { values, ...mask };
     return opened.ready;
   });
   const soon = Promise.race([built, sleep(SHORT_WAIT_MS, null)]);
-  const opened: Decrypted = { version, size: 1000 + texts.join('').length, built, soon };
+  const opened: Decrypted = { version, built, soon };
   return opened;
 }
 
 /** Decrypts a workspace's secrets only when their version has risen. */
 export function secretsCache(
-  { database: { db }, signals }: Pick<EventsApp, 'database' | 'signals'>,
+  { database: { db }, meter, signals }: Pick<EventsApp, 'database' | 'meter' | 'signals'>,
   vault: Vault,
 ): SecretsCache {
-  const opened = new LRUCache<string, Decrypted>({ maxSize: CACHE_SIZE, sizeCalculation: ({ size }) => size });
+  const opened = new LRUCache<string, Decrypted>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ ready }) => Math.min(ENTRY_OVERHEAD + (ready?.bytes ?? 0), CACHE_BYTES / 2),
+  });
 
   async function current(workspaceId: string): Promise<Decrypted> {
     const [{ version } = { version: -1 }] = await db
@@ -64,8 +66,12 @@ export function secretsCache(
     if (meanwhile && meanwhile !== known && meanwhile.version >= version) return meanwhile;
     const values: Record<string, string> = Object.create(null);
     for (const row of rows) values[row.name] = vault.open(row.sealedValue);
-    const loaded = open(version, values);
+    const loaded = open(version, values, () => meter.slice(workspaceId));
     opened.set(workspaceId, loaded);
+    // The cache measures an entry again only if it is a new object. Callers of `built` see its failure.
+    loaded.built
+      .then(() => opened.peek(workspaceId) === loaded && opened.set(workspaceId, { ...loaded }))
+      .catch(() => {});
     return loaded;
   }
 

@@ -1,7 +1,9 @@
 import { accounts, sessions, users, verifications } from '@belfry/db';
 import { drizzleAdapter } from 'better-auth/adapters/drizzle';
+import { hashPassword, verifyPassword } from 'better-auth/crypto';
 import { betterAuth } from 'better-auth/minimal';
 import { sql } from 'drizzle-orm';
+import pLimit from 'p-limit';
 import { v7 } from 'uuid';
 import { instanceMailServer, sendMail } from '../../outbound/mail';
 import type { Runtime } from '../../runtime/runtime';
@@ -18,6 +20,9 @@ const SESSION_SECONDS = 30 * 86_400;
 
 /** Belfry never calls the provider on a user's behalf, so it does not store the provider's tokens. */
 const withoutProviderTokens = async () => ({ data: { accessToken: null, refreshToken: null, idToken: null } });
+
+/** A hash takes a core, 32 MB, and one of the four threads that also look up host names for tasks and alerts. */
+const hashing = pLimit(1);
 
 interface Options {
   oidc?: Settings['oidc'];
@@ -62,6 +67,10 @@ export function createAuth(app: Runtime, vault: Vault, { oidc, accessChanged, pa
     emailAndPassword: {
       enabled: true,
       minPasswordLength: 10,
+      password: {
+        hash: (password) => hashing(hashPassword, password),
+        verify: (given) => hashing(verifyPassword, given),
+      },
       resetPasswordTokenExpiresIn: RESET_LINK_MS / 1000,
       revokeSessionsOnPasswordReset: true,
       sendResetPassword,
