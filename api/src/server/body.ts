@@ -1,7 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import { parseExactly } from '../definition/numbers';
-import { badInput, messageOf } from '../runtime/errors';
-import { LARGEST_REQUEST, patienceMs, requestTooLarge } from './limits';
+import { isMapping } from '../definition/yaml';
+import { badInput } from '../runtime/errors';
+import { checkQueryLines, LARGEST_REQUEST, patienceMs, requestTooLarge } from './limits';
 import { type Admitted, SHORT_REQUEST } from './long-requests';
 
 const utf8 = new TextDecoder();
@@ -33,13 +34,8 @@ const readUpTo = (request: IncomingMessage, chunks: Buffer[], most: number, then
     request.on('data', take).resume();
   });
 
-function parse(body: Buffer): unknown {
-  try {
-    return parseExactly(utf8.decode(body));
-  } catch (error) {
-    throw badInput({ path: '', message: `The request is not JSON: ${messageOf(error)}` });
-  }
-}
+const notJson = (error: unknown) =>
+  error instanceof SyntaxError ? badInput({ path: '', message: `The request is not JSON: ${error.message}` }) : error;
 
 /** The rest of a long body is read only once `admit` has resolved. `release` must be called when it has been answered. */
 export async function readJson(
@@ -48,23 +44,21 @@ export async function readJson(
 ): Promise<{ body?: unknown; release?: () => void }> {
   if (request.method !== 'POST' || !/^application\/json\b/i.test(request.headers['content-type'] ?? '')) return {};
   const chunks: Buffer[] = [];
-  if (await readUpTo(request, chunks, SHORT_REQUEST, 'pause')) return { body: parse(Buffer.concat(chunks)) };
   const declared = Number(request.headers['content-length'] ?? LARGEST_REQUEST);
   let admitted: Admitted | undefined;
   try {
+    if (await readUpTo(request, chunks, SHORT_REQUEST, 'pause'))
+      return { body: parseExactly(utf8.decode(Buffer.concat(chunks))) };
     if (declared > LARGEST_REQUEST) throw requestTooLarge();
     admitted = await admit(declared);
     const isWhole = await readUpTo(request, chunks, LARGEST_REQUEST, 'resume').finally(dropIfSlow(request, declared));
     if (!isWhole) throw requestTooLarge();
-    const bytes = Buffer.concat(chunks.splice(0));
-    await admitted.begin(bytes.length);
-    const body = parse(bytes);
-    // The query inside it is parsed next, which gets a slice of its own.
-    await admitted.begin(bytes.length);
+    const body = await admitted.parse(Buffer.concat(chunks.splice(0)));
+    if (isMapping(body) && typeof body.query === 'string') checkQueryLines(body.query);
     return { body, release: admitted.release };
   } catch (error) {
     admitted?.release();
     request.resume();
-    throw error;
+    throw notJson(error);
   }
 }

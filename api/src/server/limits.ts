@@ -3,6 +3,7 @@ import { limitExceeded } from '../runtime/errors';
 
 export const LARGEST_REQUEST = 8 * 1024 * 1024;
 export const MOST_TOKENS = 50_000;
+const MOST_LINES = 50_000;
 const DEEPEST = 20;
 const MOST_SELECTIONS = 1000;
 const MOST_REPEATS = 50;
@@ -15,6 +16,14 @@ const SLOWEST_BYTES_PER_MS = 100;
 const MOST_COMPARED = 100_000;
 
 export const requestTooLarge = () => limitExceeded('A request is at most 8 MB.');
+
+/** It runs before parsing, which counts no comment as a token, and looks through every line for the place of each error. */
+export function checkQueryLines(query: string): void {
+  let lines = 0;
+  for (const _ of query.matchAll(/\r\n?|\n/g))
+    if (++lines > MOST_LINES)
+      throw limitExceeded(`A query has at most ${MOST_LINES} lines. Put long text in variables.`);
+}
 
 const lengthOfArguments = (node: FieldNode) =>
   (node.arguments ?? []).reduce((sum, { loc }) => sum + (loc ? loc.end - loc.start : 0), 0);

@@ -7,7 +7,12 @@ import {
   isInputObjectType,
   type ValidationRule,
 } from 'graphql';
-import { badInput } from '../runtime/errors';
+import { JsonScalar } from '../graphql/scalars';
+import { badInput, limitExceeded } from '../runtime/errors';
+
+const MOST_VALUES = 50_000;
+const tooManyValues = () =>
+  limitExceeded(`Variables hold at most ${MOST_VALUES} values, apart from what is inside JSON.`);
 
 // PostgreSQL refuses NUL in text. JSON values may hold it, since they are stored escaped.
 const isText = (type: GraphQLType | undefined) => type === GraphQLString || type === GraphQLID;
@@ -21,17 +26,27 @@ export const NoNulInLiterals: ValidationRule = (context) => ({
   },
 });
 
-/** Throws for the first NUL or half character in a variable's value, which has not been checked against its type yet. */
-export function refuseNul(value: unknown, type: GraphQLType | undefined, path: string): void {
+/**
+ * Throws for the first NUL or half character in a variable's value, which has not been checked against its type yet, and
+ * once there are too many values to check in one go.
+ */
+export function checkVariable(
+  value: unknown,
+  type: GraphQLType | undefined,
+  path: string,
+  seen: { values: number },
+): void {
+  if (++seen.values > MOST_VALUES) throw tooManyValues();
   const named = getNamedType(type);
   if (typeof value === 'string') {
     if (!isText(named)) return;
     if (value.includes('\0')) throw refusal(path);
     if (!value.isWellFormed()) throw badInput({ path, message: 'Text cannot hold half of a surrogate pair.' });
   } else if (Array.isArray(value)) {
-    if (!isText(named) && !isInputObjectType(named)) return;
-    for (const [index, item] of value.entries()) refuseNul(item, named, `${path}.${index}`);
+    if (named === JsonScalar) return;
+    for (const [index, item] of value.entries()) checkVariable(item, named, `${path}.${index}`, seen);
   } else if (typeof value === 'object' && value !== null && isInputObjectType(named)) {
-    for (const [key, item] of Object.entries(value)) refuseNul(item, named.getFields()[key]?.type, `${path}.${key}`);
+    for (const [key, item] of Object.entries(value))
+      checkVariable(item, named.getFields()[key]?.type, `${path}.${key}`, seen);
   }
 }

@@ -17,7 +17,7 @@ import { MOST_ERRORS } from './errors';
 import { type Executable, executable } from './execution/answer';
 import { planOf } from './execution/plan';
 import { checkQuerySize } from './limits';
-import { NoNulInLiterals, refuseNul } from './nul';
+import { checkVariable, NoNulInLiterals } from './nul';
 
 export type Variables = Record<string, unknown>;
 
@@ -60,8 +60,9 @@ export function createPrepare(app: Pick<Runtime, 'meter' | 'log'>, schema: Graph
     if (!operation) throw badInput({ path: 'operationName', message: 'It must name one operation of the query.' });
     return app.meter.measure(context.account(), () => {
       const declared = operation.variableDefinitions ?? [];
+      const seen = { values: 0 };
       for (const { variable, type } of declared)
-        refuseNul(variables[variable.name.value], typeFromAST(schema, type), variable.name.value);
+        checkVariable(variables[variable.name.value], typeFromAST(schema, type), variable.name.value, seen);
       const { coerced, errors } = getVariableValues(schema, declared, variables, { maxErrors: MOST_ERRORS });
       if (!coerced) throw new AggregateError(errors);
       const fragments = Object.fromEntries(

@@ -4,12 +4,12 @@ import { type ExecutionArgs, GraphQLError, type GraphQLFormattedError, type Grap
 import { CloseCode, handleProtocols, makeServer } from 'graphql-ws';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { quoteLongNumbers } from '../definition/numbers';
-import { messageOf } from '../runtime/errors';
+import { messageOf, Refusal } from '../runtime/errors';
 import type { Caller } from '../workspaces/access/callers';
 import type { WorkspacesApp } from '../workspaces/feature';
 import { type ClientSocket, clientSocket } from './client-socket';
 import { isUnavailable, publicErrors, syntaxError } from './errors';
-import { LARGEST_REQUEST, MOST_TOKENS } from './limits';
+import { checkQueryLines, LARGEST_REQUEST, MOST_TOKENS } from './limits';
 import { admitLong, SHORT_REQUEST } from './long-requests';
 import { documentCache, type Prepare } from './operations';
 import { createSubscriptions, type Subscriber, sendPayload } from './subscriptions';
@@ -64,10 +64,12 @@ export function createSockets(
       try {
         if (!document) {
           await app.meter.slice(context.account());
+          checkQueryLines(query);
           document = parse(query, { maxTokens: MOST_TOKENS });
           documents.set(query, document);
         }
       } catch (error) {
+        if (error instanceof Refusal) return publicErrors([error], app.log).map((refusal) => new PublicError(refusal));
         return [new PublicError(syntaxError(error instanceof GraphQLError ? error : { message: messageOf(error) }))];
       }
       try {
@@ -110,17 +112,17 @@ export function createSockets(
     let waiting = 0;
 
     /** One long message may wait while the socket is still read, so that a worker's heartbeats pass its report. */
-    async function handleLong(data: Buffer, handle: (data: Buffer) => Promise<void>) {
+    async function handleLong(data: Buffer, handle: (message: string) => Promise<void>) {
       if (++waiting > 1) socket.pause();
-      const { begin, release } = await admitLong(app.meter, connection.caller, data.length);
-      await begin(data.length);
+      const { parse, release } = await admitLong(app.meter, connection.caller, data.length);
+      // graphql-ws also takes a message that is parsed already, and closes the socket if it is not one.
+      const message = await parse(data).catch(() => null);
       if (--waiting <= 1) socket.resume();
-      await handle(data).finally(release);
+      await handle(message as string).finally(release);
     }
-    function onMessage(handleText: (text: string) => Promise<void>) {
-      const handle = async (data: Buffer) => handleText(quoteLongNumbers(String(data)));
+    function onMessage(handle: (message: string) => Promise<void>) {
       socket.on('message', (data: Buffer) =>
-        (data.length > SHORT_REQUEST ? handleLong(data, handle) : handle(data)).catch(fail),
+        (data.length > SHORT_REQUEST ? handleLong(data, handle) : handle(quoteLongNumbers(String(data)))).catch(fail),
       );
     }
     const closed = protocol.opened(

@@ -48,6 +48,8 @@ describe.each([
     ['width', `{ ${repeat(6000, (n) => `a${n}: __typename`)} }`, 'at most 1000 fields'],
     ['repeats', `{ ${repeat(4000, () => '__typename')} }`, 'at most 50 times'],
     ['tokens', `{ ${repeat(60_000, () => 'a')} }`, 'at most 50000 tokens'],
+    ['lines', `{ __typename ${'#\n'.repeat(60_000)} }`, 'at most 50000 lines'],
+    ['repeated arguments', `{ ${repeat(50, () => `__type(name: "${'a'.repeat(100)}") { name }`)} }`, 'in variables'],
     ['nesting', `{ a(b: ${'['.repeat(20_000)}`, 'nest this deeply'],
     ['fragments', `{ __schema { queryType { ...F0 } } } ${doubling} fragment F40 on __Type { name }`, 'at most'],
     [
@@ -71,6 +73,21 @@ describe.each([
     ['{ workspace(slug: "nowhere") { id } }', 'NOT_FOUND', 'nowhere'],
   ])('%s is %s', async (query, code, message) => {
     await expect(ask(query)).rejects.toMatchObject({ code, message: expect.stringContaining(message) });
+  });
+
+  test('a long request and a long answer arrive whole, and their memory is given back', async () => {
+    const description = 'é"\n'.repeat(50_000);
+    const definition = JSON.stringify({ name: 'wordy', description, tasks: { a: { wait: '1h' } } });
+    const save = `mutation ($workspace: String!, $definition: String!) {
+      saveJob(workspace: $workspace, definition: $definition) { description definition } }`;
+    expect(await ask(save, { definition })).toEqual({ saveJob: { description, definition } });
+    await expect.poll(() => belfry.app.meter.memory.heldBy(tenant.id)).toBe(0);
+  });
+
+  test('variables with too many values are refused by name', async () => {
+    const query =
+      'query ($workspace: String!, $all: [RunState!]) { workspace(slug: $workspace) { runs(states: $all) { nodes { id } } } }';
+    await expect(ask(query, { all: Array(50_001).fill('FAILED') })).rejects.toThrow('at most 50000 values');
   });
 
   test('a value that its scalar refuses is explained', async () => {
@@ -138,6 +155,16 @@ test('a run of 10,000 tasks can be read whole, but not twenty times in one query
   await expect(tenant.read(`job(name: "wide") { ${repeat(200, (n) => `a${n}: definition`)} }`)).rejects.toThrow(
     'at most 64 MB',
   );
+});
+
+test('jobs that expand past 24 MB in all are not saved at once', async () => {
+  const tasks = repeat(70, (n) => `t${n}: { shell: *long },`);
+  const definitions = [1, 2, 3, 4].map(
+    (n) => `{ name: big${n}, description: &long ${'x'.repeat(100_000)}, tasks: { ${tasks} } }`,
+  );
+  const save =
+    'mutation ($workspace: String!, $definitions: [String!]!) { saveJobs(workspace: $workspace, definitions: $definitions) { id } }';
+  await expect(tenant.gql(save, { definitions })).rejects.toThrow('at most 24 MB');
 });
 
 test('a request past 8 MB is refused, and closes a socket', async () => {
