@@ -7,13 +7,17 @@ import { Refusal } from '../runtime/errors';
 
 /**
  * Parses a definition into data that can be sent between threads. Since `locate` cannot be sent, the result includes
- * the line and column of every path that `checkLinks` may report.
+ * the line and column of every path that `checkLinks` may report. JSON is quicker to receive than objects are.
  */
 function read(source: string) {
   const { definition, issuesWith, locate } = readDefinition(source);
   const links = [jobLinks, scriptLinks, paramLinks, approverLinks].flatMap((linksOf) => linksOf(definition));
   const paths = [[], ['name'], ...links.map((link) => link.path)];
-  return { definition, issues: issuesWith([]), places: paths.map((path) => locate({ path, message: '' })) };
+  return {
+    json: JSON.stringify(definition),
+    issues: issuesWith([]),
+    links: paths.map((path) => locate({ path, message: '' })),
+  };
 }
 
 const calls = { read, importCrontab, importDolphinScheduler };

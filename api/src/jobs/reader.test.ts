@@ -1,5 +1,6 @@
 import { afterAll, expect, test, vi } from 'vitest';
 import { readDefinition } from '../definition/parse';
+import { createMeter } from '../runtime/meter/meter';
 import { createReader } from './reader';
 
 const threads = vi.hoisted(() => []);
@@ -15,7 +16,8 @@ vi.mock('node:worker_threads', async (original) => {
   };
 });
 
-const reader = createReader({ idleMs: 1000, memoryMb: 96 });
+const meter = createMeter();
+const reader = createReader(meter, { idleMs: 1000, memoryMb: 96 });
 afterAll(reader.stop);
 
 const SMALL = 'name: a\nschedule: "*/5 * * * *"\ntasks:\n  a: { shell: "x && y" }\n  b: { job: other, needs: c }\n';
@@ -39,10 +41,11 @@ test('the thread gives the same definition, issues and refusals', async () => {
   });
 });
 
-test('workspaces take turns', async () => {
+test('workspaces share the thread, and are charged for its time', async () => {
   const order = [];
   await Promise.all(['a', 'a', 'a', 'b'].map((id) => reader.read(id, LARGE).then(() => order.push(id))));
   expect(order).toEqual(['a', 'b', 'a', 'a']);
+  expect(meter.spent().get('b').processorMs).toBeGreaterThan(0);
 });
 
 test('what takes too much memory is refused, the next is read, and an idle thread ends', async () => {

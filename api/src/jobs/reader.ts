@@ -1,10 +1,12 @@
 import { once } from 'node:events';
-import { setImmediate } from 'node:timers/promises';
 import type { Worker } from 'node:worker_threads';
 import pLimit from 'p-limit';
 import { inLineOrder, type Reading, readDefinition } from '../definition/parse';
+import type { JobDefinition } from '../definition/types';
 import type { Problem } from '../definition/yaml';
 import { limitExceeded, Refusal } from '../runtime/errors';
+import type { Meter } from '../runtime/meter/meter';
+import { createShares } from '../runtime/meter/shares';
 import { startThread } from '../runtime/threads';
 import type { Calls, Reply } from './reader-thread';
 
@@ -14,12 +16,16 @@ const LONGEST_INLINE = 16 * 1024;
 const mayHaveAliases = (source: string) =>
   [...new Set(source.match(/(?<=&)[^ \n]/g))].some((first) => source.includes(`*${first}`));
 
+/** `size` is about the length of the definition as it is stored. */
+export type SizedReading = Reading & { size: number };
+
 /**
  * Parses definitions and imports without blocking the event loop. Large texts go, one at a time, to a worker thread,
- * which exits when idle. Each workspace queues only one text there at a time, so that none can starve the others.
+ * which exits when idle. Its time is charged to the workspace.
  */
-export function createReader({ idleMs = 5000, memoryMb = 512 } = {}) {
-  const lastByWorkspace = new Map<string, Promise<unknown>>();
+export function createReader(meter: Meter, { idleMs = 5000, memoryMb = 512 } = {}) {
+  /** One text is being read and one is next. They are never the same workspace's. */
+  const places = createShares(2, meter);
   const oneAtATime = pLimit(1);
   let thread: Worker | undefined;
   let idle: NodeJS.Timeout | undefined;
@@ -31,22 +37,13 @@ export function createReader({ idleMs = 5000, memoryMb = 512 } = {}) {
     await ending?.terminate();
   }
 
-  function enqueue<T>(workspaceId: string, work: () => T | Promise<T>): Promise<T> {
-    const result = Promise.resolve(lastByWorkspace.get(workspaceId))
-      .then(() => setImmediate())
-      .then(work);
-    const leave = () => lastByWorkspace.get(workspaceId) === last && lastByWorkspace.delete(workspaceId);
-    const last: Promise<unknown> = result.then(leave, leave);
-    lastByWorkspace.set(workspaceId, last);
-    return result;
-  }
-
-  async function callThread<Result>(name: keyof Calls, args: unknown[]): Promise<Reply<Result>> {
+  async function callThread<Result>(workspaceId: string, name: keyof Calls, args: unknown[]): Promise<Reply<Result>> {
     clearTimeout(idle);
     thread ??= startThread('jobs/reader-thread', { resourceLimits: { maxOldGenerationSizeMb: memoryMb } }).on(
       'error',
       endThread,
     );
+    const began = performance.now();
     try {
       thread.postMessage({ name, args });
       const [reply] = await once(thread, 'message');
@@ -55,24 +52,38 @@ export function createReader({ idleMs = 5000, memoryMb = 512 } = {}) {
     } catch (error) {
       const tooLarge = error instanceof Error && 'code' in error && error.code === 'ERR_WORKER_OUT_OF_MEMORY';
       throw tooLarge ? limitExceeded(`Reading this takes over ${memoryMb} MB of memory. Split it up.`) : error;
+    } finally {
+      meter.charge(workspaceId, { processorMs: performance.now() - began });
     }
   }
 
   async function call<Name extends keyof Calls>(workspaceId: string, name: Name, ...args: Parameters<Calls[Name]>) {
-    const reply = await enqueue(workspaceId, () => oneAtATime(() => callThread<ReturnType<Calls[Name]>>(name, args)));
+    const reply = await places.hold(workspaceId, 1, () =>
+      oneAtATime(() => callThread<ReturnType<Calls[Name]>>(workspaceId, name, args)),
+    );
+    await meter.slice(workspaceId);
     if ('result' in reply) return reply.result;
     const { message, extensions } = reply.refusal;
     throw new Refusal(extensions.code, message, extensions);
   }
 
-  async function read(workspaceId: string, source: string): Promise<Reading> {
+  async function read(workspaceId: string, source: string): Promise<SizedReading> {
     if (source.length <= LONGEST_INLINE && !mayHaveAliases(source)) {
-      return enqueue(workspaceId, () => readDefinition(source));
+      await meter.slice(workspaceId);
+      const reading = readDefinition(source);
+      return { ...reading, size: JSON.stringify(reading.definition).length };
     }
-    const { definition, issues, places } = await call(workspaceId, 'read', source);
-    const known = new Map(places.map((at) => [at.path, at]));
+    const { json, issues, links } = await call(workspaceId, 'read', source);
+    const known = new Map(links.map((at) => [at.path, at]));
     const locate = ({ path, message }: Problem) => ({ ...known.get(path.join('.')), path: path.join('.'), message });
-    return { definition, locate, issuesWith: (more) => inLineOrder([...issues, ...more.map(locate)]) };
+    const definition: JobDefinition = JSON.parse(json);
+    await meter.slice(workspaceId);
+    return {
+      definition,
+      size: json.length,
+      locate,
+      issuesWith: (more) => inLineOrder([...issues, ...more.map(locate)]),
+    };
   }
 
   return { read, call, stop: () => oneAtATime(endThread) };

@@ -2,7 +2,6 @@ import { auditEntries, definitions, jobs, type Transaction } from '@belfry/db';
 import { and, eq, getTableColumns, inArray, sql } from 'drizzle-orm';
 import { toSnakeCase } from 'drizzle-orm/casing';
 import { v7 } from 'uuid';
-import type { Reading } from '../definition/parse';
 import { normalised } from '../definition/yaml';
 import { badInput, type Issue, limitExceeded, Refusal } from '../runtime/errors';
 import { checkVersion } from '../runtime/versions';
@@ -10,14 +9,20 @@ import { changeJobs, type Editor, type NoteChange } from './changes';
 import type { JobsApp } from './feature';
 import { linkChecker } from './links';
 import { type JobRow, liveJobsOf, lockJobsAndScripts } from './queries';
+import type { SizedReading } from './reader';
 import { newJob, withDefinition } from './rows';
 import { DEFINITION } from './shapes';
 import { checkSlotQuota } from './slot-quota';
 
 const MOST_AT_ONCE = 1000;
+const MB = 1024 * 1024;
+/** Aliases and defaults make a definition larger than its text. */
+const LARGEST_TOGETHER = 24 * MB;
+/** Writing a job's row takes as long as writing this many characters of a definition. */
+const ROW_SIZE = 10_000;
 
 /** A parsed definition to save. If the request has several, `argumentPath` says which, as in `definitions.3`. */
-type Submitted = Reading & { source: string; argumentPath?: string; expectedVersion?: number | null };
+type Submitted = SizedReading & { source: string; argumentPath?: string; expectedVersion?: number | null };
 
 const prefixPaths = (issues: Issue[], argumentPath?: string) =>
   issues.map((issue) =>
@@ -48,9 +53,14 @@ async function checkTogether(tx: Transaction, workspaceId: string, submitted: Su
   return checked;
 }
 
-async function lockStored(tx: Transaction, workspaceId: string, names: string[]) {
+/** A stored source is read only if it could be the submitted one, with other line ends or a byte order mark. */
+async function lockStored(tx: Transaction, workspaceId: string, submitted: Submitted[]) {
+  const names = submitted.map(({ definition }) => definition.name);
+  const longest = submitted.map(({ source }) => 2 * Buffer.byteLength(source) + 3);
+  const source = sql<string | null>`case when octet_length(${definitions.source})
+    <= (${sql.param(longest)}::int[])[array_position(${sql.param(names)}::text[], ${jobs.name})] then ${definitions.source} end`;
   const rows = await tx
-    .select({ job: jobs, source: definitions.source })
+    .select({ job: jobs, source })
     .from(jobs)
     .innerJoin(definitions, and(eq(definitions.workspaceId, jobs.workspaceId), eq(definitions.id, jobs.definitionId)))
     .where(and(liveJobsOf(workspaceId), inArray(jobs.name, names)))
@@ -65,11 +75,19 @@ async function checkQuota(tx: Transaction, { workspace: { id, quotas } }: Editor
   }
 }
 
+/** Splits jobs into parts that are each quick to write. */
+function* statementsOf<T extends { size: number }>(all: T[]) {
+  for (let from = 0, to = 0; from < all.length; from = to) {
+    for (let size = 0; to < all.length && size < MB; to++) size += ROW_SIZE + (all[to]?.size ?? 0);
+    yield all.slice(from, to);
+  }
+}
+
 const EVERY_COLUMN = Object.fromEntries(
   Object.keys(getTableColumns(jobs)).map((key) => [key, sql.raw(`excluded."${toSnakeCase(key)}"`)]),
 );
 
-/** Stores a new version of each job that has changed, with a fixed number of statements for any number of jobs. */
+/** Stores a new version of each job that has changed. */
 async function store(
   app: JobsApp,
   tx: Transaction,
@@ -82,22 +100,19 @@ async function store(
   const { actor, workspace } = editor;
   await lockJobsAndScripts(tx, workspace.id);
   const checked = await checkTogether(tx, workspace.id, submitted);
-  const stored = await lockStored(
-    tx,
-    workspace.id,
-    checked.map(({ definition }) => definition.name),
-  );
+  const stored = await lockStored(tx, workspace.id, checked);
   const outcomes = checked.map((one) => {
     const { definition, source, scripts } = one;
-    const { job: before, source: storedSource = '' } = stored.get(definition.name) ?? {};
+    const { job: before, source: storedSource } = stored.get(definition.name) ?? {};
     checkVersion(`The job "${definition.name}"`, before, one.expectedVersion);
-    if (before?.scheduleError === null && normalised(storedSource) === normalised(source)) return { job: before };
+    if (before?.scheduleError === null && normalised(storedSource ?? '') === normalised(source)) return { job: before };
     const base = before ?? newJob(workspace.id, definition.name, actor, now, paused || definition.startPaused === true);
     const job = { ...withDefinition(base, definition, actor, now), scripts };
     note(job, before ? { change: 'updated', owner: before.owner } : { change: 'created' });
     const { workspaceId, id: jobId, definitionId: id, version } = job;
     return {
       job,
+      size: one.size + source.length,
       version: {
         workspaceId,
         id,
@@ -111,19 +126,19 @@ async function store(
     };
   });
   await checkQuota(tx, editor, checked.length - stored.size);
-  const changed = outcomes.flatMap(({ job, version }) => (version ? { job, version } : []));
+  const changed = outcomes.flatMap(({ job, size, version }) => (version ? { job, size, version } : []));
   await checkSlotQuota(
     app,
     tx,
     workspace,
     changed.map(({ job }) => ({ before: stored.get(job.name)?.job, job })),
   );
-  if (changed.length > 0) {
-    const insert = tx.insert(jobs).values(changed.map(({ job }) => job));
+  for (const part of statementsOf(changed)) {
+    const insert = tx.insert(jobs).values(part.map(({ job }) => job));
     await (stored.size > 0
       ? insert.onConflictDoUpdate({ target: [jobs.workspaceId, jobs.id], set: EVERY_COLUMN })
       : insert);
-    await tx.insert(definitions).values(changed.map(({ version }) => version));
+    await tx.insert(definitions).values(part.map(({ version }) => version));
   }
   return { all: outcomes.map(({ job }) => job), changed: changed.map(({ job }) => job) };
 }
@@ -152,10 +167,17 @@ export async function saveJobs(app: JobsApp, editor: Editor, sources: string[], 
   if (sources.length > MOST_AT_ONCE) throw limitExceeded('At most 1,000 jobs are saved at once.');
   const submitted: Submitted[] = [];
   const unreadable: Issue[] = [];
+  let size = 0;
   for (const [index, source] of sources.entries()) {
     const argumentPath = `definitions.${index}`;
     try {
-      submitted.push({ ...(await app.reader.read(editor.workspace.id, source)), source, argumentPath });
+      const reading = await app.reader.read(editor.workspace.id, source);
+      submitted.push({ ...reading, source, argumentPath });
+      size += reading.size;
+      if (size > LARGEST_TOGETHER)
+        throw limitExceeded(
+          'Jobs that are saved at once take at most 24 MB, with their aliases and defaults written out.',
+        );
     } catch (error) {
       if (!(error instanceof Refusal && error.extensions.issues)) throw error;
       unreadable.push(...prefixPaths(error.extensions.issues, argumentPath));

@@ -14,7 +14,7 @@ export function withJobs(app: WorkspacesApp): JobsApp {
   app.routes.get('/schema/job.json', (_, response) => {
     response.set('access-control-allow-origin', '*').json(jobJsonSchema());
   });
-  const reader = createReader();
+  const reader = createReader(app.meter);
   app.lifecycle.onStop(reader.stop);
   return { ...app, jobs: createJobCache(app), reader };
 }
