@@ -1,35 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { withSharedBudget } from '../definition/expressions/cost';
 import { ExpressionError } from '../definition/expressions/evaluate';
-import { workerKindOf } from '../definition/kinds/table';
-import { referencedSecrets } from '../definition/references';
 import { taskOf } from '../engine/run';
 import type { AttemptResult } from '../engine/types';
 import { assignmentOf } from '../runs/dispatch/assignment';
 import { requirementsOf, startsProcess } from '../runs/dispatch/requirements';
-import type { RunsApp } from '../runs/feature';
 import type { Assignment, AttachedWorker, AttemptRef } from '../runs/types';
 import { messageOf, Refusal } from '../runtime/errors';
-import type { Shares } from '../runtime/meter/shares';
 import type { WorkspaceFacts } from '../workspaces/access/access';
-import type { Secrets } from '../workspaces/feature';
 import type { Leases, RunningAttempt } from './leases';
 import type { LogStore, LogWriter } from './logs/store';
 import { failure, keyOf, type Order } from './orders';
-import type { WithRetries } from './retries';
+import { type Preparation, type PreparingApp, prepareOrder } from './prepare';
 import type { Slots } from './slots';
 
-/** An order of up to this many characters is sent without a share of `largeOrders`. */
-const SMALL_ORDER = 4096;
 /** Well within the time that the engine gives a worker to enforce a timeout. */
 const EXTEND_EVERY_MS = 10_000;
 
-export interface TrackerApp extends RunsApp {
-  withRetries: WithRetries;
+export interface TrackerApp extends PreparingApp {
   logStore: LogStore;
   leases: Leases;
-  /** Bytes for orders that this server keeps until the far side has taken them. */
-  largeOrders: Shares;
 }
 
 /** What differs between the built-in worker and an outside one. */
@@ -41,19 +30,14 @@ export interface TrackedWorker extends Pick<AttachedWorker, 'id' | 'serves' | 'c
 }
 
 /** An attempt that a worker has been assigned. It is tracked until its result is committed. */
-export interface TrackedAttempt {
-  key: string;
+export interface TrackedAttempt extends Preparation {
   attempt: AttemptRef;
   process: boolean;
-  stage: 'preparing' | 'running' | 'over';
-  secrets?: Secrets;
   log?: LogWriter;
   /** Set if the attempt started under an earlier connection of its worker. */
   resumed?: boolean;
   /** When it will have taken as long as its timeout, or was last extended long enough ago. */
   extendAt?: number;
-  /** Gives back the share that a large order holds, once this server no longer keeps the order. */
-  releaseOrder?(): void;
 }
 
 /**
@@ -103,50 +87,14 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
     }
   }
 
-  function loadSecretsAndScript(entry: TrackedAttempt, { workspaceId, definition, scripts }: Assignment) {
-    const name = workerKindOf(definition).script?.(definition);
-    const usesSecrets = referencedSecrets(definition).length > 0;
-    if (!name && !usesSecrets) return undefined;
-    return app.withRetries(async () => {
-      if (usesSecrets) entry.secrets = await app.workspaces.secrets(workspaceId, true);
-      return name && app.jobs.scriptSource(workspaceId, name, scripts[name] ?? 0);
-    });
-  }
-
-  /** Fills in the task's expressions and sends the order. If it is larger than `room`, this returns its size instead. */
-  function sendOrder(entry: TrackedAttempt, assignment: Assignment, script: string, room: number): number | undefined {
-    if (entry.stage !== 'preparing') return;
-    const { task, attempt, definition, scope, retriesLeft } = assignment;
-    const seen = entry.secrets ? { ...scope, secrets: entry.secrets.values } : scope;
-    const work = withSharedBudget(() =>
-      workerKindOf(definition).prepare(definition, { scope: seen, task, attempt, script }),
-    );
-    const size = room < Infinity ? JSON.stringify(work).length : 0;
-    if (size > room) return size;
-    entry.stage = 'running';
-    worker.start({ key: entry.key, work, timeout: definition.timeout, retriesLeft }, entry);
-  }
-
-  /** A large order is made a second time once there is room, so that it takes none while it waits. */
-  async function prepare(entry: TrackedAttempt, assignment: Assignment) {
-    const { workspaceId, definition } = assignment;
-    if (definition.timeout !== undefined) entry.extendAt = clock.now() + definition.timeout;
-    try {
-      const script = (await loadSecretsAndScript(entry, assignment)) ?? '';
-      await app.meter.slice(workspaceId);
-      const size = sendOrder(entry, assignment, script, SMALL_ORDER);
-      if (size === undefined) return;
-      const holding = app.largeOrders.open(workspaceId);
-      await holding.waitFor(size);
-      await app.meter.slice(workspaceId);
-      if (entry.stage !== 'preparing') return holding.release();
-      entry.releaseOrder = holding.release;
-      sendOrder(entry, assignment, script, Infinity);
-    } catch (error) {
+  function prepare(entry: TrackedAttempt, assignment: Assignment) {
+    const { timeout } = assignment.definition;
+    if (timeout !== undefined) entry.extendAt = clock.now() + timeout;
+    prepareOrder(app, entry, assignment, (order) => worker.start(order, entry)).catch((error) => {
       const isForeseen = error instanceof ExpressionError || error instanceof Refusal;
       if (!isForeseen) app.log.error({ err: error }, 'A task could not be prepared');
-      void finish(entry, failure(messageOf(error)));
-    }
+      return finish(entry, failure(messageOf(error)));
+    });
   }
 
   function unreserve(workspaceId: string, process: boolean) {
@@ -157,7 +105,7 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
   function execute(assignment: Assignment) {
     reserved--;
     const entry = track(assignment, startsProcess(requirementsOf(assignment.definition)), 'preparing');
-    void prepare(entry, assignment);
+    prepare(entry, assignment);
   }
 
   /** Sends an attempt's order again, when it is certain that the worker never received it. */
@@ -169,7 +117,7 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
       return wanted && assignmentOf(workspaceId, run, task, attempt);
     });
     const entry = adopt(running, 'preparing');
-    if (assignment) void prepare(entry, assignment);
+    if (assignment) prepare(entry, assignment);
     else stop(entry.key);
   }
 

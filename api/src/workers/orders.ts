@@ -20,6 +20,16 @@ export const failure = (reason: string): AttemptResult => ({ ok: false, reason }
 
 export const jsonSize = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
+/** About the length of a value as JSON, at a cost that does not grow with the length of its texts. */
+export function roughSize(value: unknown): number {
+  if (typeof value === 'string') return value.length + 3;
+  if (typeof value !== 'object' || value === null) return 8;
+  let size = 2;
+  if (Array.isArray(value)) for (const part of value) size += roughSize(part);
+  else for (const [key, part] of Object.entries(value)) size += key.length + roughSize(part);
+  return size;
+}
+
 const DEEPEST_OUTPUT = 100;
 const TOO_DEEP = `The output is nested more than ${DEEPEST_OUTPUT} levels deep.`;
 

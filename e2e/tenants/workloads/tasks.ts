@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { databaseProxy } from '../../doubles/database-proxy';
 import { createDatabase } from '../../harness/database';
 import { outsideWorker, saveQueue, setSecret } from '../../harness/tasks';
 import { callTo, serve, siteWith, type Tenant, tasksOf } from '../tenant';
@@ -29,7 +30,7 @@ async function running({ workspace, startRuns, succeeded }: Tenant, runs: number
 
 /** The database shares its cluster with Belfry's, so the queries take few connections. */
 async function querying(tenant: Tenant, query: string) {
-  const connection = await createDatabase({ template: 'template0' });
+  const { url: connection } = await databaseProxy(await createDatabase({ template: 'template0' }));
   await saveQueue(tenant.workspace, { name: 'default', limit: 10 });
   const tasks = tasksOf(tenant.size(20, 2), () => ({ sql: { connection, query }, retry: RETRY }));
   return running(tenant, tenant.size(10, 1), tasks);

@@ -36,10 +36,16 @@ export function toJson(value: unknown): Json {
   if (value instanceof Date) return value.toISOString();
   if (Array.isArray(value)) return value.map(toJson);
   if (value instanceof Map || (typeof value === 'object' && Object.getPrototypeOf(value) === Object.prototype)) {
-    const entries =
-      value instanceof Map ? Array.from(value.keys(), (key) => [key, value.get(key)]) : Object.entries(value);
-    for (const [key] of entries) spendOn(key);
-    return Object.fromEntries(entries.map(([key, part]) => [key, toJson(part)]));
+    const fields = value instanceof Map ? value : new Map(Object.entries(value));
+    const object: Record<string, Json> = {};
+    for (const key of fields.keys()) {
+      spendOn(key);
+      const part = toJson(fields.get(key));
+      // Assigning is much quicker, but would take this one name for the prototype.
+      if (key !== '__proto__') object[key] = part;
+      else Object.defineProperty(object, key, { value: part, enumerable: true, writable: true, configurable: true });
+    }
+    return object;
   }
   if (typeof value === 'number') throw new Error(`The result is ${value}.`);
   if (value instanceof Optional) throw new Error('The result is optional. End it with .orValue(…).');

@@ -58,15 +58,20 @@ function releaseUnused({ dispatcher }: Parts, { started, staging }: Applied, cla
   dispatcher.lostRace(unused.filter(wentElsewhere));
 }
 
+/** Other servers find any further queues at their next poll. */
+const MOST_OFFERED = 200;
+
 /** Tells other servers of the tasks that this one leaves waiting, and of room in queues with a limit. */
 function offerReadyTasks({ app, dispatcher }: Parts, { plan, staging }: Applied) {
   dispatcher.dropDrained();
+  let offered = 0;
   for (const queue of staging.changedQueues.values()) {
     const rules = plan.workspaces.get(queue.workspaceId)?.queueRules;
     const limited = rules != null && limitOf(rules, queue.queue) !== null;
     if (limited) dispatcher.slotFreed(queue);
     const requirements = dispatcher.requirementsIn(queue);
-    if (limited || requirements.length > 0) app.signals.sendToOthers(WORK_WAITS, { ...queue, requirements });
+    if ((limited || requirements.length > 0) && offered++ < MOST_OFFERED)
+      app.signals.sendToOthers(WORK_WAITS, { ...queue, requirements });
   }
 }
 

@@ -8,7 +8,7 @@ import { logEnd } from './read';
 import { leading, trimmer } from './trim';
 
 /** How much of a log is masked in one slice. A task with more than this waiting is paused. */
-const PIECE = 256 * 1024;
+const PIECE = 128 * 1024;
 /** For all text that waits to be stored. A task whose workspace has its share of it is paused too. */
 const UNSTORED_BYTES = 8 * 1024 * 1024;
 /** For the tails of all logs that are over the limit. */
