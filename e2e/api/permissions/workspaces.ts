@@ -76,6 +76,8 @@ export const workspaces: Rows = {
   'Workspace.suspension': [VIEWERS],
   'Workspace.usage': [VIEWERS],
   'Workspace.quotas': [VIEWERS],
+  'Workspace.retentionDays': [VIEWERS],
+  'Workspace.deletingHistory': [VIEWERS],
   'Workspace.allowedOrigins': [VIEWERS],
   'Workspace.version': [VIEWERS],
   'Workspace.members': [VIEWERS],
