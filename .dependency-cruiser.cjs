@@ -37,6 +37,7 @@ module.exports = {
       { path: '^api/src/(definition|engine)/' },
       { path: '^(api/src/runtime/(?!errors)|db/)', dependencyTypesNot: ['type-only'] },
     ),
+    rule('no-circles', {}, { circular: true }),
     rule('db-stands-alone', { path: '^db/' }, { path: '^(api|web|e2e)/' }),
     rule('web-uses-only-the-api', { path: '^web/' }, { path: '^(api|db|e2e)/' }),
   ],
