@@ -7,7 +7,7 @@ import { isHandler, type Node, withDescendants } from './graph';
 import { onLatest } from './latest';
 import { whyBlockedByNeed } from './needs';
 import { hasRoomFor, TOO_MUCH_KEPT } from './outputs';
-import type { Pieces } from './pieces';
+import { isWorthAPiece, type Pieces } from './pieces';
 import { reopen, repair } from './repair';
 import { acceptForced, end, failFinally, outputProblem, reset } from './results';
 import { nodeOf, type Run } from './run';
@@ -30,27 +30,27 @@ export function* control(run: Run, command: Control, now: number): Pieces<StepDr
   const latest = 'latest' in command ? command.latest : undefined;
   const draft = latest ? onLatest(run, latest, now) : new StepDraft(run, now);
   if ('task' in command) controlTask(draft, nodeOf(run, command.task), command);
-  else controlRun(draft, command);
+  else yield* controlRun(draft, command);
   return draft;
 }
 
-function controlRun(draft: StepDraft, command: RunControl) {
+function* controlRun(draft: StepDraft, command: RunControl): Pieces {
   switch (command.type) {
     case 'pause':
       return setPaused(draft, describeControl('Paused', command));
     case 'resume':
       return setPaused(draft, undefined);
     case 'cancel':
-      if (draft.head.memory.cancelled) return abortRun(draft, describeControl('Cancelled', command));
+      if (draft.head.memory.cancelled) return yield* abortRun(draft, describeControl('Cancelled', command));
       draft.updateHead({ reasonCode: command.reasonCode ?? null });
       if (command.by) draft.notices.push({ type: 'cancelled', by: command.by });
-      return cancelRun(draft, describeControl('Cancelled', command));
+      return yield* cancelRun(draft, describeControl('Cancelled', command));
     case 'resumeFromForcedSuccess':
       return repair(draft, []);
     case 'retryFailed':
       return retryFailed(draft);
     case 'rerun':
-      return rerun(draft, command.fromTask);
+      return yield* rerun(draft, command.fromTask);
   }
 }
 
@@ -67,9 +67,12 @@ export function retryFailed(draft: StepDraft) {
   repair(draft, failed);
 }
 
-function rerun(draft: StepDraft, fromTask: string | undefined) {
+function* rerun(draft: StepDraft, fromTask: string | undefined): Pieces {
   const from = fromTask === undefined ? draft.graph.roots : [nodeOf(draft, fromTask)];
-  for (const node of withDescendants(from)) reset(draft, node, { keepChildren: false });
+  for (const node of withDescendants(from)) {
+    if (isWorthAPiece(draft)) yield;
+    reset(draft, node, { keepChildren: false });
+  }
   repair(draft, from);
   const blockedByNeed = from[0] && whyBlockedByNeed(draft, from[0]);
   if (blockedByNeed) throw conflict(blockedByNeed);

@@ -15,7 +15,7 @@ import { abortRun } from './stop';
 import { wake } from './timers';
 import type { Command, Control, Step } from './types';
 
-type SystemCommand = Exclude<Command, Control | Named<'wake' | 'childMoved'>>;
+type SystemCommand = Exclude<Command, Control | Named<'wake' | 'childMoved' | 'abort'>>;
 type Named<Type> = Extract<Command, { type: Type }>;
 
 const isControl = (command: Command): command is Control => command.type in MUTATION;
@@ -44,6 +44,7 @@ function* stepOf(run: Run, command: Command, now: number): Pieces<Step | null> {
   const draft = isControl(command) ? yield* control(run, command, now) : new StepDraft(run, now);
   if (command.type === 'wake') yield* wake(draft);
   else if (command.type === 'childMoved') yield* onChildMoved(draft, command);
+  else if (command.type === 'abort') yield* abortRun(draft, command.reason ?? 'Cancelled.');
   else if (!isControl(command)) applyCommand(draft, command);
   yield* advance(draft);
   if (isWorthAPiece(draft)) yield;
@@ -71,9 +72,6 @@ function applyCommand(draft: StepDraft, command: SystemCommand) {
       break;
     case 'drop':
       drop(draft, command);
-      break;
-    case 'abort':
-      abortRun(draft, command.reason ?? 'Cancelled.');
       break;
     case 'startChild':
       startChild(draft, command);

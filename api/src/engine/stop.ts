@@ -2,6 +2,7 @@ import { formatDuration } from '../definition/duration';
 import { cancelTask, controlChildren } from './attempts';
 import { isHeld, type StepDraft } from './draft';
 import { isCleanup, isConditionalGate, isHandler, type Node, withDescendants } from './graph';
+import { isWorthAPiece, type Pieces } from './pieces';
 import { reportFailure } from './results';
 import { nodeOf, taskOf } from './run';
 import { failureCounts, hasEnded } from './states';
@@ -47,11 +48,12 @@ export function timeOutRun(draft: StepDraft) {
 }
 
 /** Cancels every unfinished task but the cleanup tasks, which are decided as usual once their needs have ended. */
-export function cancelRun(draft: StepDraft, reason: string) {
-  if (draft.head.startedAt === null) return abortRun(draft, reason);
+export function* cancelRun(draft: StepDraft, reason: string): Pieces {
+  if (draft.head.startedAt === null) return yield* abortRun(draft, reason);
   const wasPaused = draft.head.memory.paused !== undefined;
   draft.remember({ cancelled: reason, paused: undefined, stopDue: undefined });
   for (const node of draft.where((task) => !hasEnded(task))) {
+    if (isWorthAPiece(draft)) yield;
     const { state } = draft.task(node);
     if (!isCleanup(node) || state === 'BLOCKED') cancelTask(draft, node, reason);
     else if (wasPaused && state === 'RUNNING') controlChildren(draft, node);
@@ -59,11 +61,12 @@ export function cancelRun(draft: StepDraft, reason: string) {
 }
 
 /** Cancels every unfinished task, and has child runs do the same. */
-export function abortRun(draft: StepDraft, reason: string) {
+export function* abortRun(draft: StepDraft, reason: string): Pieces {
   const { cancelled = reason, aborted } = draft.head.memory;
   if (aborted || draft.head.endedAt !== null) return;
   draft.remember({ cancelled, aborted: true, paused: undefined, stopDue: undefined });
   for (const node of draft.where((task) => !hasEnded(task))) {
+    if (isWorthAPiece(draft)) yield;
     if (draft.task(node).memory.stopping) controlChildren(draft, node);
     cancelTask(draft, node, reason);
   }

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { serve } from '../../doubles/sites';
 import { testBelfry } from '../../harness/belfry';
 import { mutation } from '../../harness/rules';
@@ -67,6 +67,25 @@ test("a workspace's start and timer do not wait for the statements of large runs
   await query('insert into go_on default values');
   for (const outcome of await large) expect(outcome.run.state).toBe('RUNNING');
   for (const { run } of await large) await belfry.app.runs.command(run.workspaceId, run.id, { type: 'abort' });
+});
+
+test('a job that is slow to read holds up no other workspace', async () => {
+  const [slow, other] = [await belfry.workspace(), await belfry.workspace()];
+  const nap = { name: 'nap', tasks: { a: { wait: '1d' } } };
+  const jobs = [await slow.saveJob(nap), await other.saveJob(nap)];
+  let goOn = () => {};
+  const read = new Promise<void>((resolve) => {
+    goOn = resolve;
+  });
+  const { byId } = belfry.app.jobs;
+  const spy = vi.spyOn(belfry.app.jobs, 'byId');
+  spy.mockImplementation((id, jobId) => (id === slow.id ? read.then(() => byId(id, jobId)) : byId(id, jobId)));
+  onTestFinished(() => spy.mockRestore());
+  const waiting = start(slow, jobs[0]);
+  await until(() => spy.mock.calls.some(([id]) => id === slow.id));
+  expect((await start(other, jobs[1])).run.state).toBe('RUNNING');
+  goOn();
+  expect((await waiting).run.state).toBe('RUNNING');
 });
 
 test('a statement that times out is tried smaller', async () => {

@@ -12,6 +12,8 @@ const APART = { bytes: 5000 * ROW_BYTES, ms: 25 };
 const SLICE_MS = 10;
 /** A shared round gives up a step that takes longer. */
 const LONGEST_SHARED_STEP_MS = 25;
+/** How long a round waits for a job that is not in memory. Large definitions are read a few at a time. */
+const PATIENCE_MS = 50;
 /** A round may be in a transaction, which PostgreSQL ends after 5 s of silence. */
 const LONGEST_PAUSE_MS = 500;
 
@@ -85,6 +87,18 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
       if (!isLarge(bytes)) return true;
       outgrown.add(workspaceId);
       return apartFor !== undefined;
+    },
+
+    /** Rejects with NO_ROOM if a read takes long, unless a round that commits apart needs it for its first item. */
+    waitFor<T>(workspaceId: string, read: Promise<T>, isFirst: boolean): Promise<T> {
+      if (apartFor && isFirst) return read;
+      return new Promise((resolve, reject) => {
+        const timer = setTimeout(() => {
+          outgrown.add(workspaceId);
+          reject(NO_ROOM);
+        }, PATIENCE_MS);
+        read.then(resolve, reject).finally(() => clearTimeout(timer));
+      });
     },
 
     /** Works through the items in order. In a shared round, NO_ROOM is thrown into work that takes too long. */

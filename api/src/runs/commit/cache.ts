@@ -1,19 +1,15 @@
-import { LRUCache } from 'lru-cache';
 import type postgres from 'postgres';
 import type { JobsApp } from '../../jobs/feature';
 import { type Budget, NO_ROOM } from './budget';
 import { lockRuns, readNewer, type Wanted } from './read-runs';
 import { createRestorer } from './restore';
+import { createRunStore } from './run-store';
 import { type StoredRun, weightOf } from './stored-run';
 
 export interface RunRef {
   workspaceId: string;
   runId: string;
 }
-
-const CACHE_BYTES = 64 * 2 ** 20;
-/** A run that outweighs the cache stays in it all the same, or each of its steps would read it again. */
-const HEAVIEST = CACHE_BYTES * 0.75;
 
 export const byKey =
   <T extends { workspaceId: string }>(keyOf: (item: T) => string) =>
@@ -38,20 +34,18 @@ function parentOf(loaded: Loaded, ref: RunRef): RunRef | undefined {
 
 /** Keeps recently used runs in memory. A copy may be stale: the write finds that out. */
 export function createRunCache(app: JobsApp) {
-  const cache = new LRUCache<string, StoredRun>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: ({ run }) => Math.min(weightOf(run), HEAVIEST),
-  });
+  const cache = createRunStore();
 
   async function refresh(sql: postgres.ISql, wanted: Wanted[], loaded: Loaded, budget: Budget) {
     const rows = await readNewer(sql, wanted, budget.mostBytes);
+    const first = new Set(wanted.flatMap(({ runId, isFirst }) => (isFirst ? runId : [])));
     const { merge } = createRestorer(app, sql, budget);
     await Promise.all(
       rows.map(async ({ workspaceId, id, removed, bytes, run, tasks }) => {
         if (removed && loaded.delete(id)) cache.delete(id);
         if (bytes === null) return;
         if (!budget.allows(workspaceId, bytes) || run === null) return void loaded.set(id, NO_ROOM);
-        const merging = merge(storedIn(loaded, { workspaceId, runId: id }), run, tasks);
+        const merging = merge(storedIn(loaded, { workspaceId, runId: id }), run, tasks, first.has(id));
         loaded.set(id, await merging.catch((error: Error) => error));
       }),
     );
@@ -113,7 +107,7 @@ export function createRunCache(app: JobsApp) {
     keep(stored: StoredRun) {
       const { id, state } = stored.run.head;
       cache.delete(id);
-      if (state !== 'SUCCESS' && state !== 'SKIPPED') cache.set(id, stored);
+      if (state !== 'SUCCESS' && state !== 'SKIPPED') cache.add(stored);
     },
   };
 }

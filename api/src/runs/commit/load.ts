@@ -127,7 +127,7 @@ export async function completeRuns(
     const { prepareFor } = createRestorer(app, sql, plan.budget);
     await prepareFor(stored, latest.job, request === plan.requests[0]).catch((error) => unprepared.set(request, error));
   }
-  return { loaded, unprepared, ended: await jobsOfEndedRuns(app.jobs, loaded) };
+  return { loaded, unprepared, ended: await jobsOfEndedRuns(app.jobs, loaded, plan.budget) };
 }
 
 /** For a round that takes no lock. A cached run may be stale, which the write finds out. */

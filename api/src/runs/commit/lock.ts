@@ -3,6 +3,7 @@ import type { Command } from '../../engine/types';
 import type { CurrentJob } from '../../jobs/feature';
 import { admitRuns } from '../admission/admit-runs';
 import type { Claim } from '../dispatch/dispatcher';
+import { NO_ROOM } from './budget';
 import { byKey, type RunRef } from './cache';
 import { completeRuns, type Parts, type Plan, runsNamedBy } from './load';
 import type { JobRef } from './requests';
@@ -34,7 +35,14 @@ async function lockJobsAgainstSaves({ app }: Parts, sql: postgres.ISql, plan: Pl
 /** Locks the jobs that have runs to admit, and decides for each run. A job that has just been saved, or finds no room, is deferred. */
 async function admit({ app }: Parts, sql: postgres.ISql, plan: Plan): Promise<Admission[]> {
   const newcomers = awaitingAdmission(plan.starts);
-  const asked = await Promise.all(plan.jobs.map(({ workspaceId, jobId }) => app.jobs.byId(workspaceId, jobId)));
+  const asked = await Promise.all(
+    plan.jobs.map((ref, i) =>
+      plan.budget.waitFor(ref.workspaceId, app.jobs.byId(ref.workspaceId, ref.jobId), i === 0).catch((error) => {
+        if (error !== NO_ROOM) throw error;
+        return defer(ref, false);
+      }),
+    ),
+  );
   const jobs = new Map<string, CurrentJob>();
   for (const job of [...asked, ...newcomers.map(({ job }) => job)]) if (job) jobs.set(job.id, job);
   if (jobs.size === 0) return [];

@@ -11,7 +11,7 @@ const MOST_WAITS = 10;
 const RETRY_MS = 1000;
 
 /** What decides the writers that may serve a workspace. Only light ones share a round. */
-type Weight = 'light' | 'large' | 'heavy' | 'locked';
+type Weight = 'light' | 'medium' | 'heavy' | 'locked';
 
 /** Commits one batch at a time, on a connection of its own. */
 interface Writer {
@@ -21,14 +21,14 @@ interface Writer {
 }
 
 /** Here a lock is most often held by the same workspace's large statement on another server. */
-const HEAVY: Writer = { name: 'large commits', serves: ['large', 'heavy'], lockTimeoutMs: 500 };
+const HEAVY: Writer = { name: 'large commits', serves: ['medium', 'heavy'], lockTimeoutMs: 500 };
 const WRITERS: Writer[] = [
   // The timeout is how long one workspace's lock may hold up the others. Servers that merely take turns wait less.
   { name: 'the commit loop', serves: ['light'], lockTimeoutMs: 100 },
-  // With two, a workspace that is merely busy need not wait behind another's large statements.
   HEAVY,
   HEAVY,
-  { name: 'commits that wait for a lock', serves: ['large', 'locked'], lockTimeoutMs: 1000 },
+  // No heavy workspace comes here, so one that is merely busy need not wait behind large statements.
+  { name: 'commits that wait for a lock', serves: ['medium', 'locked'], lockTimeoutMs: 1000 },
 ];
 
 /** The group commit: see README.md in this folder. Gives the waiting workspaces to the writers, each to one at a time. */
@@ -67,8 +67,8 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
 
   function weigh(workspaceId: string): Weight {
     if (putOff.has(workspaceId)) return 'locked';
-    if (meter.isHeavy(workspaceId)) return 'heavy';
-    return outgrown.has(workspaceId) ? 'large' : 'light';
+    const [isBusy, isOutgrown] = [meter.isHeavy(workspaceId), outgrown.has(workspaceId)];
+    return isBusy && isOutgrown ? 'heavy' : isBusy || isOutgrown ? 'medium' : 'light';
   }
 
   /** No timer gathers a batch: it is whatever arrived during the last commit. */
@@ -92,7 +92,7 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
     mayStartTasks = false;
     const waiting = pending
       .workspaceIds()
-      .map((id) => ({ id, weight: weigh(id), waits: putOff.get(id) ?? -1, load: meter.loadOf(id) }))
+      .map((id) => ({ id, weight: weigh(id), waits: putOff.get(id) ?? MOST_WAITS, load: meter.loadOf(id) }))
       .sort((a, b) => a.waits - b.waits || a.load - b.load);
     for (const writer of writers) {
       if (writer.running) continue;

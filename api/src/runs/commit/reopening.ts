@@ -1,5 +1,6 @@
 import type { CurrentJob, Jobs } from '../../jobs/cache';
 import { conflict } from '../../runtime/errors';
+import type { Budget } from './budget';
 import type { Loaded } from './cache';
 import type { StoredRun } from './stored-run';
 
@@ -11,12 +12,18 @@ export type EndedRuns = Map<StoredRun, CurrentJob>;
 
 export const jobWasDeleted = () => conflict('The job of this run has been deleted, so the run can only be read.');
 
-export async function jobsOfEndedRuns(jobs: Jobs, loaded: Loaded): Promise<EndedRuns> {
+export async function jobsOfEndedRuns(jobs: Jobs, loaded: Loaded, budget: Budget): Promise<EndedRuns> {
   const ended: EndedRuns = new Map();
   const reads: Promise<unknown>[] = [];
   for (const stored of loaded.values()) {
     if (stored instanceof Error || stored.run.head.endedAt === null) continue;
-    reads.push(jobs.byId(stored.workspaceId, stored.jobId).then((job) => job && ended.set(stored, job)));
+    const read = budget.waitFor(stored.workspaceId, jobs.byId(stored.workspaceId, stored.jobId), true);
+    reads.push(
+      read.then(
+        (job) => job && ended.set(stored, job),
+        (error: Error) => loaded.set(stored.run.head.id, error),
+      ),
+    );
   }
   await Promise.all(reads);
   return ended;

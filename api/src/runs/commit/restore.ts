@@ -73,11 +73,16 @@ export function createRestorer({ jobs, vault }: JobsApp, sql: postgres.ISql, bud
 
   return {
     /** Brings a copy up to date from the rows that are newer, or builds the run afresh. If it throws, the copy is as it was. */
-    async merge(copy: StoredRun | undefined, runJson: string, tasksText: string | null): Promise<StoredRun> {
+    async merge(
+      copy: StoredRun | undefined,
+      runJson: string,
+      tasksText: string | null,
+      isFirst: boolean,
+    ): Promise<StoredRun> {
       const row: typeof runs.$inferSelect = JSON.parse(runJson);
       const { workspaceId, id, jobId, version } = row;
       const known = copy && copy.version >= (row.prunedVersion ?? 0) ? copy : undefined;
-      const job = await jobs.version(workspaceId, row.definitionId);
+      const job = await budget.waitFor(workspaceId, jobs.version(workspaceId, row.definitionId), isFirst);
       const head = decodeHead(row, vault);
       const isSameJob = known?.run.job.id === job.id;
       const newer = await decode(workspaceId, tasksText?.split('\n') ?? [], TASKS_IN_A_PIECE);

@@ -50,8 +50,17 @@ export async function planStarts(
 ): Promise<StartPlans> {
   const plans = new Map<Start, StartPlan>();
   if (starts.length === 0) return { plans, usedKeys: new Map() };
-  const jobsOf = (requests: Start[]) =>
-    Promise.allSettled(requests.map(({ start }) => jobs.byId(start.workspaceId, start.jobId)));
+  function jobsOf(requests: Start[]) {
+    const reads = new Map<string, Promise<CurrentJob | null>>();
+    return Promise.allSettled(
+      requests.map(({ start: { workspaceId, jobId } }, i) => {
+        const read =
+          reads.get(workspaceId + jobId) ?? budget.waitFor(workspaceId, jobs.byId(workspaceId, jobId), i === 0);
+        reads.set(workspaceId + jobId, read);
+        return read;
+      }),
+    );
+  }
   const [usedKeys, cached] = await Promise.all([known ?? readUsedKeys(sql, starts), jobsOf(starts)]);
   const keys = new Map(usedKeys);
 
