@@ -32,22 +32,6 @@ const { notable: _notable, ...eventColumns } = getTableColumns(events);
 const decoded = (row: Omit<typeof events.$inferSelect, 'notable'>) =>
   ({ ...row, data: EVENT_DATA[row.kind as EventKind].decode(row.data) }) as LoggedEvent;
 
-export async function eventsAfter(
-  db: Queryable,
-  workspaceId: string,
-  position: number,
-  only?: 'notable',
-  most = EVENT_PAGE,
-) {
-  const rows = await db
-    .select(eventColumns)
-    .from(events)
-    .where(and(eq(events.workspaceId, workspaceId), gt(events.position, position), only && sql`${events.notable}`))
-    .orderBy(events.position)
-    .limit(most);
-  return rows.map(decoded);
-}
-
 /** The events after a position that fill a page of about `bytes`, and at least one if there is any. Each comes with its size. */
 export async function sizedEventsAfter(db: Queryable, workspaceId: string, position: number, bytes: number) {
   const size = sql<number>`octet_length(${events.data})`;

@@ -1,7 +1,7 @@
 import type { Transaction } from '@belfry/db';
 import { sql } from 'drizzle-orm';
+import type { Pieces } from '../engine/pieces';
 import type { Meter } from '../runtime/meter/meter';
-import type { Sliced } from './decide/sliced';
 
 const SLICE_MS = 4;
 /** PostgreSQL ends a transaction that says nothing for a few seconds. */
@@ -25,7 +25,7 @@ export function createPacer(meter: Pick<Meter, 'slice'>, workspaceId: string, tx
     sliceEnd = performance.now() + SLICE_MS;
   }
 
-  async function run<T>(work: Sliced<T>): Promise<T> {
+  async function run<T>(work: Pieces<T>): Promise<T> {
     for (;;) {
       if (performance.now() >= sliceEnd) await pause();
       const result = work.next();
@@ -33,7 +33,7 @@ export function createPacer(meter: Pick<Meter, 'slice'>, workspaceId: string, tx
     }
   }
 
-  function* mapping<T, U>(items: Iterable<T>, make: (item: T) => U): Sliced<U[]> {
+  function* mapping<T, U>(items: Iterable<T>, make: (item: T) => U): Pieces<U[]> {
     const made: U[] = [];
     for (const item of items) {
       made.push(make(item));

@@ -83,7 +83,7 @@ export async function inputsByRun(tx: Transaction, ids: readonly string[], acces
 }
 
 /** For each of these jobs, its latest run that counts towards its health and meets the condition. */
-export function latestRuns(tx: Transaction, workspaceId: string, jobIds: readonly string[], condition: SQL) {
+function latestRuns(tx: Transaction, workspaceId: string, jobIds: readonly string[], condition: SQL) {
   const latest = latestRunId(workspaceId, sql`job`, condition);
   return tx
     .select({ ...runColumns, result: runs.result })

@@ -1,5 +1,5 @@
+import type { Pieces } from '../../engine/pieces';
 import { limitExceeded } from '../../runtime/errors';
-import type { Sliced } from '../decide/sliced';
 import { contextOf, decideNext, type WorkspaceSnapshot } from '../decide/snapshot';
 import type { Decision, DecisionContext, JobFacts, Occurrence } from '../decide/types';
 import type { PastOccurrence } from './timeline';
@@ -41,7 +41,7 @@ export function replayer(
       );
   }
 
-  function* see(jobId: string, now: number, occurrence: Occurrence): Sliced {
+  function* see(jobId: string, now: number, occurrence: Occurrence): Pieces {
     const job = jobs.get(jobId);
     if (!job) return;
     const base = contexts.get(jobId) ?? contextOf(snapshot, job, now);
@@ -92,7 +92,7 @@ export function replayer(
     yield* timersUntil(until);
   }
 
-  return function* (timeline: PastOccurrence[], until: number): Sliced {
+  return function* (timeline: PastOccurrence[], until: number): Pieces {
     for (const { at, jobId, occurrence } of withTimers(timeline, until)) {
       yield* see(jobId, at, occurrence);
       yield;

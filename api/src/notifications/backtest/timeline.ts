@@ -1,5 +1,6 @@
 import type { ReasonCode } from '@belfry/db';
 import { DAY, HOUR } from '../../definition/duration';
+import type { Pieces } from '../../engine/pieces';
 import type { Notice } from '../../engine/types';
 import { wasPassedOver } from '../../runs/admission/admission';
 import { latestOf } from '../../runs/health';
@@ -15,7 +16,6 @@ import {
   overlong,
 } from '../decide/deadline';
 import { coveringRules, STAYED_UP, waitingForOf } from '../decide/rule';
-import type { Sliced } from '../decide/sliced';
 import { type Dependencies, inCausalOrder } from '../decide/snapshot';
 import type { JobOccurrence, LateOccurrence, Occurrence, Rule, RunOccurrence } from '../decide/types';
 
@@ -52,7 +52,7 @@ const isEnd = (occurrence: Occurrence): occurrence is RunOccurrence =>
   occurrence.type === 'run' && occurrence.notices.some(({ type }) => type === 'ended');
 
 /** Rebuilds, from the runs table, the ends of runs that were not stored as occurrences. */
-function* endsOf({ runs, kept }: History): Sliced<PastOccurrence[]> {
+function* endsOf({ runs, kept }: History): Pieces<PastOccurrence[]> {
   const known = new Set<string>();
   for (const { occurrence } of kept) {
     if (isEnd(occurrence)) known.add(`${occurrence.run.id} ${occurrence.run.state}`);
@@ -99,7 +99,7 @@ function deadlineRunsAt(deadline: number, runs: PastRun[]): DeadlineRuns {
 }
 
 /** Like `groupBy`. */
-function* grouping<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Sliced<Map<K, T[]>> {
+function* grouping<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Pieces<Map<K, T[]>> {
   const groups = new Map<K, T[]>();
   for (const item of items) {
     const key = keyOf(item);
@@ -124,7 +124,7 @@ function lasting<O extends Occurrence>(
  * When each run first ended, by id. The runs table has only the last end, and a run is not running between its failure
  * and its repair.
  */
-function* firstEndsOf({ kept }: History): Sliced<Map<string, number>> {
+function* firstEndsOf({ kept }: History): Pieces<Map<string, number>> {
   const ends = new Map<string, number>();
   for (const { at, occurrence } of kept) {
     if (isEnd(occurrence) && !ends.has(occurrence.run.id)) ends.set(occurrence.run.id, at);
@@ -133,7 +133,7 @@ function* firstEndsOf({ kept }: History): Sliced<Map<string, number>> {
   return ends;
 }
 
-function* latenessOf(history: History, rules: readonly Rule[], dependencies: Dependencies): Sliced<PastOccurrence[]> {
+function* latenessOf(history: History, rules: readonly Rule[], dependencies: Dependencies): Pieces<PastOccurrence[]> {
   const watching = rules.filter(({ dueBy, longerThan }) => dueBy !== null || longerThan !== null);
   if (watching.length === 0) return [];
   const rulesOf = coveringRules(watching);
@@ -192,7 +192,7 @@ export function* timelineOf(
   history: History,
   rules: readonly Rule[],
   dependencies: Dependencies,
-): Sliced<PastOccurrence[]> {
+): Pieces<PastOccurrence[]> {
   const continuous = history.runs.filter(({ jobId }) => history.jobs.get(jobId)?.continuous);
   const warning = new Set(rules.filter(({ warnEarly }) => warnEarly).map(({ id }) => id));
   const all = (yield* latenessOf(history, rules, dependencies)).concat(

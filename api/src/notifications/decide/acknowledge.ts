@@ -1,17 +1,17 @@
 import { formatDuration } from '../../definition/duration';
+import type { Pieces } from '../../engine/pieces';
 import { ackStateOf, routeStateOf, setRouteState } from './alert-state';
 import { addToTimeline, type Evaluation, editAlertState, ruleOf } from './evaluation';
 import { followUpAlerts } from './follow-ups';
 import { dropReminders } from './incidents';
 import { routesOf } from './routes';
-import type { Sliced } from './sliced';
 import type { Acknowledgement } from './types';
 
 /** Turns ACKABLE into ACKED, and leaves every other state as it is. */
 export function* acknowledge(
   evaluation: Evaluation,
   { ruleId, subject, actions, duration, by }: Acknowledgement,
-): Sliced {
+): Pieces {
   const { now } = evaluation.context;
   const rule = ruleOf(evaluation, ruleId);
   if (!rule) return;

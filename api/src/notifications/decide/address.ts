@@ -1,10 +1,10 @@
+import type { Pieces } from '../../engine/pieces';
 import type { Destination } from '../delivery/types';
 import { type AlertState, type Incident, progressOf, routeStateOf, setProgress, setRouteState } from './alert-state';
 import type { Evaluation, Proposal } from './evaluation';
 import { inhibitionOf, inhibitorAt, mailboxesOf } from './inhibition';
 import { filteredBy, type Route } from './routes';
 import { outcomeOf } from './rule';
-import type { Sliced } from './sliced';
 import type { Decision, RouteTarget, Rule, Verdict } from './types';
 
 const SENDS_KEPT = 5;
@@ -130,7 +130,7 @@ function claimMailboxes(taken: Map<string, Decision>, decision: Decision, destin
  * Turns each proposal into one decision for each of its destinations. An address gets at most one message about an
  * event.
  */
-export function* address(evaluation: Evaluation): Sliced {
+export function* address(evaluation: Evaluation): Pieces {
   const taken = new Map<string, Decision>();
   for (const proposal of evaluation.proposals.sort(precedence)) {
     const { rule, route, kind, cause, incident, trial } = proposal;

@@ -1,3 +1,4 @@
+import type { Pieces } from '../../engine/pieces';
 import { acknowledge } from './acknowledge';
 import { address } from './address';
 import type { AlertState } from './alert-state';
@@ -27,7 +28,6 @@ import { nextLooks, proposeForEvent, proposeForIncident } from './propose';
 import { NO_ROOM, takeRoom } from './room';
 import { routesOf } from './routes';
 import { hasIncidents } from './rule';
-import type { Sliced } from './sliced';
 import { tryRule } from './trial';
 import type { DecisionContext, DecisionResult, Match, Occurrence, Rule } from './types';
 
@@ -39,7 +39,7 @@ export function* decide(
   context: DecisionContext,
   alertStates: readonly AlertState[],
   occurrence: Occurrence,
-): Sliced<DecisionResult> {
+): Pieces<DecisionResult> {
   const evaluation = startEvaluation(context, alertStates);
   yield* applyOccurrence(evaluation, occurrence);
   if (evaluation.proposals.length > 0) yield* address(evaluation);
@@ -51,7 +51,7 @@ export function* decide(
   return evaluation;
 }
 
-function* applyOccurrence(evaluation: Evaluation, occurrence: Occurrence): Sliced {
+function* applyOccurrence(evaluation: Evaluation, occurrence: Occurrence): Pieces {
   switch (occurrence.type) {
     case 'delivered':
       return yield* noteDelivery(evaluation, occurrence.record);
@@ -75,7 +75,7 @@ function* applyOccurrence(evaluation: Evaluation, occurrence: Occurrence): Slice
 }
 
 /** Of the matches for which there is no room, only the first is recorded. */
-function* applyMatches(evaluation: Evaluation, rule: Rule, matches: Match[]): Sliced {
+function* applyMatches(evaluation: Evaluation, rule: Rule, matches: Match[]): Pieces {
   let isFull = false;
   for (const match of matches) {
     if (match.type !== 'recover' && isFull) continue;
@@ -107,7 +107,7 @@ function applyMatch(evaluation: Evaluation, rule: Rule, match: Match) {
   proposeForIncident(evaluation, rule, alertState, true);
 }
 
-function* wake(evaluation: Evaluation): Sliced {
+function* wake(evaluation: Evaluation): Pieces {
   for (const known of evaluation.alertStates) {
     const { ruleId, subject, wakeAt, incident } = known;
     if (wakeAt === null || wakeAt > evaluation.context.now) continue;
@@ -135,7 +135,7 @@ function closeByHand(evaluation: Evaluation, { ruleId, subject, by, reason }: Ex
   });
 }
 
-function* retire(evaluation: Evaluation, { ruleId, reason }: Extract<Occurrence, { type: 'retired' }>): Sliced {
+function* retire(evaluation: Evaluation, { ruleId, reason }: Extract<Occurrence, { type: 'retired' }>): Pieces {
   const retiring = () => evaluation.alertStates.filter((alertState) => ruleId === null || alertState.ruleId === ruleId);
   for (const alertState of retiring()) {
     const rule = ruleOf(evaluation, alertState.ruleId);

@@ -1,4 +1,5 @@
 import { HOUR, MINUTE } from '../../definition/duration';
+import type { Pieces } from '../../engine/pieces';
 import type { Delivered } from '../delivery/types';
 import {
   type AlertState,
@@ -14,7 +15,6 @@ import {
 import { type Evaluation, editAlertState, ruleOf } from './evaluation';
 import { routesOf } from './routes';
 import { intervalOf } from './rule';
-import type { Sliced } from './sliced';
 import type { Rule } from './types';
 
 const SHORTEST_RETRY = 5 * MINUTE;
@@ -77,7 +77,7 @@ function applyToSender(evaluation: Evaluation, rule: Rule, record: Delivered) {
 }
 
 /** Notes how a delivery ended, on the route that sent it and on every route whose own message was GROUPED under it. */
-export function* noteDelivery(evaluation: Evaluation, record: Delivered): Sliced {
+export function* noteDelivery(evaluation: Evaluation, record: Delivered): Pieces {
   if (!isCounted(record)) return;
   let remembered = false;
   for (const alertState of evaluation.alertStates) {

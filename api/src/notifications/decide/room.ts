@@ -1,9 +1,9 @@
+import type { Pieces } from '../../engine/pieces';
 import { REGULAR } from './alert-state';
 import type { Cause } from './cause';
 import { type Evaluation, findAlertState, ruleOf } from './evaluation';
 import { routesOf } from './routes';
 import { MOST_DESTINATIONS } from './rule';
-import type { Sliced } from './sliced';
 import type { Match, Rule } from './types';
 
 export const NO_ROOM = `The job's open holds and backfills already lead to ${MOST_DESTINATIONS} destinations, which is the limit. Further ones open no incident.`;
@@ -11,7 +11,7 @@ export const NO_ROOM = `The job's open holds and backfills already lead to ${MOS
 const destinationsOf = ({ context }: Evaluation, rule: Rule, cause: Cause) =>
   routesOf(context, rule, cause).reduce((sum, { targets }) => sum + targets.length, 0);
 
-function* destinationsInUse(evaluation: Evaluation): Sliced<number> {
+function* destinationsInUse(evaluation: Evaluation): Pieces<number> {
   let used = 0;
   for (const { ruleId, subject, incident } of evaluation.alertStates) {
     if (subject === REGULAR || !incident) continue;
@@ -30,7 +30,7 @@ export function* takeRoom(
   evaluation: Evaluation,
   rule: Rule,
   match: Exclude<Match, { type: 'recover' }>,
-): Sliced<boolean> {
+): Pieces<boolean> {
   if (match.type === 'fire' ? match.subject === REGULAR : rule.type !== 'BLOCKED') return true;
   evaluation.room ??= MOST_DESTINATIONS - (yield* destinationsInUse(evaluation));
   if (match.type === 'fire' && findAlertState(evaluation, rule, match.subject)?.incident) return true;

@@ -1,8 +1,8 @@
+import type { Pieces } from '../../engine/pieces';
 import type { Destinations } from '../delivery/types';
 import type { AlertState } from './alert-state';
 import { decide } from './decide';
 import { ruleCovers, silenceCovers } from './rule';
-import type { Sliced } from './sliced';
 import type { DecisionContext, DecisionResult, JobFacts, Occurrence, Rule, Silence } from './types';
 
 /** Which jobs wait for which, by `after`. */
@@ -46,7 +46,7 @@ export function* decideNext(
   snapshot: WorkspaceSnapshot,
   context: DecisionContext,
   occurrence: Occurrence,
-): Sliced<DecisionResult> {
+): Pieces<DecisionResult> {
   const decided = yield* decide(context, snapshot.alertStates.get(context.job.id) ?? [], occurrence);
   snapshot.alertStates.set(context.job.id, decided.alertStates);
   return decided;

@@ -1,11 +1,11 @@
 import type { Actor, RuleAction } from '@belfry/db';
 import { DAY, HOUR } from '../../definition/duration';
+import type { Pieces } from '../../engine/pieces';
 import type { Notice } from '../../engine/types';
 import type { Destination, Destinations, Person } from '../delivery/types';
 import { ackStateOf, mainAlertState, routeStateOf } from './alert-state';
 import type { RunFacts } from './cause';
 import { mainRoute } from './routes';
-import type { Sliced } from './sliced';
 import { contextOf, decideNext, dependenciesOf, type WorkspaceSnapshot } from './snapshot';
 import type { Acknowledgement, Decision, JobFacts, Occurrence, Rule, Silence, TimelineEntry } from './types';
 
@@ -20,7 +20,7 @@ export function time(text: string): number {
 const clockOf = (at: number) =>
   `${String(Math.floor((at - MIDNIGHT) / HOUR)).padStart(2, '0')}:${new Date(MIDNIGHT + ((at - MIDNIGHT) % DAY)).toISOString().slice(14, 16)}`;
 
-export function finish<T>(work: Sliced<T>): T {
+export function finish<T>(work: Pieces<T>): T {
   for (let result = work.next(); ; result = work.next()) if (result.done) return result.value;
 }
 

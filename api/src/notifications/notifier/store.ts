@@ -1,11 +1,11 @@
 import { alertStates, incidentEntries, incidents, occurrences, type Transaction } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
+import type { Pieces } from '../../engine/pieces';
 import { insertRows, selectRows } from '../../runs/commit/table-sql';
 import type { Runtime } from '../../runtime/runtime';
 import { type AlertState, isUnsettled } from '../decide/alert-state';
 import { summaryOf } from '../decide/incidents';
-import type { Sliced } from '../decide/sliced';
 import type { Occurrence, TimelineEntry } from '../decide/types';
 import { createPacer } from '../pacer';
 import { ALERT_STATE, OCCURRENCE } from '../shapes';
@@ -36,7 +36,7 @@ type Write = Rows & { bytes: number };
 
 const PART_BYTES = 400;
 
-function* alertStateRows(workspaceId: string, { before, after }: Changes, now: number): Sliced<Write[]> {
+function* alertStateRows(workspaceId: string, { before, after }: Changes, now: number): Pieces<Write[]> {
   const writes: Write[] = [];
   for (const [jobId, earlier] of before) {
     const current = after.get(jobId) ?? [];

@@ -2,12 +2,12 @@ import { jobs, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull, isNull } from 'drizzle-orm';
 import { Field, Int, ObjectType } from 'type-graphql';
 import { scheduleOf } from '../../definition/cron';
+import type { Pieces } from '../../engine/pieces';
 import { DateTime } from '../../graphql/scalars';
 import { liveJobsOf } from '../../jobs/queries';
 import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
 import type { Access } from '../../workspaces/access/access';
 import { silenceCovers } from '../decide/rule';
-import type { Sliced } from '../decide/sliced';
 import type { Silence } from '../decide/types';
 
 const MOST_JOBS = 200;
@@ -51,7 +51,7 @@ function caughtUp({ overlap, missed }: ScheduledJob, slots: number): number {
 export function* catchUpOf(
   window: Pick<Silence, 'jobs' | 'tags' | 'startsAt' | 'endsAt'> & { createdAt: number },
   scheduled: ScheduledJob[],
-): Sliced<CatchUp[]> {
+): Pieces<CatchUp[]> {
   const from = Math.max(window.startsAt - 1, window.createdAt);
   const found: CatchUp[] = [];
   for (const job of scheduled) {
