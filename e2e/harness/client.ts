@@ -14,11 +14,13 @@ export const SECRET_KEY = 'the-secret-key-in-tests-only-0123456789';
 /** The first error of an answer. */
 class ApiError extends Error {
   code: string;
+  limit?: string;
   issues?: { path: string; message: string; line?: number }[];
 
   constructor({ message, extensions }: Data) {
     super(message);
     this.code = extensions?.code;
+    this.limit = extensions?.limit;
     this.issues = extensions?.issues;
   }
 }

@@ -1,7 +1,7 @@
 import DataLoader from 'dataloader';
 import { sql } from 'drizzle-orm';
 import type { PgColumn } from 'drizzle-orm/pg-core';
-import { limitExceeded } from '../runtime/errors';
+import { answerTooLarge } from '../runtime/errors';
 import type { Meter } from '../runtime/meter/meter';
 
 export const BATCH_BYTES = 1024 * 1024;
@@ -32,7 +32,7 @@ export function slicedLoader<K, V>(
   batch: (keys: readonly K[]) => Promise<V[]>,
 ) {
   async function load(keys: readonly K[], count: number): Promise<(V | Promise<V>)[]> {
-    if (count > MOST_BATCHES) throw limitExceeded('An answer is at most 64 MB. Ask for fewer fields or smaller pages.');
+    if (count > MOST_BATCHES) throw answerTooLarge();
     const values = await batch(keys);
     if (values.length >= keys.length) return values;
     const others = keys.slice(values.length);

@@ -9,9 +9,12 @@ export interface Issue {
   column?: number;
 }
 
+/** The limits that a client can get round by itself, by waiting or by asking for less. */
+type Limit = 'requestRate' | 'answerSize';
+
 /** An error that the caller caused and may read. The API logs and hides every other kind. */
 export class Refusal extends Error {
-  readonly extensions: { code: ErrorCode; issues?: Issue[]; version?: number };
+  readonly extensions: { code: ErrorCode; issues?: Issue[]; version?: number; limit?: Limit };
 
   constructor(code: ErrorCode, message: string, details?: Omit<Refusal['extensions'], 'code'>) {
     super(message);
@@ -22,7 +25,10 @@ export class Refusal extends Error {
 export const notFound = (kind: string, name: string) => new Refusal('NOT_FOUND', `There is no ${kind} "${name}".`);
 export const forbidden = (message: string) => new Refusal('FORBIDDEN', message);
 export const conflict = (message: string) => new Refusal('CONFLICT', message);
-export const limitExceeded = (message: string) => new Refusal('LIMIT_EXCEEDED', message);
+export const limitExceeded = (message: string, limit?: Limit) =>
+  new Refusal('LIMIT_EXCEEDED', message, limit && { limit });
+export const answerTooLarge = () =>
+  limitExceeded('An answer is at most 64 MB. Ask for fewer fields or smaller pages.', 'answerSize');
 
 const describe = ({ path, message, line }: Issue) =>
   `${line ? `line ${line}: ` : ''}${path ? `${path}: ` : ''}${message}`;

@@ -1,5 +1,5 @@
 import { type DocumentNode, type FieldNode, Kind, type SelectionSetNode } from 'graphql';
-import { limitExceeded } from '../runtime/errors';
+import { answerTooLarge, limitExceeded } from '../runtime/errors';
 
 export const LARGEST_REQUEST = 8 * 1024 * 1024;
 export const MOST_TOKENS = 50_000;
@@ -87,8 +87,7 @@ export const costOfPage = ({ first, limit }: Record<string, unknown>) =>
 export function answerRefusal(cost: number, characters: number) {
   if (cost > HIGHEST_COST)
     return limitExceeded(`A query's cost is at most ${HIGHEST_COST} values. Ask for fewer fields or smaller pages.`);
-  if (characters > LARGEST_RESPONSE)
-    return limitExceeded('An answer is at most 64 MB. Ask for fewer fields or smaller pages.');
+  if (characters > LARGEST_RESPONSE) return answerTooLarge();
   return undefined;
 }
 

@@ -152,9 +152,10 @@ test('a run of 10,000 tasks can be read whole, but not twenty times in one query
     ),
   ).rejects.toThrow('cost is at most');
   await expect(tenant.run(id, 'tasks { log { text } }')).rejects.toThrow('cost is at most');
-  await expect(tenant.read(`job(name: "wide") { ${repeat(200, (n) => `a${n}: definition`)} }`)).rejects.toThrow(
-    'at most 64 MB',
-  );
+  await expect(tenant.read(`job(name: "wide") { ${repeat(200, (n) => `a${n}: definition`)} }`)).rejects.toMatchObject({
+    message: expect.stringContaining('at most 64 MB'),
+    limit: 'answerSize',
+  });
 });
 
 test('jobs that expand past 24 MB in all are not saved at once', async () => {

@@ -226,6 +226,7 @@ test("the administrator sets an untrusted workspace's quotas, and its request ra
   expect(await set('{ requestsPerSecond: 1 }')).toEqual({ jobs: 5, requestsPerSecond: 1 });
   await expect(Promise.all(Array.from({ length: 30 }, () => workspace.read('slug')))).rejects.toMatchObject({
     code: 'LIMIT_EXCEEDED',
+    limit: 'requestRate',
     message: expect.stringContaining('1 requests a second'),
   });
   const overSockets = await Promise.all(

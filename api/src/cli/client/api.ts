@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { networkErrorText, routeFetchThroughProxy } from '../../outbound/network';
+import { answerTooLarge, type Refusal } from '../../runtime/errors';
 import { terminalSafe } from '../output';
 import { type Login, readLogins } from './logins';
 
@@ -13,7 +14,7 @@ type Variables = Record<string, unknown>;
 
 interface GraphqlResponse<T> {
   data?: T;
-  errors?: { message: string; extensions?: { code?: string } }[];
+  errors?: { message: string; extensions?: Refusal['extensions'] }[];
 }
 
 /** Any address on the server will do, such as one copied from the dashboard. */
@@ -33,9 +34,10 @@ async function post<T>(url: string, token: string, query: string, variables: Var
     throw new Error(`Cannot reach ${url}: ${networkErrorText(error.cause ?? error)}`);
   });
   const { data, errors: [error] = [] } = ((await response.json().catch(() => null)) ?? {}) as GraphqlResponse<T>;
-  if (error?.extensions?.code === 'LIMIT_EXCEEDED' && error.message.includes('requests a second')) {
+  if (error?.extensions?.limit === 'requestRate') {
     return sleep(250).then(() => post(url, token, query, variables));
   }
+  if (error?.extensions?.limit === 'answerSize') throw answerTooLarge();
   if (error) throw new Error(terminalSafe(error.message));
   if (data) return data;
   const location = response.headers.get('location');

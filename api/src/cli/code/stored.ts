@@ -1,4 +1,5 @@
 import { normalised } from '../../definition/yaml';
+import { Refusal } from '../../runtime/errors';
 import type { Api } from '../client/api';
 import { type Channel, parseRule, RULE_FIELDS, type Rule, type Topic, toFileForm } from './notifications';
 
@@ -10,7 +11,7 @@ async function sources(api: Api, list: string, field: string, [page, ...smaller]
     const items = await api.list<NamedSource>(list, {}, `name source: ${field}`, { page });
     return items.map(({ name, source }) => ({ name, source: normalised(source) }));
   } catch (error) {
-    if (smaller.length > 0 && error instanceof Error && error.message.includes('An answer is at most'))
+    if (smaller.length > 0 && error instanceof Refusal && error.extensions.limit === 'answerSize')
       return sources(api, list, field, smaller);
     throw error;
   }

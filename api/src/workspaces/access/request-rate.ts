@@ -32,7 +32,8 @@ export function requestMeter(elapsedMs?: () => number) {
     const key = role === 'STATUS' || role === 'WORKER' ? `${id} ${role}` : id + share;
     const rate = quotas.requestsPerSecond;
     const wait = take(key, rate, role === 'WORKER' ? MAX_WORKER_DELAY_MS : 0);
-    if (wait === null) throw limitExceeded(`This workspace may make ${rate} requests a second. Try again in a moment.`);
+    if (wait === null)
+      throw limitExceeded(`This workspace may make ${rate} requests a second. Try again in a moment.`, 'requestRate');
     return wait;
   };
 }
@@ -44,6 +45,7 @@ export function callerMeter() {
     if (take(who, OUTSIDE_WORKSPACES) !== null) return;
     throw limitExceeded(
       `Outside a workspace, you may make ${OUTSIDE_WORKSPACES} requests a second. Try again in a moment.`,
+      'requestRate',
     );
   };
 }
