@@ -20,15 +20,22 @@ const setSlotQuota = ({ server, workspace, send }: Tenant, slots: number | null)
     ),
   );
 
+/** In ten requests at once, since jobs that are already running would slow the saving of the rest. */
+async function saveAtOnce({ saveJobs }: Tenant, count: number, job: (i: number) => object) {
+  const each = count / 10;
+  const saves = Array.from({ length: 10 }, (_, part) => saveJobs(each, (i) => job(part * each + i)));
+  return (await Promise.all(saves)).reduce((sum, saved) => sum + saved);
+}
+
 /** A workload of jobs that start by themselves once they are saved. It is done when as many runs have succeeded. */
 const selfStarting = (job: (i: number) => object, count: [number, number]): Workload['setUp'] =>
-  async function setUp({ size, saveJobs, succeeded }) {
+  async function setUp(tenant) {
     let saved = 0;
     return {
       async start() {
-        saved = await saveJobs(size(...count), job);
+        saved = await saveAtOnce(tenant, tenant.size(...count), job);
       },
-      progress: () => succeeded(saved),
+      progress: () => tenant.succeeded(saved),
     };
   };
 
@@ -49,7 +56,7 @@ export const schedules: Workload[] = [
       await setSlotQuota(tenant, SLOTS_OF_EVERY_SECOND);
       return {
         async start() {
-          saved = await tenant.saveJobs(tenant.size(10_000, 5), everySecond);
+          saved = await saveAtOnce(tenant, tenant.size(10_000, 10), everySecond);
           await setSlotQuota(tenant, tenant.size(null, 7200));
         },
         progress: () => tenant.succeeded(saved),
@@ -59,7 +66,7 @@ export const schedules: Workload[] = [
   {
     name: 'restarts',
     what: 'Has 10,000 continuous jobs that end at once',
-    setUp: selfStarting((i) => ({ name: `again-${i}`, continuous: true, tasks: AT_ONCE }), [10_000, 5]),
+    setUp: selfStarting((i) => ({ name: `again-${i}`, continuous: true, tasks: AT_ONCE }), [10_000, 10]),
   },
   {
     name: 'fan',
