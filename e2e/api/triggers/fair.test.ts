@@ -40,6 +40,25 @@ test("a workspace whose schedules are stuck holds up no other's", async () => {
   for (const one of [ws, stuck]) expect(await slotsOf(one, 'job')).toEqual(['11:00 SUCCESS', '12:00 SUCCESS']);
 });
 
+test('each job after another gets one run for each success, though they are too many for one transaction', async () => {
+  const { ws } = await freshDay('10:05');
+  for (const name of ['first', 'other']) await ws.saveJob({ name, tasks: INSTANT });
+  await saveJobs(ws, 520, (n) => ({
+    name: `job-${n}`,
+    after: n < 10 ? ['first', 'other'] : ['first'],
+    tasks: INSTANT,
+  }));
+  await Promise.all(['first', 'first'].map((name) => ws.startRun(name)));
+  await belfry.settle();
+  expect(await countRuns(ws, 'UPSTREAM')).toEqual({ runs: 2 * 510, jobs: 510 });
+  const [pieces] =
+    await sql`select count(distinct xmin::text)::int from upstream_successes where workspace_id = ${ws.id}`;
+  expect(pieces.count).toBeGreaterThan(1);
+  await ws.startRun('other');
+  await belfry.settle();
+  expect(await countRuns(ws, 'UPSTREAM')).toEqual({ runs: 2 * 510 + 10, jobs: 520 });
+});
+
 describe('the quota of slots', () => {
   const setQuota = (ws, slots: number | null) =>
     belfry.admin.gql(`mutation { setQuotas(workspace: "${ws.slug}", quotas: { slotsPerHour: ${slots} }) { id } }`);

@@ -10,17 +10,19 @@ import {
 import { and, eq, inArray, sql } from 'drizzle-orm';
 import type { LoggedEvent } from '../../events/types';
 import type { CurrentJob } from '../../jobs/cache';
-import { liveJobsOf, waitingFor } from '../../jobs/queries';
+import { liveJobsOf } from '../../jobs/queries';
 import type { RunsApp } from '../../runs/feature';
 import { isRegular, orderOf, type RunOrder } from '../../runs/health';
 import { failingRuns } from '../../runs/queries';
 import { RUN_INPUT } from '../../runs/shapes';
 import type { StartRequest } from '../../runs/types';
+import type { Meter } from '../../runtime/meter/meter';
+import { inPieces, mapInSlices } from '../pieces';
 import { startUnattended } from '../starts';
+import { type DownstreamJob, nextPiece } from './fan-out';
 import { matchSuccesses, periodOf, withoutUsed, withSuccess } from './match';
 
 type SuccessEvent = LoggedEvent<'run'> & { job: CurrentJob };
-type DownstreamJob = Pick<typeof jobs.$inferSelect, 'id' | 'after' | 'paused' | 'createdAt' | 'switchedAt'>;
 
 async function readSuccesses(tx: Transaction, workspaceId: string, events: SuccessEvent[]) {
   const ids = events.map((event) => event.data.run.id);
@@ -54,6 +56,7 @@ async function readFailures(tx: Transaction, workspaceId: string, downstream: Do
 
 /** Stores each success for the unscheduled jobs after it, and returns the runs of those that now have all they need. */
 async function recordSuccesses(
+  meter: Meter,
   tx: Transaction,
   workspaceId: string,
   downstream: DownstreamJob[],
@@ -76,11 +79,12 @@ async function recordSuccesses(
   const storedOf = new Map(stored.map((row) => [row.jobId, row.successes]));
   const starts: StartRequest[] = [];
 
-  const rows = downstream.map((job) => {
+  const rows = await mapInSlices(meter, workspaceId, downstream, (job) => {
     let unused = storedOf.get(job.id)?.filter(([name]) => job.after.includes(name)) ?? [];
     for (const { name, at, position, success } of successes) {
       // After the clock has gone back, `createdAt` may lie in the future, and `switchedAt` does not.
       if (!job.after.includes(name) || at < Math.min(job.createdAt, job.switchedAt)) continue;
+      if (position === job.position) continue;
       unused = withSuccess(unused, name, success);
       if (job.paused || at < job.switchedAt) continue;
       const used = matchSuccesses(job.after, unused, success, failures);
@@ -88,14 +92,14 @@ async function recordSuccesses(
       starts.push({ workspaceId, jobId: job.id, trigger: 'UPSTREAM', key: `after:${position}`, ...periodOf(used) });
       unused = withoutUsed(unused, used);
     }
-    return { workspaceId, jobId: job.id, successes: unused };
+    return { workspaceId, jobId: job.id, successes: unused, position: events[0]?.position };
   });
   await tx
     .insert(upstreamSuccesses)
     .values(rows)
     .onConflictDoUpdate({
       target: [upstreamSuccesses.workspaceId, upstreamSuccesses.jobId],
-      set: { successes: sql`excluded.successes` },
+      set: { successes: sql`excluded.successes`, position: sql`excluded.position` },
     });
   return starts;
 }
@@ -122,25 +126,23 @@ export function followEvents(
       const job = jobOf.get(event.data.run.jobId);
       return job && event.data.run.state === 'SUCCESS' ? { ...event, job } : [];
     });
-    const { id, after, paused, schedule, createdAt, switchedAt } = jobs;
-    const downstream =
-      successes.length === 0
-        ? []
-        : await tx
-            .select({ id, after, paused, schedule, createdAt, switchedAt })
-            .from(jobs)
-            .where(and(liveJobsOf(workspaceId), waitingFor([...new Set(successes.map(({ job }) => job.name))])));
-    const unscheduled = downstream.filter((job) => job.schedule === null);
-    if (unscheduled.length > 0) {
-      const starts = await recordSuccesses(tx, workspaceId, unscheduled, successes);
-      await Promise.all(starts.map((start) => startUnattended(app, start)));
+    const { taken, downstream, left, concernsSchedules } = await nextPiece(tx, workspaceId, successes);
+    if (downstream.length > 0) {
+      const starts = await recordSuccesses(app.meter, tx, workspaceId, downstream, taken);
+      await inPieces(
+        app.meter,
+        workspaceId,
+        starts,
+        () => true,
+        (start) => startUnattended(app, start),
+      );
     }
 
     afterCommit(tx, () => {
-      if (downstream.length > unscheduled.length || changed.some(({ data }) => data.change === 'updated'))
-        wake.waiting(workspaceId);
+      if (concernsSchedules || changed.some(({ data }) => data.change === 'updated')) wake.waiting(workspaceId);
       const continuous = [...jobOf.values()].flatMap((job) => (job.latest.definition.continuous ? job.id : []));
       if (continuous.length > 0) wake.continuous(workspaceId, continuous);
     });
+    return left ? events.findIndex(({ position }) => position === left.position) : events.length;
   });
 }
