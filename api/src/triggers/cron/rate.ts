@@ -36,12 +36,13 @@ export function createSlotRate(app: RunsApp) {
       reason: () => reasons.get(workspaceId),
       /** How many slots may fire now. */
       allowed: () => (!reasons.has(workspaceId) ? Infinity : isAhead() ? 0 : Math.ceil((quota * SECOND) / HOUR)),
-      async fired(slots: number) {
+      /** `written` resolves when their jobs have been counted, which those of an earlier version were not. */
+      async fired(slots: number, written: Promise<unknown>) {
         const from = Math.max(paidUntil.get(workspaceId) ?? 0, monotonic.now() - SECOND);
         paidUntil.set(workspaceId, from + (slots * HOUR) / quota);
         // Adding up its schedules is costly, and needless until it has fired faster than the quota's rate.
         if (!isAhead() || reasons.has(workspaceId)) return;
-        if (!isChecked) await check(workspaceId, quota);
+        if (!isChecked) await written.then(() => check(workspaceId, quota));
         isChecked = true;
         paidUntil.set(workspaceId, monotonic.now() + (reasons.has(workspaceId) ? HOUR / quota : 0));
       },

@@ -25,13 +25,15 @@ export interface DueRuns {
   next: number | null;
 }
 
+type Decide = (job: DueJob, schedule: Schedule) => DueRuns;
+
 interface Watermark {
   alarm: string;
   /** What to call this work when telling a workspace's admins that it keeps failing. */
   about: string;
   column: WatermarkColumn;
   /** Reads what it needs to know about a page of due jobs, and returns a pure function that decides for each. */
-  plan(workspaceId: string, page: DueJob[], now: number): Promise<(job: DueJob, schedule: Schedule) => DueRuns>;
+  plan(workspaceId: string, page: DueJob[], now: number): Promise<Decide>;
   onCreated?(job: DueJob, due: DueRuns): void;
 }
 
@@ -77,15 +79,25 @@ export function followWatermark(app: RunsApp, { alarm, about, column, plan, onCr
     return left ? left.scheduledFor + (job.grace ?? 0) : due.next;
   }
 
-  /** Deals with the page's first jobs, until it has `most` slots. A job that fails stays due, and adds to `errors`. */
-  async function fire(workspaceId: string, page: DueJob[], most: number, errors: unknown[], whyLate?: string) {
+  /** Reads what it takes to decide for the page's jobs. */
+  async function prepare(workspaceId: string, page: DueJob[]) {
     const [decide] = await Promise.all([
       plan(workspaceId, page, app.clock.now()),
       // Loads the jobs into the cache, or the commit loop would stop to read those of each batch.
       Promise.allSettled(page.map((job) => app.jobs.byId(workspaceId, job.id))),
     ]);
+    return decide;
+  }
+
+  /**
+   * Requests the runs of the page's first jobs, until it has `most` slots. `done` resolves when they exist and the
+   * watermarks have moved, with the errors of the jobs that stay due instead.
+   */
+  async function fire(workspaceId: string, page: DueJob[], decide: Decide, most: number, whyLate?: string) {
     const moves: Move[] = [];
+    const errors: unknown[] = [];
     let slots = 0;
+    let isLastJobCut = false;
 
     async function fireJob(job: DueJob) {
       const room = most - slots++;
@@ -98,34 +110,46 @@ export function followWatermark(app: RunsApp, { alarm, about, column, plan, onCr
         return setAside(job, error);
       }
       slots += Math.max(0, Math.min(room, due.runs.length) - 1);
+      isLastJobCut = due.runs.length > room;
       moves.push({ job, next: await createRuns(job, due, room, whyLate), slotsPerHour: schedule.slotsPerHour });
     }
 
+    const note = (error: unknown) => errors.push(error);
     const firing = await mapInSlices(app.meter, workspaceId, page, (job) =>
-      slots < most ? [fireJob(job).catch((error) => errors.push(error))] : [],
+      slots < most ? [fireJob(job).catch(note)] : [],
     );
-    const { length: taken } = await Promise.all(firing.flat());
-    await advance(workspaceId, moves);
-    return { taken, slots };
+    const done = Promise.all(firing.flat())
+      .then(() => advance(workspaceId, moves).catch(note))
+      .then(() => errors);
+    return { taken: firing.flat().length, slots, isLastJobCut, done };
   }
 
+  /** Each page is read while the runs of the one before are being committed. */
   async function work({ workspaceId, goOn }: Pass) {
     const rate = await rateOf(workspaceId);
-    const errors: unknown[] = [];
     const [until, { skew }] = [app.clock.now(), app.clock.jumps];
     let asked: Page = { workspaceId, until, skew, mostJobs: FIRST_PIECE, mostCost: FIRST_PIECE };
-    while (rate.allowed() > 0 && goOn()) {
-      const page = await read(asked);
-      if (page.length === 0) break;
-      const most = Math.min(PIECE, rate.allowed());
-      const { taken, slots } = await fire(workspaceId, page, most, errors, rate.reason());
-      await rate.fired(slots);
-      const past = page[taken - 1];
-      if (slots < most && page.length < asked.mostJobs && (past?.costSoFar ?? 0) < asked.mostCost) break;
-      const mostJobs = Math.min(PIECE, rate.allowed(), 8 * taken);
-      asked = { ...asked, past, mostJobs, mostCost: PIECE };
+    let errors: Promise<unknown[]> = Promise.resolve([]);
+    try {
+      while (rate.allowed() > 0 && goOn()) {
+        const page = await read(asked);
+        if (page.length === 0) break;
+        const [decide, earlier] = await Promise.all([prepare(workspaceId, page), errors]);
+        const most = Math.min(PIECE, rate.allowed());
+        const { taken, slots, isLastJobCut, done } = await fire(workspaceId, page, decide, most, rate.reason());
+        errors = done.then((own) => (earlier.length > 0 ? earlier : own));
+        // The next page must find it at its new watermark.
+        if (isLastJobCut) await done;
+        await rate.fired(slots, done);
+        const past = page[taken - 1];
+        if (slots < most && page.length < asked.mostJobs && (past?.costSoFar ?? 0) < asked.mostCost) break;
+        asked = { ...asked, past, mostJobs: Math.min(PIECE, rate.allowed(), 8 * taken), mostCost: PIECE };
+      }
+    } finally {
+      await errors;
     }
-    if (errors.length > 0) throw errors[0];
+    const failures = await errors;
+    if (failures.length > 0) throw failures[0];
   }
 
   async function find(now: number) {
