@@ -1,5 +1,5 @@
-import { afterCommit, workspaces } from '@belfry/db';
-import { eq, sql } from 'drizzle-orm';
+import { workspaces } from '@belfry/db';
+import { eq } from 'drizzle-orm';
 import { Arg, FieldResolver, Int, Mutation, Resolver } from 'type-graphql';
 import { z } from 'zod';
 import { DAY } from '../definition/duration';
@@ -8,7 +8,7 @@ import type { Runtime } from '../runtime/runtime';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../workspaces/access/access';
 import { Workspace, workspaceOf } from '../workspaces/workspace.type';
 import { trustedTime } from './clock/rules';
-import { HISTORY_DAYS, RETENTION } from './retention';
+import { deleteHistoryBefore, HISTORY_DAYS } from './retention';
 
 const daysFrom = (least: number) => {
   const range = `It must be from ${least} to ${HISTORY_DAYS}.`;
@@ -54,17 +54,13 @@ export class RetentionResolver {
   }
 
   private async deleteOlder(access: Access, action: string, days: number, more?: { retentionDays: number }) {
-    const { alarms, clock, database } = this.app;
+    const { clock, database } = this.app;
     const { id, slug } = access.workspace;
     const now = clock.now();
     const before = days === 0 ? now + 1 : trustedTime(clock.jumps, now) - days * DAY;
     await access.change({ action, target: `workspace:${slug}`, part: `${days} days` }, async (tx) => {
-      const deleteBefore = sql`greatest(${workspaces.deleteBefore}, ${sql.param(before, workspaces.deleteBefore)})`;
-      await tx
-        .update(workspaces)
-        .set({ ...more, deleteBefore })
-        .where(eq(workspaces.id, id));
-      afterCommit(tx, () => alarms.wake(RETENTION, now));
+      if (more) await tx.update(workspaces).set(more).where(eq(workspaces.id, id));
+      await deleteHistoryBefore(this.app, tx, id, before);
     });
     return workspaceOf(database.db, access);
   }

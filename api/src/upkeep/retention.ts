@@ -1,4 +1,5 @@
 import {
+  afterCommit,
   alertStates,
   auditEntries,
   backfills,
@@ -14,6 +15,7 @@ import {
   runs,
   sessions,
   silences,
+  type Transaction,
   tokens,
   tries,
   upstreamSuccesses,
@@ -33,7 +35,7 @@ import { deleteOldEvents } from './old-events';
 import { deleteOldRuns } from './old-runs';
 import { deleteOldDefinitions, deleteOldScriptVersions } from './old-versions';
 
-export const RETENTION = 'retention';
+const RETENTION = 'retention';
 /** The default, and the longest that a workspace may choose. */
 export const HISTORY_DAYS = 90;
 
@@ -176,4 +178,16 @@ export function scheduleRetention(app: EventsApp) {
     lastRound = now;
     return [...asked, ...round];
   });
+}
+
+/** Has the workspace's history before that instant deleted, once `tx` has committed. */
+export async function deleteHistoryBefore(
+  { alarms, clock }: Pick<EventsApp, 'alarms' | 'clock'>,
+  tx: Transaction,
+  workspaceId: string,
+  before: number,
+) {
+  const deleteBefore = sql`greatest(${workspaces.deleteBefore}, ${sql.param(before, workspaces.deleteBefore)})`;
+  await tx.update(workspaces).set({ deleteBefore }).where(eq(workspaces.id, workspaceId));
+  afterCommit(tx, () => alarms.wake(RETENTION, clock.now()));
 }
