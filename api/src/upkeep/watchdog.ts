@@ -46,15 +46,20 @@ function checksOf(app: Pick<RunsApp, 'database' | 'runs' | 'suspensions'>): Chec
     return run && `The timer of run ${run.id} is overdue.`;
   };
 
+  // A workspace with costly rules can be far behind. It is stuck only if it has read nothing since the last check.
+  let readBefore = new Map<string, number>();
   const eventsAreRead: Check = async (late) => {
     const { workspaceId } = eventCounters;
     const read = sql`(select coalesce(min(${eventCursors.position}), 0) from ${eventCursors} where ${eq(eventCursors.workspaceId, workspaceId)})`;
     const oldestUnread = sql`(select ${events.at} from ${events}
       where ${eq(events.workspaceId, workspaceId)} and ${events.notable} and ${events.position} > ${read}
       order by ${events.position} limit 1)`;
-    const [behind] = await db.execute<{ id: string }>(
-      sql`select ${workspaceId} as id from ${eventCounters} where ${leaveOut(workspaceId)} and ${oldestUnread} < ${sql.param(late, events.at)} limit 1`,
-    );
+    const unread = await db.execute<{ id: string; read: number; isLate: boolean }>(sql`
+      select ${workspaceId} as id, ${read}::float8 as read, ${oldestUnread} < ${sql.param(late, events.at)} as "isLate"
+      from ${eventCounters} where ${leaveOut(workspaceId)} and ${oldestUnread} is not null`);
+    const before = readBefore;
+    readBefore = new Map(unread.map(({ id, read }) => [id, read]));
+    const behind = unread.find(({ id, read, isLate }) => isLate && read === (before.get(id) ?? read));
     return behind && `The events of workspace ${behind.id} are not being read.`;
   };
 
