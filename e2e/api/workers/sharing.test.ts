@@ -1,9 +1,12 @@
 import type { ServerResponse } from 'node:http';
+import { workers } from '@belfry/db';
+import { and, eq, gt, sql } from 'drizzle-orm';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { holdingEndpoint, serve } from '../../doubles/sites';
 import { testBelfry } from '../../harness/belfry';
 import { createDatabase } from '../../harness/database';
-import { endOf, runTask, startTasks } from '../../harness/tasks';
+import { administratorOf } from '../../harness/suspension';
+import { endOf, outsideWorker, runTask, startTasks } from '../../harness/tasks';
 import { until } from '../../harness/until';
 
 const belfry = await testBelfry({ settings: { leaseMs: 1000 } });
@@ -82,4 +85,21 @@ test('large requests to a silent endpoint hold up only more of the same', async 
   expect(silent.most()).toBe(32);
   silent.open();
   await ws.waitForRun(run, 'SUCCESS');
+});
+
+test("a suspended workspace's worker keeps its lease and its task, and gets no other until it is resumed", async () => {
+  const ws = await belfry.workspace();
+  const [endpoint, administrator] = [await holdingEndpoint(), administratorOf(belfry, ws)];
+  await outsideWorker(ws, belfry.url, { lease: 2000, slots: 1 });
+  const run = await startTasks(ws, many(2, { http: { url: endpoint.url } }));
+  await endpoint.untilHeld(1);
+  await administrator.suspend();
+  endpoint.open();
+  const { db } = belfry.app.database;
+  const [start] = await db.execute<{ at: string }>(sql`select now()::text as at`);
+  const pastTheLease = gt(workers.seenAt, sql`${start?.at}::timestamptz + interval '2.5 seconds'`);
+  await until(() => db.$count(workers, and(eq(workers.workspaceId, ws.id), pastTheLease)));
+  expect(endpoint.calls).toHaveLength(1);
+  await administrator.resume();
+  expect((await ws.waitForRun(run, 'SUCCESS')).tasks).toMatchObject([{ attemptCount: 1 }, { attemptCount: 1 }]);
 });
