@@ -35,14 +35,20 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
   let sliceMs = 0;
   let transaction: { keepAlive(): Promise<unknown>; heardAt: number } | undefined;
 
+  /** Returns the present. */
+  function countSince(began: number): number {
+    const now = performance.now();
+    spent.ms += now - began;
+    sliceMs += now - began;
+    return now;
+  }
+
   function measure<T>(workspaceId: string, work: () => T): T {
     const began = performance.now();
     try {
       return meter.measure(workspaceId, work);
     } finally {
-      const tookMs = performance.now() - began;
-      spent.ms += tookMs;
-      sliceMs += tookMs;
+      countSince(began);
     }
   }
 
@@ -102,17 +108,25 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
     },
 
     /** Works through the items in order. In a shared round, NO_ROOM is thrown into work that takes too long. */
-    async each<T>(items: T[], workspaceOf: (item: T) => string, work: (item: T) => Pieces) {
-      for (const item of items) {
-        const [workspaceId, pieces, before] = [workspaceOf(item), work(item), spent.ms];
-        for (let isDone = false; !isDone; ) {
-          if (mustPause()) await pause();
+    async each<T extends object>(items: T[], workspaceOf: (item: T) => string, work: (item: T) => Pieces) {
+      let [index, before] = [0, spent.ms];
+      let pieces: Pieces | undefined;
+      /** The meter is called once for all the items of a workspace that follow each other. */
+      function goThrough(workspaceId: string) {
+        let began = performance.now();
+        for (let item = items[index]; item && workspaceOf(item) === workspaceId && !mustPause(); item = items[index]) {
+          pieces ??= work(item);
           const isLong = spent.ms - before > LONGEST_SHARED_STEP_MS;
           if (isLong) outgrown.add(workspaceId);
-          isDone = measure(workspaceId, () =>
-            goOn(pieces, isLong && !apartFor ? pieces.throw(NO_ROOM) : pieces.next()),
-          );
+          const isDone = goOn(pieces, isLong && !apartFor ? pieces.throw(NO_ROOM) : pieces.next());
+          began = countSince(began);
+          if (isDone) [index, before, pieces] = [index + 1, spent.ms, undefined];
         }
+      }
+      for (let item = items[0]; item; item = items[index]) {
+        if (mustPause()) await pause();
+        const workspaceId = workspaceOf(item);
+        meter.measure(workspaceId, () => goThrough(workspaceId));
       }
     },
 

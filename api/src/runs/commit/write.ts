@@ -2,7 +2,8 @@ import { ACTOR } from '@belfry/db';
 import type postgres from 'postgres';
 import { v7 } from 'uuid';
 import { untouchedTask } from '../../engine/graph';
-import type { Notice, Task } from '../../engine/types';
+import type { Pieces } from '../../engine/pieces';
+import type { Notice } from '../../engine/types';
 import type { TaskChange } from '../../events/types';
 import type { Secrets, Vault } from '../../workspaces/feature';
 import type { Audit } from '../types';
@@ -14,11 +15,11 @@ import type { Request } from './requests';
 import { type EncodedTasks, encodeRun, encodeTask, storable } from './rows';
 import type { Touched } from './staging';
 import { type CommitId, type Writes, writeIfUnchanged } from './statement';
-import { type StoredRun, snapshotOf } from './stored-run';
+import { snapshotOf } from './stored-run';
 
 // The last phase: encode what the round changed, and store it in one statement.
 
-const TASKS_IN_A_PIECE = 100;
+const FEW_TASKS = 100;
 
 /** Another server changed a run that this round only read. */
 export class StaleRead extends Error {}
@@ -39,13 +40,10 @@ function differOnlyInName(one: EncodedTasks, other: EncodedTasks): boolean {
 }
 
 /** Tasks that changed alike share one encoded row. That is common: a step starts a whole fan, or skips all below a task. */
-function addTasks(groups: EncodedTasks[], stored: StoredRun, tasks: Task[], secrets: Secrets, vault: Vault) {
-  for (const task of tasks) {
-    const row = encodeTask(stored, task, secrets, vault);
-    const last = groups.at(-1);
-    if (last && differOnlyInName(last, row)) last.name.push(task.name);
-    else groups.push(row);
-  }
+function addTask(groups: EncodedTasks[], row: EncodedTasks) {
+  const last = groups.at(-1);
+  if (last && differOnlyInName(last, row)) last.name.push(...row.name);
+  else groups.push(row);
 }
 
 function masked(notice: Notice, secrets: Secrets): Notice {
@@ -131,23 +129,25 @@ export async function write({ app }: Parts, sql: postgres.ISql, id: CommitId, ap
   const { budget } = plan;
   const writes: Writes = { jobs: [], keys: [], runs: [], tasks: [], pruned: [], attempts: [], audit: [], events: [] };
   addRequests(writes, applied);
-  for (const touched of staging.touched.values()) {
+  const rowsOf = new Map<string, number>();
+  function* encode(touched: Touched): Pieces {
     const { stored } = touched;
     const { workspaceId } = stored;
     const secrets = plan.workspaces.get(workspaceId)?.secrets;
-    if (!secrets) continue;
-    const tasks = [...touched.tasks.values()];
+    if (!secrets) return;
     const taskRows: EncodedTasks[] = [];
-    for (let from = 0; from < tasks.length; from += TASKS_IN_A_PIECE) {
-      if (budget.mustPause()) await budget.pause();
-      const piece = tasks.slice(from, from + TASKS_IN_A_PIECE);
-      budget.measure(workspaceId, () => addTasks(taskRows, stored, piece, secrets, app.vault));
+    for (const task of touched.tasks.values()) {
+      addTask(taskRows, encodeTask(stored, task, secrets, app.vault));
+      // A shared round would give up work that yields, and it is too late for that.
+      if (!budget.isShared && touched.tasks.size > FEW_TASKS) yield;
     }
-    if (budget.mustPause()) await budget.pause();
-    budget.measure(workspaceId, () => addRun(writes, touched, taskRows, secrets, app.vault, staging.now));
-    // With the run's own row and its event. A write that fails has cost the database as much.
-    app.meter.charge(workspaceId, { rowsWritten: 2 + tasks.length + touched.earlierAttempts.length });
+    addRun(writes, touched, taskRows, secrets, app.vault, staging.now);
+    // With the run's own row and its event.
+    rowsOf.set(workspaceId, (rowsOf.get(workspaceId) ?? 0) + 2 + touched.tasks.size + touched.earlierAttempts.length);
   }
+  await budget.each([...staging.touched.values()], ({ stored }) => stored.workspaceId, encode);
+  // A write that fails has cost the database as much.
+  for (const [workspaceId, rowsWritten] of rowsOf) app.meter.charge(workspaceId, { rowsWritten });
   for (const [{ run }, { workspaceId, id: jobId, revision }] of staging.ended) {
     if (staging.touched.has(run.head.id)) writes.jobs.push({ workspaceId, jobId, revision });
   }
