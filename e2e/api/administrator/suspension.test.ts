@@ -28,6 +28,7 @@ test('every server refuses its callers with the reason, also after a restart, un
   await admin.suspend();
 
   await expect(ws.read('name')).rejects.toMatchObject(REFUSED);
+  await expect(ws.gql('{ schedulePreview(cron: "@daily") }'), 'it names no workspace').rejects.toMatchObject(REFUSED);
   expect(await own.ended).toMatchObject({ code: 4403 });
   expect(await (await ws.at(second).subscribe(CHANGES)).ended).toMatchObject(REFUSED);
   await neighbour.saveJob(WAITING);

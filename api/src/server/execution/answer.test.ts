@@ -1,6 +1,7 @@
 import { setImmediate as nextPass } from 'node:timers/promises';
 import fc from 'fast-check';
 import { buildSchema, execute, getIntrospectionQuery, parse } from 'graphql';
+import { LRUCache } from 'lru-cache';
 import { pino } from 'pino';
 import { expect, test, vi } from 'vitest';
 import { slicedLoader } from '../../graphql/loaders';
@@ -24,9 +25,10 @@ function served() {
     }
   }
   const meter = createMeter();
+  const parsed = new LRUCache({ max: 10, memoMethod: (query) => parse(query) });
   const prepare = createPrepare({ meter, log: pino({ enabled: false }) }, schema);
-  const answer = async (query, root, variables = {}) =>
-    (await prepare({ document: parse(query), variables }, { account: () => 'a' })).answer(root);
+  const answer = async (query, root, variables = {}, isWorker = false) =>
+    (await prepare({ document: parsed.memo(query), variables }, { account: () => 'a', isWorker })).answer(root);
   async function ask(...args) {
     const { text, release } = await answer(...args);
     release();
@@ -122,6 +124,22 @@ test('another account is served between the fields of a query, even if they do t
   }
   await ask(`{ ${times(50, (i) => `a${i}: roots(count: ${i}) { text }`).join(' ')} }`, { roots });
   expect(order.slice(0, 3)).toEqual([0, 'b', 1]);
+});
+
+test("a worker's request goes ahead of its workspace's queries", async () => {
+  const { ask } = served();
+  const order = [];
+  const heartbeats = [];
+  function roots({ count }) {
+    order.push(count);
+    if (count === 0)
+      heartbeats.push(ask('mutation { root { text } }', { root: () => void order.push('worker') }, {}, true));
+    return [];
+  }
+  await ask('mutation { root { text } }', {});
+  await ask(`{ ${times(20, (i) => `a${i}: roots(count: ${i}) { text }`).join(' ')} }`, { roots });
+  await Promise.all(heartbeats);
+  expect(order.slice(0, 2)).toEqual([0, 'worker']);
 });
 
 test('a large answer holds memory until it is released. Without room it waits holding none, and no mutation is repeated', async () => {

@@ -47,7 +47,7 @@ export function executable(
     const execution: Execution = {
       context,
       done,
-      step: stepper(meter, context.account),
+      step: stepper(() => meter.slice(context.account(), context.isWorker ? 'first' : 'last')),
       spend(moreCost, moreCharacters) {
         if (stopped) return false;
         cost += moreCost;

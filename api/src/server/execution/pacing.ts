@@ -1,5 +1,3 @@
-import type { Meter } from '../../runtime/meter/meter';
-
 export type Awaitable<T> = T | Promise<T>;
 
 const SLICE_MS = 4;
@@ -9,7 +7,7 @@ export const WHOLE_SLICE = 100;
 export const WINDOW = 2000;
 
 /** Returns the function that does a step of one execution: at once if its slice has time and room left, or else in a later one. */
-export function stepper(meter: Pick<Meter, 'slice'>, account: () => string) {
+export function stepper(begin: () => Promise<void>) {
   let room = 0;
   let until = 0;
   let next: { room: number; begun: Promise<void> } | undefined;
@@ -18,7 +16,7 @@ export function stepper(meter: Pick<Meter, 'slice'>, account: () => string) {
   function queueSlice() {
     const slice = {
       room: WHOLE_SLICE,
-      begun: meter.slice(account()).then(() => {
+      begun: begin().then(() => {
         if (next === slice) next = undefined;
         room = slice.room;
         until = performance.now() + SLICE_MS;

@@ -83,6 +83,8 @@ export interface Context {
   principal(): Promise<Principal>;
   /** The meter's account for this operation: the first workspace that it has named, or else the token's, the person or the address. */
   account(): string;
+  /** A worker's requests go ahead of its workspace's others, or heavy queries could cost it its lease. */
+  isWorker: boolean;
   administrator: boolean;
   /** The workspace of the caller's token; empty for any other caller. */
   tokenWorkspaceId: string;

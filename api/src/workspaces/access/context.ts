@@ -30,13 +30,16 @@ export type TenantsApp = EventsApp & { workspaces: Workspaces };
 /** The administrator has an account apart, so as never to wait behind the workspace that is the trouble. */
 const ADMINISTRATOR = 'administrator';
 
+/** A STATUS token may be public, so it is not told the reason. */
+const refuseIfSuspended = (app: TenantsApp, workspaceId: string, role: Role) =>
+  app.suspensions.refuse(workspaceId, { withReason: role !== 'STATUS' });
+
 function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, principal: Principal): Access {
   const { actor, token, administrator } = principal;
   /** Refuses everyone but the administrator while the workspace is suspended, and gives the signal that it has become so. */
   function whileActive() {
     if (administrator) return undefined;
-    // A STATUS token may be public.
-    app.suspensions.refuse(workspace.id, { withReason: role !== 'STATUS' });
+    refuseIfSuspended(app, workspace.id, role);
     return app.suspensions.signalOf(workspace.id);
   }
   const account = administrator ? ADMINISTRATOR : workspace.id;
@@ -99,10 +102,15 @@ export function contextFactory(app: TenantsApp) {
       actor: first?.actor ?? null,
       administrator: first?.administrator ?? false,
       tokenWorkspaceId: first?.token?.workspaceId ?? '',
+      isWorker: first?.token?.role === 'WORKER',
       principal,
       account: () => named ?? callersAccounts.memo(first?.actor.id ?? clientAddress()),
       countUnscoped() {
-        if (first?.token) return context.enter(first.token.workspaceId);
+        const token = first?.token;
+        if (token) {
+          refuseIfSuspended(app, token.workspaceId, token.role);
+          return context.enter(token.workspaceId);
+        }
         if (!first?.administrator) countCaller(first?.actor.id ?? clientAddress());
       },
       access(workspace) {
