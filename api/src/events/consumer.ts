@@ -58,7 +58,7 @@ export function createConsumer(app: Runtime, consumer: Consumer) {
   }
 
   async function consume(workspaceId: string) {
-    if (stopped || app.suspensions.has(workspaceId)) return;
+    if (stopped || app.suspensions.isOnHold(workspaceId)) return;
     const progress = await advanceCursor(workspaceId, (tx, after) => handlePage(tx, workspaceId, after)).catch(
       (error) => {
         const size = pageSizes.get(workspaceId) ?? EVENT_PAGE;

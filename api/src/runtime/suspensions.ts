@@ -56,7 +56,7 @@ export async function loadSuspensions({
     refresh,
     get: (workspaceId: string) => current.get(workspaceId),
     /** Whether its background work is on hold, for either reason. */
-    has: (workspaceId: string) => onHold.has(workspaceId),
+    isOnHold: (workspaceId: string) => onHold.has(workspaceId),
     hasOverflowed: (workspaceId: string) => overflowed.has(workspaceId),
     overflowed: () => [...overflowed],
     ids: () => [...current.keys()],

@@ -29,7 +29,7 @@ function createPasses(app: EventsApp, about: string, work: (pass: Pass) => Promi
   let stopped = false;
 
   function makePass(workspaceId: string) {
-    const goOn = () => !stopped && !app.suspensions.has(workspaceId);
+    const goOn = () => !stopped && !app.suspensions.isOnHold(workspaceId);
     return app.supervisor.watch(about, workspaceId).run(() => goOn() && work({ workspaceId, goOn }));
   }
 

@@ -2,7 +2,8 @@ import DataLoader from 'dataloader';
 import type { Schedule } from '../definition/cron';
 import type { Meter } from '../runtime/meter/meter';
 
-// A workspace decides how long these loops are, and what each turn of them costs.
+// A workspace decides how many jobs and slots a trigger goes through, and what each costs. These cut such work into pieces.
+// An `account` is whom the meter charges: see ../runtime/meter/README.md.
 
 /** How many rows to read before anything is known of what they cost. */
 export const FIRST_PIECE = 20;
@@ -11,7 +12,7 @@ const REQUESTS_AT_ONCE = 500;
 const SLICE_MS = 2;
 const SLOTS_AT_ONCE = 100;
 
-/** Maps the items in slices of the account's, each with as many as take about 2 ms. */
+/** Maps the items, and waits for a new slice of the meter about every 2 ms. */
 export async function mapInSlices<T, R>(
   meter: Pick<Meter, 'slice'>,
   account: string,
@@ -62,7 +63,7 @@ export function firstWithin<T>(items: readonly T[], most: number, costOf: (item:
   return items.slice(0, end < 0 ? undefined : end);
 }
 
-/** `schedule.between`, in slices of the account's. */
+/** `schedule.between`, which waits for a new slice of the meter every 100 slots. */
 export async function listSlots(
   meter: Pick<Meter, 'slice'>,
   account: string,

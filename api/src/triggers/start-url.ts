@@ -13,10 +13,10 @@ import type { RunsApp } from '../runs/feature';
 import { callerInput } from '../runs/start.resolver';
 import { badInput, messageOf, Refusal } from '../runtime/errors';
 import { type Access, InWorkspace, Permit } from '../workspaces/access/access';
-import { requestMeter } from '../workspaces/access/request-rate';
+import { statusOf } from '../workspaces/access/http-errors';
+import { requestLimiter } from '../workspaces/access/request-rate';
 
 const PATH = '/start/:key/:signature';
-const STATUSES: Record<string, number> = { BAD_USER_INPUT: 400, SUSPENDED: 403, NOT_FOUND: 404, LIMIT_EXCEEDED: 429 };
 
 /** The URL holds a signature that is not stored, so a copy of the database is not enough to start a run. */
 const signatureOf = (app: RunsApp, key: string) => app.vault.sign('start URL', key);
@@ -65,7 +65,7 @@ async function paramsOf(request: Request, defaults: () => Promise<JsonObject>): 
 }
 
 export function serveStartUrls(app: RunsApp) {
-  const countRequest = requestMeter();
+  const countRequest = requestLimiter();
 
   async function targetOf({ key, signature }: { key: string; signature: string }) {
     const [given, wanted] = [Buffer.from(signature), Buffer.from(signatureOf(app, key))];
@@ -101,7 +101,7 @@ export function serveStartUrls(app: RunsApp) {
   }
 
   const refuse: ErrorRequestHandler = (error, _request, response, _next) => {
-    const status = error instanceof Refusal ? STATUSES[error.extensions.code] : error.expose && error.status;
+    const status = error instanceof Refusal ? statusOf(error) : error.expose && error.status;
     if (!status) app.log.warn({ err: error }, 'A start URL could not start its run');
     response.status(status || 503).json({ error: status ? error.message : 'The run was not started. Try again.' });
   };

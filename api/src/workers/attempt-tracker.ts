@@ -162,7 +162,7 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
         serves: worker.serves,
         capabilities: worker.capabilities,
         reserve(workspace, process) {
-          if (draining || app.suspensions.has(workspace.id) || !worker.hasRoom(workspace, process)) return false;
+          if (draining || app.suspensions.isOnHold(workspace.id) || !worker.hasRoom(workspace, process)) return false;
           reserved++;
           slots.take(workspace.id, process);
           return true;

@@ -42,7 +42,8 @@ export function createWorkspaceLoops(app: Runtime) {
 
     async function finish(workspaceId: string, first: Piece): Promise<{ next?: number; failed?: true }> {
       let outcome: Awaited<ReturnType<Piece>> = { rest: first };
-      for (let piece = outcome.rest; piece && !stopped && !app.suspensions.has(workspaceId); piece = outcome.rest) {
+      while (outcome.rest && !stopped && !app.suspensions.isOnHold(workspaceId)) {
+        const piece = outcome.rest;
         const most = sizes.get(workspaceId) ?? LARGEST_PIECE;
         const inTransaction = () => app.database.db.transaction((tx) => piece(tx, most));
         const done = await app.supervisor
@@ -59,7 +60,7 @@ export function createWorkspaceLoops(app: Runtime) {
 
     return {
       /** Whether the tick should leave the workspace out. One that is still at work wakes the alarm when it ends. */
-      isLeftOut: (workspaceId: string) => busy.has(workspaceId) || app.suspensions.has(workspaceId),
+      isLeftOut: (workspaceId: string) => busy.has(workspaceId) || app.suspensions.isOnHold(workspaceId),
       /** Returns the earliest instant that any asked for, and whether one failed. */
       async serve(workspaceIds: string[], pieceOf: (workspaceId: string) => Piece) {
         const served = { next: Infinity, failed: false };

@@ -31,7 +31,7 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
   const limits = apartFor ? APART : SHARED;
   const spent = { bytes: 0, ms: 0 };
   /** The workspaces that have work which is too large for a shared round. */
-  const outgrown = new Set<string>();
+  const withLargeWork = new Set<string>();
   let sliceMs = 0;
   let transaction: { keepAlive(): Promise<unknown>; heardAt: number } | undefined;
 
@@ -73,7 +73,7 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
   return {
     isShared: !apartFor,
     mostBytes: limits.bytes,
-    outgrown,
+    withLargeWork,
     isSpent: () => spent.bytes >= limits.bytes || spent.ms >= limits.ms,
 
     /** Each phase has a budget of its own, so that an early one cannot starve the later ones. */
@@ -91,7 +91,7 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
     /** Whether this round may work on something of this size, such as a run. If not, the workspace's next round is apart. */
     allows(workspaceId: string, bytes: number): boolean {
       if (!isLarge(bytes)) return true;
-      outgrown.add(workspaceId);
+      withLargeWork.add(workspaceId);
       return apartFor !== undefined;
     },
 
@@ -100,7 +100,7 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
       if (apartFor && isFirst) return read;
       return new Promise((resolve, reject) => {
         const timer = setTimeout(() => {
-          outgrown.add(workspaceId);
+          withLargeWork.add(workspaceId);
           reject(NO_ROOM);
         }, PATIENCE_MS);
         read.then(resolve, reject).finally(() => clearTimeout(timer));
@@ -117,7 +117,7 @@ export function createBudget(meter: Meter, apartFor: string | undefined) {
         for (let item = items[index]; item && workspaceOf(item) === workspaceId && !mustPause(); item = items[index]) {
           pieces ??= work(item);
           const isLong = spent.ms - before > LONGEST_SHARED_STEP_MS;
-          if (isLong) outgrown.add(workspaceId);
+          if (isLong) withLargeWork.add(workspaceId);
           const isDone = goOn(pieces, isLong && !apartFor ? pieces.throw(NO_ROOM) : pieces.next());
           began = countSince(began);
           if (isDone) [index, before, pieces] = [index + 1, spent.ms, undefined];

@@ -46,7 +46,7 @@ export interface Remainder {
   /** The workspaces that could not get a lock, each with its error. */
   locked: Map<string, unknown>;
   /** The workspaces whose work is too large for a shared round. */
-  outgrown: Set<string>;
+  withLargeWork: Set<string>;
 }
 
 interface CommitterHooks {
@@ -82,13 +82,13 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, hooks: Comm
   }
 
   /** Plays rounds until one is durable, and returns what that one deferred. A conflict or a lost write is replayed. */
-  async function commitWhole(batch: Batch, { outgrown }: Remainder): Promise<Share[] | FailedBatch> {
+  async function commitWhole(batch: Batch, { withLargeWork }: Remainder): Promise<Share[] | FailedBatch> {
     const began = performance.now();
     for (let tries = 1; ; tries++) {
       id.number += 2;
       const round = await playRound(parts, connection, id, batch, tries > 1);
       const { applied, claims } = round;
-      for (const workspaceId of round.budget.outgrown) outgrown.add(workspaceId);
+      for (const workspaceId of round.budget.withLargeWork) withLargeWork.add(workspaceId);
       const cause = round.failed ? causeOf(round.error) : undefined;
       const unanswered = cause === 'no answer' && applied !== undefined;
       if (applied && (!cause || (unanswered && (await wasCommitted(batch))))) {
@@ -121,7 +121,7 @@ export function createCommitter(parts: Parts, lockTimeoutMs: number, hooks: Comm
 
   /** A batch that fails for one workspace's lock, one item's data or its own size is split until the cause fails alone. */
   async function commit(whole: Batch): Promise<Remainder> {
-    const remainder: Remainder = { shares: [], locked: new Map(), outgrown: new Set() };
+    const remainder: Remainder = { shares: [], locked: new Map(), withLargeWork: new Set() };
     const batches = [whole];
     for (let batch = batches.shift(); batch; batch = batches.shift()) {
       const [share] = batch.shares;

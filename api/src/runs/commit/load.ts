@@ -84,7 +84,7 @@ export async function load(
   const ready = shares.filter(({ workspaceId }) => workspaces.has(workspaceId));
   const requests = ready.flatMap((share) => share.requests);
   const jobs = ready.flatMap(({ workspaceId, jobIds }) =>
-    app.suspensions.has(workspaceId) ? [] : jobIds.map((jobId) => ({ workspaceId, jobId })),
+    app.suspensions.isOnHold(workspaceId) ? [] : jobIds.map((jobId) => ({ workspaceId, jobId })),
   );
   const starts = await planStarts(
     sql,

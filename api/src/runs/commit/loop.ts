@@ -6,7 +6,7 @@ import { createPending, type JobRef, type Request, rejectAll } from './requests'
 
 /** The most requests that a round looks at. Its budget decides how many of them it commits. */
 const LARGEST_BATCH = 500;
-/** After this many waits in vain, a workspace's requests are rejected. */
+/** After this many lock timeouts in a row on the writer that waits for locks, a workspace's requests are rejected. */
 const MOST_WAITS = 10;
 const RETRY_MS = 1000;
 
@@ -21,12 +21,13 @@ interface Writer {
 }
 
 /** Here a lock is most often held by the same workspace's large statement on another server. */
-const HEAVY: Writer = { name: 'large commits', serves: ['medium', 'heavy'], lockTimeoutMs: 500 };
+const LARGE_COMMITS: Writer = { name: 'large commits', serves: ['medium', 'heavy'], lockTimeoutMs: 500 };
 const WRITERS: Writer[] = [
   // The timeout is how long one workspace's lock may hold up the others. Servers that merely take turns wait less.
   { name: 'the commit loop', serves: ['light'], lockTimeoutMs: 100 },
-  HEAVY,
-  HEAVY,
+  // Two, so that two workspaces can make large commits at once.
+  LARGE_COMMITS,
+  LARGE_COMMITS,
   // No heavy workspace comes here, so one that is merely busy need not wait behind large statements.
   { name: 'commits that wait for a lock', serves: ['medium', 'locked'], lockTimeoutMs: 1000 },
 ];
@@ -39,9 +40,9 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
   const pending = createPending();
   const inFlight = new Set<string>();
   /** The workspaces whose last round had work that is too large to be shared. */
-  const outgrown = new Set<string>();
-  /** The workspaces that could not get a lock, and how often each has waited in vain since. */
-  const putOff = new Map<string, number>();
+  const withLargeWork = new Set<string>();
+  /** The `locked` workspaces: each could not get a lock, and has timed out on it this many more times since. */
+  const lockWaits = new Map<string, number>();
   /** Whether a ready task may have a slot that it did not have before. */
   let mayStartTasks = false;
   let scheduled: Promise<void> | undefined;
@@ -66,9 +67,9 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
   }));
 
   function weigh(workspaceId: string): Weight {
-    if (putOff.has(workspaceId)) return 'locked';
-    const [isBusy, isOutgrown] = [meter.isHeavy(workspaceId), outgrown.has(workspaceId)];
-    return isBusy && isOutgrown ? 'heavy' : isBusy || isOutgrown ? 'medium' : 'light';
+    if (lockWaits.has(workspaceId)) return 'locked';
+    const [spendsMuch, hasLargeWork] = [meter.isHeavy(workspaceId), withLargeWork.has(workspaceId)];
+    return spendsMuch && hasLargeWork ? 'heavy' : spendsMuch || hasLargeWork ? 'medium' : 'light';
   }
 
   /** No timer gathers a batch: it is whatever arrived during the last commit. */
@@ -82,6 +83,7 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
     );
   }
 
+  /** Schedules rounds for the workspaces that have ready tasks too, and not only for those with requests. */
   function kick() {
     mayStartTasks = true;
     schedule();
@@ -90,9 +92,10 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
   function fillWriters() {
     if (mayStartTasks && !stopping) for (const id of dispatcher.workspacesWithReadyTasks()) pending.addWorkspace(id);
     mayStartTasks = false;
+    // Locked workspaces go first, by the fewest waits, and then the others by the lowest load.
     const waiting = pending
       .workspaceIds()
-      .map((id) => ({ id, weight: weigh(id), waits: putOff.get(id) ?? MOST_WAITS, load: meter.loadOf(id) }))
+      .map((id) => ({ id, weight: weigh(id), waits: lockWaits.get(id) ?? MOST_WAITS, load: meter.loadOf(id) }))
       .sort((a, b) => a.waits - b.waits || a.load - b.load);
     for (const writer of writers) {
       if (writer.running) continue;
@@ -104,8 +107,8 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
       const watch = app.supervisor.watch(writer.name);
       writer.running = watch
         .run(() => commit(writer.committer, ids, first.weight))
-        .then((ended) => {
-          if (!ended) setTimeout(() => stopping || kick(), RETRY_MS).unref();
+        .then((succeeded) => {
+          if (!succeeded) setTimeout(() => stopping || kick(), RETRY_MS).unref();
           for (const id of ids) inFlight.delete(id);
           writer.running = undefined;
           if (!pending.isEmpty()) schedule();
@@ -113,7 +116,7 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
     }
   }
 
-  /** Whatever happens, no request is left unanswered. */
+  /** Whatever happens, no request is left unanswered. It returns true, since a watch gives undefined for a failure. */
   async function commit(committer: Committer, ids: string[], weight: Weight) {
     const apart = weight !== 'light';
     for (const id of apart ? ids : []) await meter.slice(id, 'first');
@@ -127,18 +130,18 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
     // Admission may have hours of work left, and the next server to poll takes it up.
     pending.putBack(stopping ? left.shares.map((share) => ({ ...share, jobIds: [] })) : left.shares);
     for (const { workspaceId } of shares) {
-      if (left.outgrown.has(workspaceId)) outgrown.add(workspaceId);
-      else outgrown.delete(workspaceId);
-      if (left.locked.has(workspaceId)) putOffAgain(workspaceId, left.locked.get(workspaceId));
-      else if (putOff.delete(workspaceId)) kick();
+      if (left.withLargeWork.has(workspaceId)) withLargeWork.add(workspaceId);
+      else withLargeWork.delete(workspaceId);
+      if (left.locked.has(workspaceId)) noteLockTimeout(workspaceId, left.locked.get(workspaceId));
+      else if (lockWaits.delete(workspaceId)) kick();
     }
     return true;
   }
 
-  function putOffAgain(workspaceId: string, error: unknown) {
-    const waits = (putOff.get(workspaceId) ?? -1) + 1;
-    if (waits < (stopping ? 1 : MOST_WAITS)) return void putOff.set(workspaceId, waits);
-    putOff.delete(workspaceId);
+  function noteLockTimeout(workspaceId: string, error: unknown) {
+    const waits = (lockWaits.get(workspaceId) ?? -1) + 1;
+    if (waits < (stopping ? 1 : MOST_WAITS)) return void lockWaits.set(workspaceId, waits);
+    lockWaits.delete(workspaceId);
     rejectAll(pending.take([workspaceId], Infinity), error);
     const message = `Changes to the runs of workspace ${workspaceId} were refused, as something holds a lock that they need. See pg_stat_activity.`;
     if (!stopping) app.supervisor.tellAdmins({ about: 'a lock in its database', message, error });

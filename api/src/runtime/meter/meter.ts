@@ -9,7 +9,7 @@ const BACKGROUND_CONNECTIONS = 6;
 
 /**
  * Accounts for what each workspace spends of this server, and shares the server by it. See README.md. An account's name is
- * a workspace's id.
+ * a workspace's id, or stands for a caller who is in none.
  */
 export function createMeter(elapsedMs = () => performance.now()) {
   const accounts = createAccounts(elapsedMs);

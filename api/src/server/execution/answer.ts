@@ -5,7 +5,7 @@ import type { Context } from '../../workspaces/access/access';
 import { MOST_ERRORS, publicErrors } from '../errors';
 import { answerRefusal, LARGEST_RESPONSE } from '../limits';
 import { complete, type Execution, type Path } from './complete';
-import { stepper } from './pacing';
+import { createSlicer } from './pacing';
 import type { Selection } from './plan';
 import { between, type Text } from './text';
 
@@ -47,7 +47,7 @@ export function executable(
     const execution: Execution = {
       context,
       done,
-      step: stepper(() => meter.slice(context.account(), context.isWorker ? 'first' : 'last')),
+      inSlice: createSlicer(() => meter.slice(context.account(), context.isWorker ? 'first' : 'last')),
       spend(moreCost, moreCharacters) {
         if (stopped) return false;
         cost += moreCost;

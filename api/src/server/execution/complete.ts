@@ -7,7 +7,7 @@ import {
 } from 'graphql';
 import { isPromise } from 'graphql/jsutils/isPromise.js';
 import type { LazyList } from '../../graphql/lists';
-import { type Awaitable, after, all, listWindow, type stepper, WHOLE_SLICE, WINDOW } from './pacing';
+import { type Awaitable, after, all, type createSlicer, listWindow, WHOLE_SLICE, WINDOW } from './pacing';
 import type { FieldPlan, Selection } from './plan';
 import { between, joined, type Text } from './text';
 
@@ -18,7 +18,7 @@ export interface Path {
 
 export interface Execution {
   context: unknown;
-  step: ReturnType<typeof stepper>;
+  inSlice: ReturnType<typeof createSlicer>;
   /** Counts towards the limits. Once it has said false, it always does, and no more work is begun. */
   spend(cost: number, characters: number): boolean;
   report(error: unknown, plan: FieldPlan, path: Path): void;
@@ -51,10 +51,10 @@ function inSequence(open: string, count: number, group: (index: number) => Outco
 }
 
 /**
- * Executes an operation as the GraphQL specification says, but in steps, and straight into JSON text. So a resolved object
+ * Executes an operation as the GraphQL specification says, but in slices, and straight into JSON text. So a resolved object
  * is let go as soon as it is written, and the size of the answer is known while it grows.
  */
-export function complete({ context, step, spend, report, done }: Execution, top: Selection, root: unknown): Outcome {
+export function complete({ context, inSlice, spend, report, done }: Execution, top: Selection, root: unknown): Outcome {
   const windows: ReturnType<typeof listWindow>[] = [];
 
   function fail(error: unknown, plan: FieldPlan, path: Path) {
@@ -75,7 +75,7 @@ export function complete({ context, step, spend, report, done }: Execution, top:
             text === null ? null : between(label, text, ''),
           )
         : null;
-    return field.resolve ? step(field.args.length > 0 ? WHOLE_SLICE : 1, run) : run();
+    return field.resolve ? inSlice(field.args.length > 0 ? WHOLE_SLICE : 1, run) : run();
   }
 
   function resolved(plan: FieldPlan, source: unknown): unknown {
@@ -98,7 +98,7 @@ export function complete({ context, step, spend, report, done }: Execution, top:
   function ofPlace(plan: FieldPlan, type: GraphQLOutputType, value: unknown, path: Path): Outcome {
     const outcome = isPromise(value)
       ? Promise.resolve(value).then(
-          (settled) => step(0, () => ofValue(plan, type, settled, path)),
+          (settled) => inSlice(0, () => ofValue(plan, type, settled, path)),
           (error) => fail(error, plan, path),
         )
       : ofValue(plan, type, value, path);
@@ -131,7 +131,7 @@ export function complete({ context, step, spend, report, done }: Execution, top:
     const size = Math.min(length, Math.floor(WINDOW / weight));
     function ofItems(items: readonly unknown[], from: number) {
       const ofItem = (item: unknown, index: number) =>
-        step(0, () => ofPlace(plan, type, item, { prev, key: from + index }));
+        inSlice(0, () => ofPlace(plan, type, item, { prev, key: from + index }));
       return inSequence('', 1, () => items.map(ofItem), '');
     }
     function part(index: number): Outcome[] {

@@ -1,22 +1,28 @@
 export type Awaitable<T> = T | Promise<T>;
 
 const SLICE_MS = 4;
-/** Much of a resolver's work comes after an `await`, where no clock sees it. So a slice also has room for only so many calls. */
+/**
+ * Much of a resolver's work comes after an `await`, where no clock sees it. So a slice also has room for only so many calls.
+ * A resolver with arguments takes all of that room, as it usually makes a query of its own.
+ */
 export const WHOLE_SLICE = 100;
 /** The weight of the items that are being completed at one depth of an answer, which bounds the loaders' batches too. */
 export const WINDOW = 2000;
 
-/** Returns the function that does a step of one execution: at once if its slice has time and room left, or else in a later one. */
-export function stepper(begin: () => Promise<void>) {
+/**
+ * Returns the function through which one execution does all its work: at once if its slice has time left and room for `size`
+ * calls, or else in a later one. `nextSlice` waits for the meter.
+ */
+export function createSlicer(nextSlice: () => Promise<void>) {
   let room = 0;
   let until = 0;
   let next: { room: number; begun: Promise<void> } | undefined;
 
-  /** Every step takes its place at once, so that all of a list's come before the batch that their loader sends. */
+  /** Work takes its place in line at once, so that all of a list's items come before the batch that their loader sends. */
   function queueSlice() {
     const slice = {
       room: WHOLE_SLICE,
-      begun: begin().then(() => {
+      begun: nextSlice().then(() => {
         if (next === slice) next = undefined;
         room = slice.room;
         until = performance.now() + SLICE_MS;
@@ -25,14 +31,14 @@ export function stepper(begin: () => Promise<void>) {
     return slice;
   }
 
-  return function step<T>(size: number, work: () => Awaitable<T>): Awaitable<T> {
+  return function inSlice<T>(size: number, work: () => Awaitable<T>): Awaitable<T> {
     if (size <= room && performance.now() < until) {
       room -= size;
       return work();
     }
     if (!next || next.room < size) next = queueSlice();
     next.room -= size;
-    return next.begun.then(() => (size === WHOLE_SLICE || performance.now() < until ? work() : step(size, work)));
+    return next.begun.then(() => (size === WHOLE_SLICE || performance.now() < until ? work() : inSlice(size, work)));
   };
 }
 

@@ -9,7 +9,7 @@ import { setPaused } from '../../jobs/pause';
 import { inOrder } from '../../runtime/by-key';
 import { isRefusal, notFound } from '../../runtime/errors';
 import type { WorkersApp } from '../../workers/feature';
-import { requestMeter } from '../../workspaces/access/request-rate';
+import { requestLimiter } from '../../workspaces/access/request-rate';
 import { storedKey } from './ping-key';
 
 export interface Ping {
@@ -54,7 +54,7 @@ function slotOfPing({ schedule, timezone }: HeartbeatJob, now: number): number |
 /** Returns the function that turns a ping into a run, or ends one. It answers once that is durable. */
 export function pingReceiver(app: WorkersApp): (ping: Ping) => Promise<void> {
   const { db, sql: pool } = app.database;
-  const countRequest = requestMeter();
+  const countRequest = requestLimiter();
 
   const jobsByKey = new DataLoader<string, HeartbeatJob | null>(
     async (keys) => {

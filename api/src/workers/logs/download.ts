@@ -4,16 +4,10 @@ import { checked } from '../../graphql/input';
 import type { AttemptRef } from '../../runs/types';
 import { Refusal } from '../../runtime/errors';
 import { createShares } from '../../runtime/meter/shares';
+import { statusOf } from '../../workspaces/access/http-errors';
 import type { WorkspacesApp } from '../../workspaces/feature';
 import { logReader, pagesFrom } from './read';
 
-const STATUS: Record<string, number> = {
-  UNAUTHENTICATED: 401,
-  FORBIDDEN: 403,
-  SUSPENDED: 403,
-  NOT_FOUND: 404,
-  LIMIT_EXCEEDED: 429,
-};
 /** Each holds a page for as long as its reader takes, so one that stops reading is dropped. */
 const DOWNLOADS_AT_ONCE = 128;
 const LONGEST_PAUSE_MS = 60_000;
@@ -50,11 +44,7 @@ export function serveDownloads(app: Pick<WorkspacesApp, 'identify' | 'routes' | 
         }, response);
       });
     } catch (error) {
-      if (error instanceof Refusal)
-        response
-          .status(STATUS[error.extensions.code] ?? 400)
-          .type('text')
-          .send(error.message);
+      if (error instanceof Refusal) response.status(statusOf(error)).type('text').send(error.message);
       else if (!response.destroyed) throw error;
     }
   });

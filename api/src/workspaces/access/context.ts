@@ -20,7 +20,7 @@ import {
   type WorkspaceFacts,
 } from './access';
 import { type Credential, unauthenticated } from './credentials';
-import { callerMeter, requestMeter } from './request-rate';
+import { callerLimiter, requestLimiter } from './request-rate';
 
 export type Workspaces = Directory & SecretsCache & Storage;
 
@@ -77,8 +77,8 @@ function createAccess(app: TenantsApp, workspace: WorkspaceFacts, role: Role, pr
 
 /** Returns the function that makes an operation's context. `first` is the principal as the request arrived. */
 export function contextFactory(app: TenantsApp) {
-  const countRequest = requestMeter();
-  const countCaller = callerMeter();
+  const countRequest = requestLimiter();
+  const countCaller = callerLimiter();
   const callersAccounts = new LRUCache<string, string>({
     max: 10_000,
     memoMethod: (who) => `caller ${who}`,

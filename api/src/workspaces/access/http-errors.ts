@@ -12,12 +12,14 @@ const STATUS: Record<ErrorCode, number> = {
   SUSPENDED: 403,
 };
 
+export const statusOf = (refusal: Refusal) => STATUS[refusal.extensions.code];
+
 /** For plain HTTP endpoints: answers with a refusal as JSON, and logs and hides every other error. */
 export const answerError =
   (log: Logger): ErrorRequestHandler =>
   (error, _request, response, _next) => {
     if (error instanceof Refusal) {
-      response.status(STATUS[error.extensions.code]).json({ message: error.message, ...error.extensions });
+      response.status(statusOf(error)).json({ message: error.message, ...error.extensions });
     } else if (error.status < 500) {
       response.status(error.status).json({ message: 'This request is malformed, or too large.' });
     } else {

@@ -24,7 +24,7 @@ function tokenBuckets(elapsedMs = () => performance.now()) {
  * Returns the function that counts one request against a workspace's quota on this server, or refuses it. Each `share`
  * is counted apart. A worker is delayed before it is refused, which makes its batches larger: the result is that delay.
  */
-export function requestMeter(elapsedMs?: () => number) {
+export function requestLimiter(elapsedMs?: () => number) {
   const take = tokenBuckets(elapsedMs);
   return ({ id, quotas }: WorkspaceFacts, role: Role, share = ''): number => {
     if (!quotas) return 0;
@@ -39,7 +39,7 @@ export function requestMeter(elapsedMs?: () => number) {
 }
 
 /** The same for the operations that no workspace's quota covers, by person or address. */
-export function callerMeter() {
+export function callerLimiter() {
   const take = tokenBuckets();
   return (who: string): void => {
     if (take(who, OUTSIDE_WORKSPACES) !== null) return;
