@@ -103,7 +103,11 @@ describe('links', () => {
           .replaceAll(' ', '-'),
       );
 
-  test.each(PAGES)('every link and path in %s leads somewhere', (page) => {
+  const besideCode = readdirSync(packagePath('api/src'), { recursive: true, encoding: 'utf8' }).flatMap((path) =>
+    path.endsWith('README.md') ? `api/src/${path}` : [],
+  );
+
+  test.each([...PAGES, ...besideCode, 'web/README.md'])('every link and path in %s leads somewhere', (page) => {
     const links: string[] = proseOf(page).match(/(?<=\]\()(?!https:)[^)]+/g) ?? [];
     const broken = links.filter((link) => {
       const [path, anchor] = link.split('#');
