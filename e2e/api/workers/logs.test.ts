@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { request } from 'undici';
 import { expect, test, vi } from 'vitest';
+import { BATCH_BYTES } from '../../../api/src/graphql/loaders';
 import { lastLines } from '../../../api/src/workers/logs/read';
 import { testBelfry } from '../../harness/belfry';
 import { scratchFolder } from '../../harness/process';
@@ -97,19 +98,20 @@ test('a flood keeps its head and tail within 100 MB, and counts the rest', async
 
 test('many large pages are read a few at a time, and more than an answer holds are refused', async () => {
   const { run } = await runTask(ws, { shell: "printf '%01100000d' 7" });
-  const pages = (count: number) =>
+  const fourToABatch = BATCH_BYTES / 4;
+  const pages = (count: number, limit = fourToABatch) =>
     ws.run(
       run,
-      `task(name: "only") { ${Array.from({ length: count }, (_, n) => `p${n}: log(offset: ${n}, limit: 1000000) { nextOffset }`)} }`,
+      `task(name: "only") { ${Array.from({ length: count }, (_, n) => `p${n}: log(offset: ${n}, limit: ${limit}) { nextOffset }`)} }`,
     );
   const statements = vi.spyOn(belfry.app.database, 'inWorkspace');
   await pages(1);
   const forOne = statements.mock.calls.length;
   statements.mockClear();
   expect(Object.values((await pages(12)).task)).toEqual(
-    Array.from({ length: 12 }, (_, n) => ({ nextOffset: 1_000_000 + n })),
+    Array.from({ length: 12 }, (_, n) => ({ nextOffset: fourToABatch + n })),
   );
   expect(statements.mock.calls.length).toBe(forOne + 2);
   statements.mockRestore();
-  await expect(pages(100)).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' });
+  await expect(pages(100, 1_000_000)).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' });
 });

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { buildSchema, execute, getIntrospectionQuery, parse } from 'graphql';
 import { LRUCache } from 'lru-cache';
 import { pino } from 'pino';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { slicedLoader } from '../../graphql/loaders';
 import { conflict } from '../../runtime/errors';
 import { createMeter } from '../../runtime/meter/meter';
@@ -87,6 +87,9 @@ test('every answer is the one that graphql-js gives', async () => {
 });
 
 test('long lists are read a window at a time, whatever their number, and come out whole', async () => {
+  // On a busy machine, slices would run out of time and send smaller batches.
+  vi.useFakeTimers({ toFake: ['performance'] });
+  onTestFinished(() => void vi.useRealTimers());
   const { meter, ask } = served();
   const batches = [];
   const loader = slicedLoader(meter, 'a', async (keys) => {
