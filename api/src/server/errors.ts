@@ -30,6 +30,9 @@ function publicError(error: unknown, log: Logger): GraphQLFormattedError {
     error instanceof Error ? error : new Error(String(error));
   const cause = originalError ?? error;
   if (cause instanceof Refusal) return { ...formatRefusal(cause), locations, path };
+  // Validation lets a variable that is null stand for a required argument, if either has a default.
+  const argument = path && cause instanceof GraphQLError && /^Argument "(\w+)"/.exec(message)?.[1];
+  if (argument) return { message, locations, path, extensions: badInput({ path: argument, message }).extensions };
   // An error with a location but no path came from validation or variables, before any resolver ran.
   if (locations && !path) {
     const variable = /^Variable "\$(\w+)"/.exec(message)?.[1] ?? '';

@@ -71,6 +71,8 @@ export function createPrepare(app: Pick<Runtime, 'meter' | 'log'>, schema: Graph
         ),
       );
       const plan = planOf({ schema, operation, fragments, variableValues: coerced });
+      if (operation.operation === 'subscription' && plan.groups.length === 0)
+        throw badInput({ path: '', message: "A subscription's one field cannot be skipped." });
       return executable(app, plan, context, operation.operation === 'mutation');
     });
   };

@@ -201,6 +201,23 @@ test('a client that offers to upgrade to HTTP/2 is answered in HTTP/1.1', async 
   expect(health.resume().statusCode).toBe(200);
 });
 
+test('a variable that is null where a value is needed is bad input, at the place of its field', async () => {
+  const query =
+    'query ($workspace: String!, $n: Int) { workspace(slug: $workspace) { jobs(first: $n) { nodes { id } } } }';
+  expect((await tenant.raw(query, { n: null })).errors).toMatchObject([
+    { path: ['workspace', 'jobs'], extensions: { code: 'BAD_USER_INPUT', issues: [{ path: 'first' }] } },
+  ]);
+  const following = await tenant.subscribe('subscription ($w: String = "a") { queuesChanged(workspace: $w) }', {
+    w: null,
+  });
+  expect(await following.ended).toMatchObject({ code: 'BAD_USER_INPUT' });
+});
+
+test('a subscription whose field is skipped is bad input', async () => {
+  const skipped = await tenant.subscribe('subscription { queuesChanged(workspace: "a") @skip(if: true) }');
+  expect(await skipped.ended).toMatchObject({ code: 'BAD_USER_INPUT' });
+});
+
 test('a subscription over HTTP is pointed to the WebSocket', async () => {
   await expect(
     tenant.gql('subscription ($workspace: String!) { runStatus(workspace: $workspace) { cursor } }'),
