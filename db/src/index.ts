@@ -4,6 +4,7 @@ export { completeDatabaseUrl } from './connection/environment';
 export { agendaPool } from './connection/pools';
 export * from './fragments';
 export * from './migrate';
+export { onRowsWritten } from './rows-written';
 export * from './schema';
 export * from './shapes';
 export { mergeClosedWriters, storedBytesOf } from './stored-bytes';

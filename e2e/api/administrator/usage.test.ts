@@ -53,6 +53,22 @@ test('use is summed over servers, outlives them, and leaves each period in its t
   expect(await belfry.app.database.db.$count(spending, eq(spending.workspaceId, ws.id))).toBeLessThanOrEqual(6 + 24);
 });
 
+test('the rows that a request writes count, and those that it reads do not', async () => {
+  const ws = await belfry.workspace();
+  async function rowsWritten(): Promise<number> {
+    await belfry.settle();
+    return (await ws.read('jobs { nodes { name } } usage(period: DAY) { rowsWritten }')).usage.rowsWritten;
+  }
+  const definitions = Array.from({ length: 50 }, (_, index) => `name: job${index}\ntasks: { a: { wait: 1s } }`);
+  await ws.gql(
+    'mutation ($workspace: String!, $definitions: [String!]!) { saveJobs(workspace: $workspace, definitions: $definitions) { id } }',
+    { definitions },
+  );
+  const written = await rowsWritten();
+  expect(written, 'each has a row, and so has its version').toBeGreaterThanOrEqual(100);
+  expect(await rowsWritten()).toBe(written);
+});
+
 test('memory is the average of what was held', async () => {
   const ws = await belfry.workspace();
   await belfry.jumpTo('2027-03-03T00:00:00Z');

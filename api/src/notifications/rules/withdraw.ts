@@ -78,7 +78,6 @@ export async function withdraw(
         status,
         userId,
       });
-    app.meter.charge(workspaceId, { rowsWritten: withdrawn.length });
     if (count < MOST_ANNOUNCED) app.events.append(tx, workspaceId, recordEvents(withdrawn, at));
     app.delivery.wake(
       tx,
