@@ -42,7 +42,7 @@ const bringsLargeOutput = (command: Command) =>
 function* stepOf(run: Run, command: Command, now: number): Pieces<Step | null> {
   if (bringsLargeOutput(command)) yield* findReadOutputs(run.job.definition);
   const draft = isControl(command) ? yield* control(run, command, now) : new StepDraft(run, now);
-  if (command.type === 'wake') yield* wake(draft);
+  if (command.type === 'wake') yield* wake(draft, command.servedSince);
   else if (command.type === 'childMoved') yield* onChildMoved(draft, command);
   else if (command.type === 'abort') yield* abortRun(draft, command.reason ?? 'Cancelled.');
   else if (!isControl(command)) applyCommand(draft, command);

@@ -48,7 +48,7 @@ export function runDueAt(draft: StepDraft): number {
   return deadlineOf(memory.stopwatch ?? { from: startedAt }, draft.job.timeout);
 }
 
-function fire(draft: StepDraft, node: Node) {
+function fire(draft: StepDraft, node: Node, servedSince: number) {
   const { definition } = node;
   const task = draft.task(node);
   const timeout = formatDuration(definition.timeout ?? 0);
@@ -65,6 +65,9 @@ function fire(draft: StepDraft, node: Node) {
     finishStopping(draft, node);
   } else if (waitEndsAt(task, definition) <= timesOutAt) {
     finishAttempt(draft, node, { ok: true, output: null });
+  } else if (task.attempt?.workerId && servedSince <= draft.now && draft.now < servedSince + WORKER_GRACE) {
+    // It may have ended in time, while its worker had nobody to report to.
+    draft.update(node, {}, { extended: { attempt: task.attempt.number, age: servedSince - task.attempt.startedAt } });
   } else {
     tellWorkerToStop(draft, node);
     const late = definition.kind === 'ping' ? `No ping came within ${timeout}.` : reason;
@@ -73,7 +76,7 @@ function fire(draft: StepDraft, node: Node) {
 }
 
 /** Fires the timers that are due, and leaves `wakeAt` at the earliest of those that it did not touch. */
-export function* wake(draft: StepDraft): Pieces {
+export function* wake(draft: StepDraft, servedSince = -Infinity): Pieces {
   dropIfMissed(draft);
   const { endedAt, wakeAt } = draft.head;
   if (endedAt !== null || wakeAt === null || wakeAt > draft.now) return;
@@ -81,7 +84,7 @@ export function* wake(draft: StepDraft): Pieces {
   for (const node of draft.active(({ state }) => state !== 'QUEUED')) {
     if (isWorthAPiece(draft, node)) yield;
     const dueAt = taskDueAt(draft.task(node), node.definition);
-    if (dueAt <= draft.now) fire(draft, node);
+    if (dueAt <= draft.now) fire(draft, node, servedSince);
     else next = Math.min(next, dueAt);
   }
   draft.updateHead({ wakeAt: next === Infinity ? null : next });

@@ -121,8 +121,8 @@ export type Command =
   | { type: 'report'; task: string; attempt: number; result: AttemptResult }
   /** A server answers for an attempt that is past its timeout only because it waited for its share of that server. */
   | { type: 'extend'; task: string; attempt: number }
-  /** Fires every timer that is due. */
-  | { type: 'wake' }
+  /** Fires every timer that is due. Before `servedSince`, the workers' reports may not have been taken. */
+  | { type: 'wake'; servedSince?: number }
   /** Cancels a run with its cleanup tasks, whether or not it is being cancelled already. */
   | { type: 'abort'; reason?: string }
   | ChildRunCommand;

@@ -31,7 +31,7 @@ function firstOf(due: Due[]): Due[] {
  */
 export function startRunTimers(
   { database: { db }, alarms, clock, lifecycle, suspensions }: Runtime,
-  wake: (workspaceId: string, runId: string) => Promise<Outcome>,
+  wake: (workspaceId: string, runId: string, servedSince: number) => Promise<Outcome>,
 ) {
   const waking = new Map<string, Promise<void>>();
   /** Workspaces of which no run could be woken. They are sent all that is due next, or those runs would hide the rest. */
@@ -39,10 +39,13 @@ export function startRunTimers(
   /** When some of a workspace's runs were last woken, while more were due. */
   const behindAt = new Map<string, number>();
   let moves = 0;
+  /** Since when this server has been up and has reached the database. */
+  let upSince: number | undefined;
 
   async function wakeAll(workspaceId: string, due: Due[]) {
     const sent = stuck.delete(workspaceId) ? due : firstOf(due);
-    const results = await Promise.allSettled(sent.map(({ runId }) => wake(workspaceId, runId)));
+    const servedSince = Math.max(upSince ?? clock.now(), suspensions.resumedAt(workspaceId) ?? 0);
+    const results = await Promise.allSettled(sent.map(({ runId }) => wake(workspaceId, runId, servedSince)));
     const hasMoved = results.some((result) => result.status === 'fulfilled' && result.value.changed);
     if (hasMoved) moves++;
     else if (results.some(({ status }) => status === 'rejected')) stuck.add(workspaceId);
@@ -78,7 +81,13 @@ export function startRunTimers(
     return next?.wakeAt ?? null;
   }
 
-  alarms.registerLocal(RUN_TIMERS, SWEEP_MS, tick);
+  alarms.registerLocal(RUN_TIMERS, SWEEP_MS, async (now) => {
+    upSince ??= now;
+    return tick(now).catch((error) => {
+      upSince = undefined;
+      throw error;
+    });
+  });
   lifecycle.onSettle(async () => {
     for (let before = -1; before !== moves; ) {
       before = moves;

@@ -99,7 +99,9 @@ export function withRuns(app: JobsApp): RunsApp {
   });
   poll(app, 'ready tasks', 1000, findWork);
   poll(app, 'queued runs', 5000, async () => (await jobsWithWaitingRuns(database.db)).forEach(loop.admit));
-  const timers = startRunTimers(app, (workspaceId, runId) => runs.command(workspaceId, runId, { type: 'wake' }));
+  const timers = startRunTimers(app, (workspaceId, runId, servedSince) =>
+    runs.command(workspaceId, runId, { type: 'wake', servedSince }),
+  );
   lifecycle.onSettle(() => findWork().then(loop.idle));
   lifecycle.onStop(loop.stop);
   const runChildActions = childActionManager({ ...app, runs });

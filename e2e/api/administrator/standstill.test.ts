@@ -87,6 +87,8 @@ test('work of every kind stands still, the server stays well, and it all carries
   await saveQueue(admin, { name: 'unserved', servedBy: 'BUILT_IN' });
   await Promise.all([admin.waitForTask(parent, 'a', 'SUCCESS'), admin.waitForRun(upstream, 'SUCCESS')]);
   await expect(admin.startRun('child')).rejects.toMatchObject({ code: 'SUSPENDED' });
+  const refused = { job: 'past', from: '2027-02-01', to: '2027-02-01' };
+  await expect(mutation(belfry, admin, 'startBackfill', refused, 'id')).rejects.toMatchObject({ code: 'SUSPENDED' });
   await belfry.settle();
   const before = await digest(ws);
   belfry.logs.length = 0;
@@ -121,6 +123,7 @@ test('work of every kind stands still, the server stays well, and it all carries
     'downstream: SUCCESS',
     'past: SUCCESS,SUCCESS,SUCCESS,SUCCESS',
   ]);
+  expect((await runsOf(ws, 'beat'))[0].reason).toContain('The workspace was suspended');
   await Promise.all([ws.waitForTask(timer, 'a', 'SUCCESS'), ws.hook.untilMessages(), late.untilMessages(2)]);
   await Promise.all([remove(ws), remove(neighbour)]);
 });
@@ -157,6 +160,33 @@ test("an outside worker's lease does not run out, and it reports its result afte
   await admin.resume();
   await ws.waitForRun(run, 'SUCCESS');
 });
+
+test.each(['a suspension', 'downtime'])(
+  'after %s, a worker has 30 s to report before a timeout counts',
+  async (gap) => {
+    const ws = await belfry.workspace({ trusted: false });
+    const admin = administratorOf(belfry, ws);
+    const worker = await outsideWorker(ws, belfry.url);
+    const path = `/held/${ws.slug}`;
+    const run = await startTasks(ws, { a: { http: { url: site.url + path }, timeout: '10m' } });
+    await until(() => site.isHolding(path));
+    if (gap === 'downtime') {
+      await belfry.stop();
+      await belfry.jumpTo(belfry.clock.now() + 3_600_000);
+      await belfry.restart();
+    } else {
+      await admin.suspend();
+      await until(() => worker.said.join().includes('suspended this workspace: Too much load'));
+      await belfry.jumpTo(belfry.clock.now() + 3_600_000);
+      await admin.resume();
+    }
+    await belfry.advance('29s');
+    expect((await ws.run(run)).state).toBe('RUNNING');
+    await belfry.advance('2s');
+    expect((await ws.waitForRun(run, 'FAILED')).reason).toContain('Timed out after 10m');
+    await remove(ws);
+  },
+);
 
 test('a suspended workspace can be deleted', async () => {
   const ws = await belfry.workspace();

@@ -84,6 +84,8 @@ async function createBackfill(
     throw badInput({ path: 'parallelism', message: `It must be from 1 to ${MOST_PARALLEL}.` });
   }
   const { id: workspaceId, quotas } = access.workspace;
+  // The administrator is let in, and a backfill that is stored gets its runs once the workspace is resumed.
+  app.suspensions.refuse(workspaceId);
   const audit: AuditNote = { action: 'startBackfill', target: `job:${name}`, part: `${from} to ${to}` };
   const { backfill, slots } = await access.change(audit, async (tx) => {
     const [job] = await tx

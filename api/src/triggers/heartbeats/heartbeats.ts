@@ -38,7 +38,11 @@ export function watchHeartbeats(app: RunsApp) {
       const wasDown = (slot: number) => isMissed(workspaceId, slot + grace, now);
       const slots = dueSlots(schedule, job.missed, first, now - grace, wasDown);
       const late = `No ping came within ${formatDuration(grace)} of the slot.`;
-      const reason = (slot: number) => (wasDown(slot) ? `${late} Belfry was down, and may have missed it.` : late);
+      function reason(slot: number) {
+        if (slot < (app.suspensions.resumedAt(workspaceId) ?? 0))
+          return `${late} The workspace was suspended or on hold, so it may have been refused.`;
+        return wasDown(slot) ? `${late} Belfry was down, and may have missed it.` : late;
+      }
       return {
         ...runsOfSlots(slots, app.clock.jumps, (slot) => ({ type: 'drop', state: 'FAILED', reason: reason(slot) })),
         next,

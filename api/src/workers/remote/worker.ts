@@ -124,8 +124,10 @@ export function startOutsideWorker({ url, token, say, ...profile }: Options) {
 
   async function work() {
     let failures = 0;
+    const said = new Set<string>();
     const onJoined = () => {
       failures = 0;
+      said.clear();
       const { slots, processSlots = slots, queues } = profile;
       const commands = processSlots < slots ? `, ${processSlots} of them commands,` : '';
       say(`Connected to ${url}. Taking up to ${slots} tasks at once${commands} from: ${queues.join(', ')}.`);
@@ -135,7 +137,10 @@ export function startOutsideWorker({ url, token, say, ...profile }: Options) {
         return await serve(onJoined);
       } catch (error) {
         if (error instanceof PermanentError) throw error;
-        if (failures++ === 0 && !abandoned) say(`No connection to ${url}, trying again: ${messageOf(error)}`);
+        failures++;
+        const reason = messageOf(error);
+        if (!said.has(reason) && !abandoned) say(`No connection to ${url}, trying again: ${reason}`);
+        said.add(reason);
       }
       await sleep(Math.min(50 * 2 ** failures, heartbeatInterval(profile.lease)) * (0.5 + Math.random() / 2));
     }
