@@ -1,4 +1,5 @@
 import { addMember, browserCookies, newAddress, PASSWORD, postAuth, tokenOf } from '../harness/people';
+import { setStorageQuota, upload } from '../harness/storage';
 import { expect, expectAccessible, expectNoSidewaysScroll, PHONE, test } from './fixtures';
 
 test('the administrator finds a workspace by its use and suspends it, and its member sees why until it is resumed', async ({
@@ -11,6 +12,9 @@ test('the administrator finds a workspace by its use and suspends it, and its me
   const tenant = await belfry.workspace({ trusted: false });
   await tenant.saveJob({ name: 'often', schedule: '* * 1 1 *', tasks: { a: { wait: '1h' } } });
   await tenant.startRun('often');
+  const { createBoard } = await tenant.gql(
+    'mutation ($workspace: String!) { createBoard(workspace: $workspace, name: "Wall", jobs: ["often"]) { link } }',
+  );
   const account = { name: 'Root', email: newAddress(), password: PASSWORD, token: tokenOf(belfry.setupLink ?? '') };
   await page
     .context()
@@ -43,6 +47,10 @@ test('the administrator finds a workspace by its use and suspends it, and its me
   await expect(member.getByRole('heading', { name: 'is suspended' })).toBeVisible();
   await expect(member.getByText('Too many slots')).toBeVisible();
   await expectAccessible(member);
+  const wall = await members.newPage();
+  await wall.clock.install();
+  await wall.goto(createBoard.link);
+  await expect(wall.getByText('This workspace is suspended')).toBeVisible();
 
   await row.getByRole('link').click();
   await expect(page.getByText('is suspended: Too many slots')).toBeVisible();
@@ -54,5 +62,16 @@ test('the administrator finds a workspace by its use and suspends it, and its me
   await expect(page.getByText('is suspended:')).toBeHidden();
   await expect(member.getByRole('region', { name: 'Now' })).toBeVisible();
   expect(await tenant.read('runs { nodes { state } }')).toEqual({ runs: { nodes: [{ state: 'CANCELLED' }] } });
+  await wall.clock.runFor('00:10');
+  await expect(wall.getByRole('listitem', { name: 'often' })).toBeVisible();
+
+  for (const name of ['one', 'two']) await upload(tenant, name, 600_000);
+  await setStorageQuota(belfry, tenant, 1);
+  await member.goto(`${belfry.url}/jobs`);
+  await expect(member.getByText('Storage is full, so new runs and uploads are refused.')).toBeVisible();
+  await expectAccessible(member);
+  await expectNoSidewaysScroll(member);
+  await member.getByRole('link', { name: 'Make room' }).click();
+  await expect(member.getByRole('button', { name: 'Delete history' })).toBeVisible();
   await members.close();
 });

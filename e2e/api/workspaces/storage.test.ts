@@ -138,6 +138,8 @@ test('past its reserve, a workspace stores next to nothing until it has made roo
   expect(await logOf(ws, running, 'print')).toMatch(/before\n\n\[The rest of this log was dropped.*\]\n$/);
   await belfry.advance('61s');
   expect([(await ws.run(queued)).state, (await ws.run(waiting)).state]).toEqual(['QUEUED', 'RUNNING']);
+  await expect(ws.startRun('naps')).rejects.toThrow('Its runs, schedules and alerts are on hold');
+  expect(await ws.read('usage { overflowed }')).toEqual({ usage: { overflowed: true } });
   const rename = () =>
     ws.gql('mutation ($workspace: String!) { updateWorkspace(workspace: $workspace, name: "a") { id } }');
   await rename();

@@ -10,7 +10,7 @@ import {
   type UseQueryState,
 } from 'urql';
 import { map, pipe, tap } from 'wonka';
-import { isRefusal } from './errors';
+import { codeOf, isRefusal } from './errors';
 import { fieldsChangedBy, topFieldsOf } from './subjects';
 
 /** What `useQuery` and `usePages` both give. */
@@ -103,7 +103,7 @@ function onResult(result: OperationResult): OperationResult {
     query.fetching = false;
     query.cursor = (data?.board ?? data)?.workspace?.eventCursor ?? query.cursor;
     clearTimeout(query.retry);
-    if (isOutage)
+    if (isOutage || codeOf(error) === 'SUSPENDED')
       query.retry = setTimeout(() => refetchWhere((other) => other === query), RETRY_MS * (1 + Math.random()));
     fetchIfOutdated(query);
   }

@@ -116,6 +116,7 @@ export const SUBJECTS = {
       'quotas',
       'retentionDays',
       'trusted',
+      'usage',
       'queues',
     ],
   },

@@ -30,6 +30,8 @@ class Usage {
   @Field(() => Float, { description: 'What its work held, on average over the period.' }) memoryBytes!: number;
   @Field(() => Float, { description: 'In the period.' }) rowsWritten!: number;
   @Field(() => Float, { description: 'Now.' }) storedBytes!: number;
+  @Field(() => Boolean, { description: 'It has spent its storage reserve, so its work is on hold.' })
+  overflowed!: boolean;
   @Field(() => Float, { description: 'Of its schedules as they are now.' }) slotsPerHour!: number;
   @Field(() => Quotas, { nullable: true, description: 'Null for a trusted workspace.' }) quotas!: Quotas | null;
   @Field(() => Suspension, { nullable: true }) suspension?: Suspension;
@@ -89,6 +91,7 @@ export class UsageResolver {
     return rows.map(({ workspace, ...measures }) => ({
       ...factsOf(workspace),
       ...measures,
+      overflowed: this.app.suspensions.hasOverflowed(workspace.id),
       suspension: this.app.suspensions.get(workspace.id),
     }));
   }

@@ -9,8 +9,11 @@ const REMEDY =
 const stores = (bytes: number, quota: number) =>
   `This workspace stores ${megabytes(bytes)}, and its storage quota is ${megabytes(quota)}.`;
 
-export const refusalText = (bytes: number, quota: number) =>
-  `${stores(bytes, quota)} New runs and uploads are refused until it has room. ${REMEDY}`;
+const HELD = 'Its runs, schedules and alerts are on hold, and its logs are cut short, until it is under its quota.';
+const REFUSED = 'New runs and uploads are refused until it has room.';
+
+export const refusalText = (bytes: number, quota: number, isOnHold: boolean) =>
+  `${stores(bytes, quota)} ${isOnHold ? HELD : REFUSED} ${REMEDY}`;
 
 /** Whom to tell what, when a workspace's level changes. Only a change for the worse is news. */
 export function troublesOf(
@@ -24,11 +27,12 @@ export function troublesOf(
     return [{ workspaceId, about: 'storage that is nearly full', message }];
   }
   if (after.level === 'RESERVE_SPENT') {
-    const held = 'Its runs, schedules and alerts are on hold, and its logs are cut short, until it is under its quota.';
     return [
-      { workspaceId, about: 'storage that has overflowed', message: `${stores(bytes, quota)} ${held} ${REMEDY}` },
-      { about: `the storage of "${slug}"`, message: `The workspace "${slug}" has spent its storage reserve. ${held}` },
+      { workspaceId, about: 'storage that has overflowed', message: refusalText(bytes, quota, true) },
+      { about: `the storage of "${slug}"`, message: `The workspace "${slug}" has spent its storage reserve. ${HELD}` },
     ];
   }
-  return isFull(after) ? [{ workspaceId, about: 'storage that is full', message: refusalText(bytes, quota) }] : [];
+  return isFull(after)
+    ? [{ workspaceId, about: 'storage that is full', message: refusalText(bytes, quota, false) }]
+    : [];
 }

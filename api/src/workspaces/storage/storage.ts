@@ -29,7 +29,7 @@ export class StorageFull extends Refusal {
   readonly timesFull: number;
 
   constructor({ bytes, quota, state }: Measure) {
-    super('LIMIT_EXCEEDED', refusalText(bytes, quota));
+    super('LIMIT_EXCEEDED', refusalText(bytes, quota, state.level === 'RESERVE_SPENT'));
     this.timesFull = state.timesFull;
   }
 }

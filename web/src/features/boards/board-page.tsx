@@ -1,7 +1,7 @@
 'use client';
 
 import clsx from 'clsx';
-import { CircleCheck, CircleDashed, CircleX, Hand, Link2Off, MonitorDot, WifiOff } from 'lucide-react';
+import { CircleCheck, CircleDashed, CirclePause, CircleX, Hand, Link2Off, MonitorDot, WifiOff } from 'lucide-react';
 import { useEffect } from 'react';
 import { connection } from '@/client/socket';
 import { useUrlState } from '@/client/use-url-state';
@@ -71,7 +71,7 @@ function Wall({ name, tiles }: { name: string; tiles: Tile[] }) {
 }
 
 function Content() {
-  const { name, tiles, error, closed } = useBoard();
+  const { name, tiles, error, suspended, closed } = useBoard();
   useEffect(() => {
     if (name) document.title = name;
   }, [name]);
@@ -79,7 +79,12 @@ function Content() {
   return (
     <>
       <h1 className="sr-only">Status board</h1>
-      {closed && (
+      {suspended && (
+        <EmptyState icon={CirclePause} title="This workspace is suspended">
+          Its jobs do not run. The board comes back by itself once it is resumed.
+        </EmptyState>
+      )}
+      {closed && !suspended && (
         <EmptyState icon={Link2Off} title="This link does not work">
           It was revoked or replaced, or is not whole. Ask an admin of the workspace for the present one.
         </EmptyState>

@@ -1,5 +1,5 @@
 import { useMemo } from 'react';
-import { isRefusal } from '@/client/errors';
+import { codeOf, isRefusal } from '@/client/errors';
 import { type FragmentOf, graphql } from '@/client/graphql';
 import { cursorOf } from '@/client/refetch';
 import { useEvents } from '@/client/use-events';
@@ -50,5 +50,7 @@ export function useBoard() {
     [list.rows],
   );
 
-  return { name: board?.name, tiles, error: list.error, closed: board === null || isRefusal(list.error) };
+  const { error } = list;
+  const suspended = codeOf(error) === 'SUSPENDED';
+  return { name: board?.name, tiles, error, suspended, closed: board === null || isRefusal(error) };
 }

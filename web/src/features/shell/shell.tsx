@@ -5,6 +5,7 @@ import { usePathname } from 'next/navigation';
 import { type ReactNode, useState } from 'react';
 import { useWorkspace } from '@/client/workspace';
 import { InboxBell } from '@/features/inbox/inbox-bell';
+import { StorageBanner } from '@/features/usage/storage-banner';
 import { SuspendedBanner, SuspendedPage } from '@/features/usage/suspended';
 import { Kbd } from '@/ui/badge';
 import { Button } from '@/ui/button';
@@ -73,6 +74,7 @@ function Frame({ children }: { children: ReactNode }) {
         className="flex min-h-0 min-w-0 grow flex-col overflow-y-auto bg-surface md:my-2 md:mr-2 md:rounded-lg md:border md:shadow-xs"
       >
         <SuspendedBanner />
+        <StorageBanner />
         {children}
       </main>
       {open === 'palette' && <Palette onClose={close} />}

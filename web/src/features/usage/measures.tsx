@@ -16,7 +16,7 @@ export const UsageFields = graphql(`
 
 export type Usage = FragmentOf<typeof UsageFields>;
 
-const MEGABYTE = 1024 * 1024;
+export const MEGABYTE = 1024 * 1024;
 /** From here on, the workspace's admins are warned. */
 const NEARLY_FULL = 0.8;
 
@@ -62,9 +62,9 @@ export const MEASURES = {
 } satisfies Record<string, { label: string; show(usage: Usage): ReactNode }>;
 
 /** Use has no events, so its query is sent again as often as the servers store it. */
-export function useFreshUsage(query: DocumentInput<unknown, never>) {
+export function useFreshUsage(query: DocumentInput<unknown, never>, everyMs = 5 * SECOND) {
   useEffect(() => {
-    const timer = setInterval(() => document.hidden || refetch(query), 5 * SECOND);
+    const timer = setInterval(() => document.hidden || refetch(query), everyMs);
     return () => clearInterval(timer);
-  }, [query]);
+  }, [query, everyMs]);
 }
