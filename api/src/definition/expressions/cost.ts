@@ -8,8 +8,12 @@ import { RE2JS } from 're2js';
  */
 interface CheckedNode {
   meta: { alternate?: CheckedNode };
-  checkedType?: { kind: string };
+  check(checker: { dynType: CheckedType }, ...rest: unknown[]): CheckedType;
   handle?: (first: unknown, second: unknown, ...rest: unknown[]) => unknown;
+}
+
+interface CheckedType {
+  name: string;
 }
 
 const BUDGET = 2_000_000;
@@ -83,8 +87,15 @@ function matches(text: string, pattern: string): boolean {
 
 const checked = (node: ASTNode) => node as unknown as CheckedNode;
 
-/** Whether the node's value comes from data, so that its type is known only when it runs. */
-export const isData = (node: ASTNode) => checked(node).checkedType?.kind === 'dyn';
+/** Before the type check: where it would find the node to be an `int`, the type is left open until it runs. */
+export function allowFraction(node: ASTNode) {
+  const target = checked(node);
+  const check = target.check.bind(target);
+  target.check = (checker, ...rest) => {
+    const type = check(checker, ...rest);
+    return type.name === 'int' ? checker.dynType : type;
+  };
+}
 
 /** Lets `before` see an operation's operands. If it returns a value, that is the operation's result. */
 export function intercept(node: ASTNode, before: (first: unknown, second: unknown) => unknown) {

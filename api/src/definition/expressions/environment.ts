@@ -1,6 +1,6 @@
 import { type ASTNode, Environment } from '@marcbachmann/cel-js';
 import { parseExactly } from '../numbers';
-import { intercept, isData, spend } from './cost';
+import { allowFraction, intercept, spend } from './cost';
 import { addDays, formatTime, inZone, readTime, TIME_PARTS } from './time';
 import { isLongInt, toCel, toJson } from './values';
 
@@ -45,6 +45,22 @@ environment
     const json = toJson(value);
     return typeof json === 'string' ? json : JSON.stringify(json);
   });
+
+const isNode = (value: unknown): value is ASTNode => typeof value === 'object' && value !== null && 'op' in value;
+
+export function childrenOf(node: ASTNode): ASTNode[] {
+  const operands: unknown[] = [node.args];
+  return operands.flat(2).filter(isNode);
+}
+
+const readsData = (node: ASTNode): boolean => node.op === 'id' || childrenOf(node).some(readsData);
+const dividesData = (node: ASTNode) => node.op === '/' && readsData(node);
+
+/** Comes before the type check, to which `size(output.bad) / size(output.all)` would be a whole number. */
+export function openDivisions(node: ASTNode) {
+  if (dividesData(node)) allowFraction(node);
+  childrenOf(node).forEach(openDivisions);
+}
 
 /** Data divides exactly, so that `output.bad / output.total` is never rounded down to 0. */
 const divideExactly = (a: unknown, b: unknown) =>
@@ -107,7 +123,7 @@ const CORRECTIONS = new Map<string, Correction>([
 
 /** Replaces the operation of a type-checked node where Belfry's result differs from that of cel-js. */
 export function correct(node: ASTNode) {
-  if (node.op === '/' && node.args.some(isData)) intercept(node, divideExactly);
+  if (dividesData(node)) intercept(node, divideExactly);
   if (node.op === '==' || node.op === '!=') intercept(node, (a, b) => (isSameId(a, b) ? node.op === '==' : undefined));
   const correction = node.op === 'call' || node.op === 'rcall' ? CORRECTIONS.get(node.args[0]) : undefined;
   if (!correction) return;

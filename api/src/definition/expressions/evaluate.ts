@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { messageOf } from '../../runtime/errors';
 import type { Json, Scope } from '../json';
 import { meter, overspent, resetBudget, spend } from './cost';
-import { correct, environment, VARIABLES, type Variable } from './environment';
+import { childrenOf, correct, environment, openDivisions, VARIABLES, type Variable } from './environment';
 import { mistakeAt, textIn } from './mistakes';
 import { toCel, toJson } from './values';
 
@@ -28,8 +28,6 @@ interface Contents {
 const LONGEST = 10_000;
 const BINDS_A_NAME = new Set(['all', 'exists', 'exists_one', 'map', 'filter', 'bind']);
 
-const isNode = (value: unknown): value is ASTNode => typeof value === 'object' && value !== null && 'op' in value;
-
 function fieldRead(parent: ASTNode | undefined): string | undefined {
   if (parent?.op === '.' || parent?.op === '.?') return parent.args[1];
   if (parent?.op !== '[]' && parent?.op !== '[?]') return undefined;
@@ -49,8 +47,7 @@ function prepare(node: ASTNode, found: Contents, bound: string[], parent?: ASTNo
   // The later of these runs first, so an operation is paid for before it is done.
   correct(node);
   meter(node);
-  const operands: unknown[] = [node.args];
-  const children = operands.flat(2).filter(isNode);
+  const children = childrenOf(node);
   const name = node.op === 'rcall' && BINDS_A_NAME.has(node.args[0]) ? children[1] : undefined;
   for (const [index, child] of children.entries()) {
     const outside = index === 0 || (node.op === 'rcall' && node.args[0] === 'bind' && index === 2);
@@ -111,6 +108,7 @@ export function compile(source: string): Compiled {
   if (!source.trim()) throw new ExpressionError('The expression is empty.');
   try {
     const run = environment.parse(source);
+    openDivisions(run.ast);
     const { error, type = 'dyn' } = run.check();
     if (error) throw error;
     const result: Compiled = { run, type, references: [], texts: [], mistakes: [] };
