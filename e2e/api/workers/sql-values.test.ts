@@ -116,10 +116,28 @@ describe('PostgreSQL', () => {
     ["'{NaN,0.10000000000000001,0.00000010}'::numeric[]", ['NaN', '0.10000000000000001', 1e-7]],
     ["array[point(1, 2), point('NaN', 2)]", [{ x: 1, y: 2 }, '(NaN,2)']],
     ["set time zone 'Asia/Kolkata'; select '2027-01-01 00:00:00.5Z'::timestamptz", '2027-01-01T00:00:00.500Z'],
+    ["set time zone 'America/New_York'; select '0001-01-01 00:00Z'::timestamptz", '0001-01-01T00:00:00.000Z'],
+    ["array['a'::name]", ['a']],
     ["set datestyle = 'German'; set time zone 'UTC'; select '2027-01-31Z'::timestamptz", '31.01.2027 00:00:00 UTC'],
   ])('reads %s', async (query, value) => {
     expect(await row(query.startsWith('set') ? query : `select ${query}`)).toEqual([value]);
   });
+
+  test.each(['select VALUES', 'begin; select VALUES; commit'])(
+    'ignores the formats that are set, in %s',
+    async (query) => {
+      const settings = ['datestyle=German', 'timezone=Asia/Kolkata', 'extra_float_digits=0', 'bytea_output=escape'];
+      const url = new URL(postgres);
+      url.searchParams.set('options', settings.map((setting) => `-c ${setting}`).join(' '));
+      const values = `'2027-01-31Z'::timestamptz, '01/02/2027'::date, 0.1::float8 + 0.2, '\\x00ff5c78'::bytea`;
+      expect(await database(url.href).row(query.replace('VALUES', values))).toEqual([
+        '2027-01-31T00:00:00.000Z',
+        '2027-02-01',
+        0.30000000000000004,
+        '\\x00ff5c78',
+      ]);
+    },
+  );
 
   test('takes a list as an array where the query has one, and elsewhere as JSON', async () => {
     await rows("create type mood as enum ('ok', 'sad'); create domain document as jsonb");

@@ -7,6 +7,8 @@ type ValueReader = (text: string) => Json;
 const { builtins } = pg.types;
 const driverReader = (type: number): ValueReader => pg.types.getTypeParser(type);
 const readTextArray = driverReader(1009);
+const readDate: (text: string) => unknown = pg.types.getTypeParser(builtins.TIMESTAMPTZ);
+const readBytes: (text: string) => Buffer = pg.types.getTypeParser(builtins.BYTEA);
 const JSON_ARRAYS = [199, 3807];
 
 const asText: ValueReader = (text) => text;
@@ -18,11 +20,14 @@ const ifFinite =
 
 /** ISO 8601 in UTC, with the microseconds if there are any. Text such as `infinity` stays as it is. */
 function readInstant(text: string): string {
-  const [, day, time, fraction = '', hours, minutes = ':00'] =
-    /^(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)(?:\.(\d+))?([+-]\d\d)(:\d\d)?$/.exec(text) ?? [];
-  if (!day) return text;
-  return new Date(`${day}T${time}${hours}${minutes}`).toISOString().replace('000Z', `${fraction.padEnd(3, '0')}Z`);
+  const [withPoint = '', fraction = ''] = /\.(\d+)/.exec(text) ?? [];
+  const instant = readDate(text.replace(withPoint, ''));
+  if (!(instant instanceof Date && instant.getUTCFullYear() >= 1 && instant.getUTCFullYear() <= 9999)) return text;
+  return instant.toISOString().replace('000Z', `${fraction.padEnd(3, '0')}Z`);
 }
+
+/** A database with `bytea_output = escape` does not write hex. */
+const readBinary: ValueReader = (text) => (text.startsWith('\\x') ? text : `\\x${readBytes(text).toString('hex')}`);
 
 /** Each type, the type of its arrays, and how to read it. Any other type is given as PostgreSQL writes it. */
 const TYPES: [number, number, ValueReader][] = [
@@ -45,7 +50,8 @@ const TYPES: [number, number, ValueReader][] = [
   [builtins.TEXT, 1009, asText],
   [builtins.VARCHAR, 1015, asText],
   [builtins.BPCHAR, 1014, asText],
-  [builtins.BYTEA, 1001, asText],
+  [/* name */ 19, 1003, asText],
+  [builtins.BYTEA, 1001, readBinary],
   [builtins.UUID, 2951, asText],
   [builtins.MONEY, 791, asText],
   [builtins.INET, 1041, asText],

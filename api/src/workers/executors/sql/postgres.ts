@@ -47,6 +47,15 @@ async function bind(client: pg.Client, text: string, params: Json[]): Promise<Js
   return params.map((param, index) => (Array.isArray(param) && types[index] ? listParam(param, types[index]) : param));
 }
 
+/**
+ * A database or a role may be set to round floats, or to write dates in a style that cannot be read back. Inside a
+ * transaction the settings are local to it, so that a pooler does not pass them on to its other clients.
+ */
+function useExactFormats(client: pg.Client) {
+  const set = client.getTransactionStatus() === 'I' ? 'set' : 'set local';
+  return client.query(`${set} datestyle = 'ISO'; ${set} extra_float_digits = 2`);
+}
+
 /** Passes on each result as it arrives, where the driver would gather them all first. */
 function stream(client: pg.Client, socket: BoundedSocket, text: string, values: Json[], listener: ResultListener) {
   /** One for each column, while a result has rows. */
@@ -125,6 +134,7 @@ export const dialect: Dialect = {
 
     return {
       async query(text, params, listener) {
+        await useExactFormats(client);
         await stream(client, socket, text, await bind(client, text, params), listener);
       },
       control: (command) => client.query(command),
