@@ -51,6 +51,30 @@ describe('no alert is lost or late', () => {
     expect(await ws.incidents()).toMatchObject([{ failureCount: 1 }, { failureCount: 1 }]);
   });
 
+  test("a backfill's incident stays open until every slot that failed is repaired, in whatever order", async () => {
+    const ws = await rulesWorkspace(belfry);
+    await Promise.all([ws.job('load', { params: { ok: false } }), ws.rule({ sendResolved: true })]);
+    await ws.call('startBackfill', { job: 'load', from: '2027-01-01', to: '2027-01-03' }, 'id');
+    await until(async () => (await ws.incidents())[0]?.failureCount === 3);
+    const [third, second, first] = (await ws.read('runs { nodes { id } }')).runs.nodes;
+    await ws.job('load', { tasks: { check: { wait: '0s' } } });
+    const repairs = [
+      ['retryFailed', third, { useLatestVersion: true }],
+      ['forceSuccess', first, { task: 'check' }],
+      ['rerun', second, { useLatestVersion: true }],
+    ] as const;
+    for (const [control, { id }, args] of repairs) {
+      expect(await ws.incidents()).toMatchObject([{ closedAt: null }]);
+      await ws.call(control, { run: id, ...args }, 'id');
+      await ws.waitForRun(id, 'SUCCESS');
+    }
+    await ws.records();
+    expect(ws.hook.messages.map(({ data }) => data.message)).toEqual([
+      expect.stringContaining("The run is for a backfill's slot: 2027-01-01T00:00:00.000Z."),
+      expect.stringContaining('has recovered'),
+    ]);
+  });
+
   test("a message that the workspace's throttle put off goes once that is lifted", async () => {
     const ws = await rulesWorkspace(belfry);
     const throttle = (defaultThrottle: string) =>
@@ -161,6 +185,19 @@ describe('a message says enough', () => {
     await ping;
     await ws.records();
     expect(ws.hook.messages).toMatchObject([{ data: { message: expect.stringContaining('The disk is full.') } }]);
+  });
+
+  test('of a run for another date, that it is', async () => {
+    const ws = await rulesWorkspace(belfry);
+    await ws.rule();
+    for (const [index, date] of ['2027-01-01', '2099-01-01', undefined].entries()) {
+      await ws.job(`load-${index}`);
+      const { id } = await ws.call('startRun', { job: `load-${index}`, params: { ok: false }, date }, 'id');
+      await ws.waitForRun(id, 'FAILED');
+      await ws.records();
+    }
+    const periods = ws.hook.messages.map(({ data }) => /The run is for (.*)\./.exec(data.message)?.[1]);
+    expect(periods).toEqual(['a past date', 'a future date', undefined]);
   });
 
   test('of 50 jobs with long names that a failure holds up, every name', async () => {

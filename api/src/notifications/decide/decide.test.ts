@@ -52,6 +52,14 @@ describe('what closes an incident', () => {
     expect(t.open()).toEqual([]);
   });
 
+  test('the failure of a run for a past date is told, but the incident stays about the run that can close it', () => {
+    const t = timeline({ actions: [to('index')] });
+    const today = t.fail();
+    const past = t.at('02:05').fail({ countsUntil: time('00:00') });
+    expect(t.records.map(({ cause }) => cause.run?.id)).toEqual([today.id, past.id]);
+    expect(t.open()).toMatchObject([{ failureCount: 2, cause: { run: { id: today.id } } }]);
+  });
+
   test('a continuous job raises only ABNORMAL when it stops, and recovers by staying up', () => {
     const t = timeline({}, { type: 'SUCCESS' });
     t.job.continuous = true;

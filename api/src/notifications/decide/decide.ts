@@ -104,7 +104,7 @@ function applyMatch(evaluation: Evaluation, rule: Rule, match: Match) {
   if (tooFew) return suppress(evaluation, rule, match.cause, tooFew);
   if (alertState.incident) joinIncident(evaluation, rule, alertState, alertState.incident, match);
   else openIncident(evaluation, rule, alertState, match);
-  proposeForIncident(evaluation, rule, alertState, true);
+  proposeForIncident(evaluation, rule, alertState, match.cause);
 }
 
 function* wake(evaluation: Evaluation): Pieces {
@@ -120,7 +120,7 @@ function* wake(evaluation: Evaluation): Pieces {
     const alertState = editAlertState(evaluation, rule, subject);
     for (const match of matchRule(evaluation, rule, { type: 'due' })) applyMatch(evaluation, rule, match);
     closeIfCalm(evaluation, rule, alertState);
-    if (incident) proposeForIncident(evaluation, rule, alertState, false);
+    if (incident) proposeForIncident(evaluation, rule, alertState);
   }
 }
 

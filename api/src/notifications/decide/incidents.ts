@@ -92,8 +92,10 @@ export function joinIncident(
 ) {
   const sameLateRun = rule.type === 'UNCOMPLETED' && cause.run !== null && cause.run.id === incident.cause.run?.id;
   if (!sameLateRun) incident.failureCount += 1;
-  Object.assign(incident, { cause, lastFailureAt: evaluation.context.now, recovered: false });
-  if (order && (!incident.order || isAtOrAfter(order, incident.order))) incident.order = order;
+  Object.assign(incident, { lastFailureAt: evaluation.context.now, recovered: false });
+  // The incident stays about its latest run, since the repair of an earlier one would not close it.
+  if (!order || !incident.order || isAtOrAfter(order, incident.order))
+    Object.assign(incident, { cause, order: order ?? incident.order });
   startNewRound(evaluation, rule, alertState, incident);
   addToTimeline(evaluation, rule, alertState, { kind: 'FAILED_AGAIN', text: summaryOf(cause), runId: cause.run?.id });
 }
@@ -151,13 +153,14 @@ export function closeIfCalm(evaluation: Evaluation, rule: Rule, alertState: Aler
 export function recoverIncident(
   evaluation: Evaluation,
   rule: Rule,
-  { subject, happened, run }: Extract<Match, { type: 'recover' }>,
+  { subject, happened, run, mends }: Extract<Match, { type: 'recover' }>,
 ) {
   const known = findAlertState(evaluation, rule, subject);
   if (known?.streak.length && (!run || !known.streakOrder || isAtOrAfter(run, known.streakOrder)))
     Object.assign(editAlertState(evaluation, rule, subject), { streak: [], streakOrder: undefined });
   if (!known?.incident || known.incident.recovered) return;
-  if (run && known.incident.order && !makesUpFor(run, known.incident.order)) return;
+  const { order } = known.incident;
+  if (!(mends ?? (!run || !order || makesUpFor(run, order)))) return;
   const alertState = editAlertState(evaluation, rule, subject);
   const { incident } = alertState;
   if (!incident?.flapping || incident.lastFailureAt + CALM <= evaluation.context.now)

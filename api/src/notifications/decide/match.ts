@@ -33,8 +33,8 @@ function fire(
   return reason ? { type: 'exclude', cause: match.cause, reason } : { type: 'fire', ...match };
 }
 
-const recovery = (run: RunFacts, happened: string): Match[] =>
-  run.trigger === 'TEST' ? [] : [{ type: 'recover', subject: subjectOf(run), happened, run }];
+const recovery = (run: RunFacts, happened: string, mends?: boolean): Match[] =>
+  run.trigger === 'TEST' ? [] : [{ type: 'recover', subject: subjectOf(run), happened, run, mends }];
 
 function failureOf({ run, origin: found }: RunOccurrence, failed: Extract<Notice, { type: 'failed' }>): Cause {
   const origin = failed.origin ?? found;
@@ -69,7 +69,7 @@ const abnormal: Matcher = (evaluation, rule, occurrence) => {
       ),
     ];
   if (!succeeded(occurrence)) return [];
-  if (!evaluation.context.job.continuous) return recovery(run, 'has recovered');
+  if (!evaluation.context.job.continuous) return recovery(run, 'has recovered', occurrence.mendsBackfill);
   const cause = { key: run.id, happened: 'stopped unasked', run };
   return [fire(evaluation, rule, { subject: subjectOf(run), cause, order: orderOf(run) })];
 };

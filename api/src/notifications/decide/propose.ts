@@ -28,10 +28,10 @@ function activeRoutes(context: DecisionContext, rule: Rule, alertState: AlertSta
   return routesOf(context, rule, incident.cause).map((route) => ({ rule, alertState, incident, route }));
 }
 
-function carryOut(evaluation: Evaluation, subject: IncidentRoute, justFailed: boolean): void {
+function carryOut(evaluation: Evaluation, subject: IncidentRoute, failure?: Cause): void {
   const { alertState, incident, route } = subject;
-  const message = { ...subject, cause: incident.cause };
-  const plan = planRoute(evaluation.context, subject, justFailed);
+  const message = { ...subject, cause: failure ?? incident.cause };
+  const plan = planRoute(evaluation.context, subject, failure !== undefined);
   switch (plan.do) {
     case 'send':
       setProgress(incident, route.key, { heldBy: null });
@@ -47,16 +47,16 @@ function carryOut(evaluation: Evaluation, subject: IncidentRoute, justFailed: bo
       return;
     case 'check upstream':
       checkUpstream(evaluation, subject);
-      carryOut(evaluation, subject, justFailed);
+      carryOut(evaluation, subject, failure);
       return;
     case 'wait':
       return;
   }
 }
 
-/** Does what `planRoute` says for each route of the open incident. */
-export function proposeForIncident(evaluation: Evaluation, rule: Rule, alertState: AlertState, justFailed: boolean) {
-  for (const subject of activeRoutes(evaluation.context, rule, alertState)) carryOut(evaluation, subject, justFailed);
+/** Does what `planRoute` says for each route of the open incident. `failure` is one that has just happened. */
+export function proposeForIncident(evaluation: Evaluation, rule: Rule, alertState: AlertState, failure?: Cause) {
+  for (const subject of activeRoutes(evaluation.context, rule, alertState)) carryOut(evaluation, subject, failure);
 }
 
 /** For each route of the open incident, when `planRoute` next has something to do. */

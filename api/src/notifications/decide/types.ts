@@ -52,6 +52,8 @@ export interface RunOccurrence {
   failsParent?: boolean;
   /** The run ended because its job's `overlap` skipped or replaced it. */
   passedOver?: boolean;
+  /** For a backfill's run that was repaired: whether that leaves none of the backfill's runs failed. */
+  mendsBackfill?: boolean;
   /** Where the failure of a `job` task began, if its notice does not say. */
   origin?: Fault & { job: string; error: string | null };
 }
@@ -113,8 +115,8 @@ export type Occurrence =
 export type Match =
   | { type: 'fire'; subject: string; cause: Cause; order?: RunOrder }
   | { type: 'exclude'; cause: Cause; reason: string }
-  /** With `run`, only an incident about that run or an earlier one recovers. */
-  | { type: 'recover'; subject: string; happened: string; run?: RunFacts };
+  /** With `run`, only an incident about that run or an earlier one recovers, unless `mends` says whether it does. */
+  | { type: 'recover'; subject: string; happened: string; run?: RunFacts; mends?: boolean };
 
 /** A destination, or the name of one that does not exist. */
 export type RouteTarget = Destination | { name: string; unreachable: string; address?: undefined };

@@ -9,6 +9,7 @@ import type { DeliveryApp } from '../delivery/feature';
 import { clip } from '../messages/fit';
 import { printable } from '../messages/render';
 import { createPacer } from '../pacer';
+import { mendedBackfills } from './backfills';
 import { childRunFactsOf } from './child-runs';
 import { DEADLINES } from './deadlines';
 import { lockNotifier } from './load';
@@ -46,7 +47,7 @@ function tidy(notice: Notice): Notice {
   return notice.type === 'held' ? { ...notice, message: short(notice.message) } : notice;
 }
 
-/** Turns run events into occurrences, adding who started each run and how it bears on a parent run. */
+/** Turns run events into occurrences, adding who started each run and how it bears on a parent run or a backfill. */
 async function occurrencesOf(
   app: Pick<JobsApp, 'jobs' | 'meter'>,
   tx: Transaction,
@@ -54,7 +55,7 @@ async function occurrencesOf(
   events: RunEvent[],
 ) {
   if (events.length === 0) return new Map<LoggedEvent, RunOccurrence>();
-  const [starters, childRunFacts] = await Promise.all([
+  const [starters, childRunFacts, mended] = await Promise.all([
     tx
       .select({ id: runs.id, startedBy: runs.startedBy })
       .from(runs)
@@ -68,6 +69,7 @@ async function occurrencesOf(
         ),
       ),
     childRunFactsOf(app, tx, workspaceId, events),
+    mendedBackfills(tx, workspaceId, events),
   ]);
   const startedBy = new Map(starters.map((run) => [run.id, run.startedBy]));
   const pacer = createPacer(app.meter, workspaceId, tx);
@@ -90,6 +92,7 @@ async function occurrencesOf(
       run,
       notices: await pacer.map(event.data.notices, tidy),
       passedOver: wasPassedOver(event.data.run),
+      mendsBackfill: mended.get(event),
       ...childRunFacts.get(event),
     });
   }

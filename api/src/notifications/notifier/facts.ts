@@ -1,3 +1,5 @@
+import { isOnTime, isRegular } from '../../runs/health';
+import type { RunFacts } from '../decide/cause';
 import { hasIncidents, outcomeOf } from '../decide/rule';
 import type { Decision, JobFacts } from '../decide/types';
 import type { NewRecord } from '../delivery/types';
@@ -16,12 +18,21 @@ const isAlarm = ({ kind, rule }: MessageSource) => (kind === 'ALERT' || kind ===
 /** A detail is cut far sooner than this many names, however short they are. */
 const listOf = (names: string[]) => names.slice(0, 3000).join(', ');
 
+/** Says so if the run is not the job's current work, which may well be healthy. */
+function periodOf(run: RunFacts): string | undefined {
+  const slot = run.scheduledFor === null ? '' : `: ${new Date(run.scheduledFor).toISOString()}`;
+  if (run.trigger === 'BACKFILL') return `The run is for a backfill's slot${slot}.`;
+  if (!isRegular(run) || isOnTime(run)) return undefined;
+  return `The run is for a ${run.countsUntil === null ? 'future' : 'past'} ${slot ? 'slot' : 'date'}${slot}.`;
+}
+
 function detailsOf(source: MessageSource, holdsUp: string[]): string[] {
   const { kind, cause, incident } = source;
   if (!isAlarm(source)) return cause.details ?? [];
   const held = cause.run?.trigger === 'BACKFILL' ? [] : holdsUp;
   return [
     ...(cause.details ?? []),
+    cause.run && periodOf(cause.run),
     kind === 'REMINDER' && 'This is a reminder: the incident is still open.',
     incident && incident.failureCount > 1 && `It has happened ${incident.failureCount} times in this incident.`,
     incident?.flapping && 'The job is flapping, so closing the incident takes 30 minutes without a failure.',
