@@ -10,7 +10,8 @@ test('jobs are found, run with params and paused together, and filters survive B
   signIn,
   visit,
 }) => {
-  await ws.saveJob({ name: 'export', params: { region: 'eu', limit: 5 }, tasks: { a: { gate: {} } } });
+  const lists = { tables: 'a\nb', header: 'a\r\nb' };
+  await ws.saveJob({ name: 'export', params: { region: 'eu', limit: 5, ...lists }, tasks: { a: { gate: {} } } });
   await ws.saveJob({ name: 'backup', schedule: '0 3 1 1 *', tasks: { a: { gate: {} } } });
   await signIn('OPERATOR');
   await visit('/jobs');
@@ -24,6 +25,8 @@ test('jobs are found, run with params and paused together, and filters survive B
   await expect(page.getByRole('link', { name: /^backup/ })).toBeHidden();
   await page.getByRole('button', { name: 'Run export' }).click();
   await page.getByLabel('region').fill('12');
+  await page.getByLabel('tables').press('Control+End');
+  await page.getByLabel('tables').pressSequentially('\nc');
   await page.getByLabel('limit').fill('ten');
   await page.keyboard.press('Enter');
   await expect(page.getByLabel('limit')).toHaveAccessibleDescription(/must be JSON/);
@@ -35,7 +38,9 @@ test('jobs are found, run with params and paused together, and filters survive B
   await page.getByLabel('limit').fill('10');
   await page.keyboard.press('Enter');
   await expect(runState(page)).toHaveText('Blocked');
-  expect((await ws.read('runs { nodes { params } }')).runs.nodes).toEqual([{ params: { region: '12', limit: 10 } }]);
+  expect((await ws.read('runs { nodes { params } }')).runs.nodes).toEqual([
+    { params: { ...lists, region: '12', limit: 10, tables: 'a\nb\nc' } },
+  ]);
 
   await page.goBack();
   await expect(page.getByLabel('Search jobs')).toHaveValue('EXP');

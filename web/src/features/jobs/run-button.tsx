@@ -11,7 +11,7 @@ import { useWorkspace } from '@/client/workspace';
 import { Button } from '@/ui/button';
 import { FormDialog } from '@/ui/dialog';
 import { Field } from '@/ui/form';
-import { Input } from '@/ui/inputs';
+import { Input, Textarea } from '@/ui/inputs';
 import { Loaded } from '@/ui/states';
 import { parseTyped } from '@/ui/typed-json';
 import { StartRun } from './actions';
@@ -41,7 +41,7 @@ function RunDialog({ job, onClose }: { job: string; onClose(): void }) {
   const defaults = Object.entries(reading.data?.workspace.job?.params ?? {});
 
   async function start(values: Record<string, string>) {
-    // Only what was changed is sent: a field of one line cannot hold every default exactly.
+    // Only what was changed is sent: a field cannot hold a carriage return.
     const changed = defaults.filter(([name, fallback]) => values[`params.${name}`] !== written(fallback));
     const params = Object.fromEntries(
       changed.map(([name, fallback]) => [name, paramOf(name, fallback, values[`params.${name}`] ?? '')]),
@@ -54,20 +54,23 @@ function RunDialog({ job, onClose }: { job: string; onClose(): void }) {
     <FormDialog title={`Run ${job}`} action="Start run" onSubmit={start} onClose={onClose}>
       <Loaded reading={reading}>
         {() =>
-          defaults.map(([name, fallback], i) => (
-            <Field
-              key={name}
-              name={`params.${name}`}
-              label={name}
-              hint={typeof fallback === 'string' ? undefined : 'JSON'}
-            >
-              <Input
-                autoFocus={i === 0 && matchMedia('(pointer: fine)').matches}
-                className="font-mono"
-                defaultValue={written(fallback)}
-              />
-            </Field>
-          ))
+          defaults.map(([name, fallback], i) => {
+            const Box = written(fallback).includes('\n') ? Textarea : Input;
+            return (
+              <Field
+                key={name}
+                name={`params.${name}`}
+                label={name}
+                hint={typeof fallback === 'string' ? undefined : 'JSON'}
+              >
+                <Box
+                  autoFocus={i === 0 && matchMedia('(pointer: fine)').matches}
+                  className="font-mono"
+                  defaultValue={written(fallback)}
+                />
+              </Field>
+            );
+          })
         }
       </Loaded>
       <Field name="date" label="Run date" hint="What its tasks see as the date. Leave it empty for today.">
@@ -77,7 +80,7 @@ function RunDialog({ job, onClose }: { job: string; onClose(): void }) {
   );
 }
 
-const written = (value: unknown) => (typeof value === 'string' ? value.replace(/[\r\n]/g, '') : JSON.stringify(value));
+const written = (value: unknown) => (typeof value === 'string' ? value.replace(/\r\n?/g, '\n') : JSON.stringify(value));
 
 export function RunButton({
   job,
