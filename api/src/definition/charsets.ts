@@ -11,12 +11,15 @@ const utf8 = new TextDecoder();
 const otherCharset = (contentType = '') => /;\s*charset=["']?(?!utf-?8)([\w.:-]{1,40})/i.exec(contentType)?.[1];
 
 /** The text that the bytes hold. With a `problem`, it is only good enough to show to a person. */
-export function decodeText(bytes: Buffer, contentType: string): { text: string; problem?: string } {
+export function decodeText(bytes: Buffer, contentType?: string): { text: string; problem?: string } {
   const charset = otherCharset(contentType);
   if (!charset) return { text: utf8.decode(bytes), problem: isUtf8(bytes) ? undefined : 'It is not UTF-8 text.' };
   if (!iconv.encodingExists(charset)) return { text: '', problem: `Its charset, ${charset}, is not known.` };
   const text = iconv.decode(bytes, charset);
-  return { text, problem: text.includes('\uFFFD') ? `It is not ${charset} text, as its reply says.` : undefined };
+  return {
+    text,
+    problem: text.includes('\uFFFD') ? `It is not ${charset} text, as its content type says.` : undefined,
+  };
 }
 
 /** Throws if the content type's charset cannot hold the text. */

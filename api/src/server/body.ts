@@ -3,9 +3,7 @@ import { parseExactly } from '../definition/numbers';
 import { isMapping } from '../definition/yaml';
 import { badInput } from '../runtime/errors';
 import { checkQueryLines, LARGEST_REQUEST, patienceMs, requestTooLarge } from './limits';
-import { type Admitted, SHORT_REQUEST } from './long-requests';
-
-const utf8 = new TextDecoder();
+import { type Admitted, requestText, SHORT_REQUEST } from './long-requests';
 
 /** Drops a client that is too slow with a body of this size. Returns the function that ends the wait. */
 export function dropIfSlow({ socket }: IncomingMessage, bytes: number) {
@@ -48,7 +46,7 @@ export async function readJson(
   let admitted: Admitted | undefined;
   try {
     if (await readUpTo(request, chunks, SHORT_REQUEST, 'pause'))
-      return { body: parseExactly(utf8.decode(Buffer.concat(chunks))) };
+      return { body: parseExactly(requestText(Buffer.concat(chunks))) };
     if (declared > LARGEST_REQUEST) throw requestTooLarge();
     admitted = await admit(declared);
     const isWhole = await readUpTo(request, chunks, LARGEST_REQUEST, 'resume').finally(dropIfSlow(request, declared));

@@ -1,3 +1,5 @@
+import { decodeText } from '../definition/charsets';
+import { badInput } from '../runtime/errors';
 import type { Meter } from '../runtime/meter/meter';
 import type { Caller } from '../workspaces/access/callers';
 import { parseInPieces } from './long-json';
@@ -9,7 +11,11 @@ const BYTES_HELD_PER_BYTE = 6;
 /** Its operation may need more memory, so if this were held for ever, all holders could come to wait for each other. */
 const LONGEST_HOLD_MS = 30_000;
 
-const utf8 = new TextDecoder();
+export function requestText(bytes: Buffer): string {
+  const { text, problem } = decodeText(bytes);
+  if (problem) throw badInput({ path: '', message: `The request cannot be read. ${problem}` });
+  return text;
+}
 
 /** Waits until a long request may be in memory. Call `release` when it has been answered. */
 export async function admitLong(meter: Meter, caller: Caller | undefined, mostBytes: number) {
@@ -24,7 +30,7 @@ export async function admitLong(meter: Meter, caller: Caller | undefined, mostBy
       holding.resize(bytes.length * BYTES_HELD_PER_BYTE);
       timer = setTimeout(holding.release, LONGEST_HOLD_MS).unref();
       await slice();
-      const value = await parseInPieces(utf8.decode(bytes), slice);
+      const value = await parseInPieces(requestText(bytes), slice);
       await slice();
       return value;
     },

@@ -1,8 +1,9 @@
 import { randomUUID, timingSafeEqual } from 'node:crypto';
 import { type Actor, jobs } from '@belfry/db';
 import { eq } from 'drizzle-orm';
-import { type ErrorRequestHandler, type Request, type Response, text } from 'express';
+import { type ErrorRequestHandler, type Request, type Response, raw } from 'express';
 import { Arg, FieldResolver, Mutation, Resolver, Root } from 'type-graphql';
+import { decodeText } from '../definition/charsets';
 import { parseExactly } from '../definition/numbers';
 import { typedParams } from '../definition/params';
 import type { Json, JsonObject } from '../definition/types';
@@ -52,15 +53,40 @@ function setStartKey(access: Access, action: string, name: string, startKey: str
   });
 }
 
+function textOf(request: Request, bytes: Buffer): string {
+  const { text, problem } = decodeText(bytes, request.get('content-type'));
+  if (problem) throw badInput({ path: 'body', message: problem });
+  return text;
+}
+
+/** Its escapes are bytes in the request's charset, which URLSearchParams would take for UTF-8 whatever they hold. */
+function fieldsOf(request: Request, form: string) {
+  const inUtf8 = (escapes: string) =>
+    encodeURIComponent(textOf(request, Buffer.from(escapes.replaceAll('%', ''), 'hex')));
+  return new URLSearchParams(form.replace(/(?:%[\da-f]{2})+/gi, inUtf8));
+}
+
+/** Other names are left alone, since a caller may add its own. */
+async function refuseParamsInUrl(request: Request, defaults: () => Promise<JsonObject>) {
+  const names = Object.keys(request.query);
+  const declared = names.length > 0 ? await defaults() : {};
+  const name = names.find((each) => Object.hasOwn(declared, each));
+  if (name !== undefined) throw badInput({ path: `params.${name}`, message: 'Send it in the body, not in the URL.' });
+}
+
 /** `curl -d` calls JSON a form, so the body's first character decides. */
 async function paramsOf(request: Request, defaults: () => Promise<JsonObject>): Promise<Json | undefined> {
-  const body: string = request.body?.trim() ?? '';
+  await refuseParamsInUrl(request, defaults);
+  const body = request.body ? textOf(request, request.body).trim() : '';
   if (!body) return undefined;
-  if (request.is('urlencoded') && !/^[{[]/.test(body)) return typedParams(await defaults(), new URLSearchParams(body));
+  if (request.is('urlencoded') && !/^[{[]/.test(body)) return typedParams(await defaults(), fieldsOf(request, body));
   try {
     return parseExactly(body);
   } catch (error) {
-    throw badInput({ path: 'body', message: `This is not JSON: ${messageOf(error)}` });
+    const message = request.is('multipart')
+      ? 'A multipart form is not read. Send JSON, or a form as `curl -d` does.'
+      : `This is not JSON: ${messageOf(error)}`;
+    throw badInput({ path: 'body', message });
   }
 }
 
@@ -106,7 +132,7 @@ export function serveStartUrls(app: RunsApp) {
     response.status(status || 503).json({ error: status ? error.message : 'The run was not started. Try again.' });
   };
 
-  app.routes.post(PATH, text({ type: () => true, limit: '64kb' }), start, refuse);
+  app.routes.post(PATH, raw({ type: () => true, limit: '64kb' }), start, refuse);
   // A GET must not start a run, since link previews and mail scanners open URLs.
   app.routes.all(PATH, (_, response) => void response.status(405).set('allow', 'POST').json({ error: 'Use POST.' }));
 }

@@ -25,8 +25,11 @@ async function post(url, type, body) {
   return (await fetch(url, { method: 'POST', headers, body })).json();
 }
 
-async function toStartUrl(body) {
-  const { id, error } = await post(createStartUrl.startUrl, 'application/x-www-form-urlencoded', body);
+const FORM = 'application/x-www-form-urlencoded';
+const latin1 = (text) => Buffer.from(text, 'latin1');
+
+async function toStartUrl(body, type = FORM, query = '') {
+  const { id, error } = await post(createStartUrl.startUrl + query, type, body);
   return error ?? id;
 }
 
@@ -48,6 +51,13 @@ const WAYS = {
       });
     }),
   'start URL': toStartUrl,
+  'start URL, in Latin-1': (text) => toStartUrl(latin1(text)),
+  'start URL, in declared Latin-1': (text) => toStartUrl(latin1(text), `${FORM}; charset=ISO-8859-1`),
+  'start URL, as multipart': (text) => toStartUrl(text, 'multipart/form-data; boundary=x'),
+  "start URL's query": (query) => toStartUrl('', FORM, query),
+  'variables, in Latin-1': async (json) =>
+    outcome(await post(`${belfry.url}/graphql`, 'application/json', latin1(request(json)))),
+  'long variables, in Latin-1': (json) => WAYS['variables, in Latin-1'](json + ' '.repeat(40_000)),
   async command(pair) {
     const { stdout, stderr } = await cliFor(belfry.url, ws).run('run', 'p', '-p', pair, '--json');
     return stdout ? JSON.parse(stdout).id : stderr;
@@ -62,6 +72,9 @@ test.each([
   ['socket', `{"id": ${ID}}`, { id: ID }],
   ['start URL', `{"id": ${ID}}`, { id: ID }],
   ['start URL', 'id=5&python=3.10&dry=false', { id: 5, python: '3.10', dry: false }],
+  ['start URL', 'python=%C3%A9+%26%2B%F0%9F%94%94%25', { python: 'é &+🔔%' }],
+  ['start URL, in declared Latin-1', 'python=%E9%26é', { python: 'é&é' }],
+  ["start URL's query", '?source=ci', { python: '3.9' }],
   ['command', 'python=3.10', { python: '3.10' }],
 ])('by %s, %s arrives whole', async (way, given, params) => {
   expect((await ws.run(await WAYS[way](given))).params).toMatchObject(params);
@@ -72,6 +85,13 @@ test.each([
   ['start URL', '{"python": 3.10}', /params\.python: .*in quotes/],
   ['start URL', 'id=3.10', /params\.id: 3\.10 would arrive as 3\.1/],
   ['start URL', 'python=a&python=b', /params\.python: .*twice/],
+  ['start URL', 'python=caf%E9', /body: It is not UTF-8/],
+  ['start URL, in Latin-1', '{"python": "café"}', /body: It is not UTF-8/],
+  ['start URL, as multipart', '--x--', /multipart form is not read/],
+  ["start URL's query", '?python=3.12', /params\.python: Send it in the body/],
+  ['variables, in Latin-1', '{"python": "café"}', /not UTF-8/],
+  ['long variables, in Latin-1', '{"python": "café"}', /not UTF-8/],
+  ['command', 'python=caf\uFFFD', /python: .*not UTF-8/],
   ['command', 'id=3.10', /params\.id: 3\.10 would arrive as 3\.1/],
 ])('by %s, %s is refused', async (way, given, words) => expect(await WAYS[way](given)).toMatch(words));
 

@@ -10,6 +10,8 @@ async function paramsOf(api: Api, job: string, pairs: string[]) {
   const typed = pairs.map((pair): [string, string] => {
     const [, name = '', text] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
     if (text === undefined) throw new Error(`--param ${pair}: Write it as name=value.`);
+    // Node has already put this in place of the bytes that it could not decode.
+    if (text.includes('\uFFFD')) throw new Error(`--param ${name}: Its value is not UTF-8 text.`);
     return [name, text];
   });
   return typedParams(defaults, new Map(typed));
