@@ -19,7 +19,7 @@ export function createAgenda({
   clock: Clock;
   supervisor: Supervisor;
 }): Scheduler {
-  const watch = supervisor.watch('Agenda');
+  const watch = supervisor.watch('its scheduler');
   const pool = agendaPool(databaseUrl, watch.failed);
   const table = new AgendaTable(pool, clock, onSeen);
   const notifications = new InMemoryNotificationChannel();

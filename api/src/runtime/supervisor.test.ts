@@ -23,12 +23,26 @@ test('work that fails every other time for ten minutes is warned of once a minut
 
 test('an outage is reported once, however much work it breaks', () => {
   const { seen, supervisor } = supervised();
-  const outage = new Error('query failed', { cause: Object.assign(new Error('refused'), { code: 'ECONNREFUSED' }) });
+  const failOthers = () => {
+    supervisor.watch('polling').failed(fault);
+    supervisor.watch('alerts', 'a workspace').failed(fault);
+  };
+  // Other work notices first, and has statements that fail late.
+  for (; seen.now < 10_000; seen.now += 1000) failOthers();
   for (; seen.now < 120_000; seen.now += 10_000) {
-    for (const [name, workspaceId] of [[DATABASE], ['polling'], ['alerts', 'a workspace']] as [string, string?][])
-      supervisor.watch(name, workspaceId).failed(outage);
+    supervisor.watch(DATABASE).failed(new Error('The database is read-only.'));
+    failOthers();
   }
-  expect(seen.told.map(({ about }) => about)).toEqual([DATABASE]);
+  supervisor.watch(DATABASE).succeeded();
+  failOthers();
+  expect(supervisor.problems()).toEqual([]);
+  expect(seen.told).toMatchObject([
+    { about: DATABASE, message: expect.stringContaining('is read-only. That has lasted 30 s.') },
+  ]);
+
+  seen.now += 20_000;
+  failOthers();
+  expect(seen.told.map(({ about }) => about)).toEqual([DATABASE, 'polling', 'alerts']);
 });
 
 test('a pass that hangs for two minutes is a problem until it ends', async () => {

@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Logger } from 'pino';
 import type { Clock } from './clock';
-import { isOutage, isRefusal } from './errors';
+import { isRefusal, messageOf } from './errors';
 
 /** Something that a person must know of. */
 export interface Trouble {
@@ -41,7 +41,10 @@ export interface Supervisor {
   problems(): string[];
 }
 
-/** The name under which the database itself is watched. */
+/**
+ * The name under which the database itself is watched. The administrator reads the message of its error.
+ * An outage breaks all other work too, in any number of ways, so that time does not count against the other work.
+ */
 export const DATABASE = 'its database';
 
 /** How long failing work is tried before it counts as broken. */
@@ -61,10 +64,14 @@ interface Streak {
   since: number;
   failures: number;
   broken: boolean;
-  reported: boolean;
 }
 
 const keyOf = (name: string, workspaceId = '') => `${workspaceId} ${name}`;
+
+const describe = ({ name, since, failures }: Streak, error: unknown, now: number) =>
+  name === DATABASE
+    ? `${messageOf(error)} That has lasted ${Math.round((now - since) / 1000)} s. Work resumes by itself once the database is back, which it may be by the time you read this.`
+    : `It failed ${failures} times in a row. Belfry keeps trying, and the server's log has the cause.`;
 
 export function createSupervisor({ clock, log }: { clock: Pick<Clock, 'now'>; log: Logger }): Supervisor {
   const streaks = new Map<string, Streak>();
@@ -96,25 +103,24 @@ export function createSupervisor({ clock, log }: { clock: Pick<Clock, 'now'>; lo
     function failed(error: unknown) {
       if (isRefusal(error, 'SUSPENDED')) return;
       const now = clock.now();
-      const streak = streaks.get(key) ?? { name, workspaceId, since: now, failures: 0, broken: false, reported: false };
-      streaks.set(key, streak);
-      const failures = ++streak.failures;
+      const streak = streaks.get(key) ?? { name, workspaceId, since: now, failures: 0, broken: false };
+      const failures = streak.failures + 1;
       rarely(key, () =>
         log.warn({ err: error, work: name, workspaceId, failures }, 'Background work failed, and will be tried again'),
       );
-      streak.broken ||= hasFailedForLong(streak, now);
-      // An outage breaks everything at once, and is reported once, under the database's name.
-      const followsOutage = name !== DATABASE && isOutage(error) && streaks.has(keyOf(DATABASE));
-      if (!streak.broken || streak.reported || followsOutage) return;
-      streak.reported = true;
-      const message = `It failed ${failures} times in a row. Belfry keeps trying, and the server's log has the cause.`;
-      tellAdmins({ about: name, message, workspaceId, error });
+      if (name !== DATABASE && streaks.has(keyOf(DATABASE))) return;
+      streak.failures = failures;
+      streaks.set(key, streak);
+      if (streak.broken || !hasFailedForLong(streak, now)) return;
+      streak.broken = true;
+      tellAdmins({ about: name, message: describe(streak, error, now), workspaceId, error });
     }
 
     function succeeded() {
       const streak = streaks.get(key);
       if (!streak) return;
       streaks.delete(key);
+      if (name === DATABASE) for (const other of streaks.values()) other.since += clock.now() - streak.since;
       if (streak.broken) log.info({ work: name, workspaceId, failures: streak.failures }, 'Background work recovered');
     }
 

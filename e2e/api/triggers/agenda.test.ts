@@ -152,13 +152,13 @@ test('while Agenda cannot work no slot fires and the server says so, but timers 
 
   await sql`alter table agenda.agenda_jobs rename to out_of_reach`;
   // Only the clock is moved, since `settle` would call the ticks itself.
-  await until(() => belfry.logs.some((line) => line.includes('"work":"Agenda"')));
+  await until(() => belfry.logs.some((line) => line.includes('"work":"its scheduler"')));
   belfry.clock.set(Date.parse('2027-03-01T11:00:01Z'));
   await eventually(async () => (await runsOf(ws, 'waits'))[0].state).toBe('SUCCESS');
-  await eventually(belfry.app.supervisor.problems).toContain('This keeps failing: Agenda.');
+  await eventually(belfry.app.supervisor.problems).toContain('This keeps failing: its scheduler.');
   expect(await slotsOf(ws, 'hourly')).toEqual([]);
 
   await sql`alter table agenda.out_of_reach rename to agenda_jobs`;
   await eventually(() => slotsOf(ws, 'hourly')).toEqual(['11:00 SUCCESS']);
-  expect(belfry.app.supervisor.problems()).not.toContain('This keeps failing: Agenda.');
+  expect(belfry.app.supervisor.problems()).not.toContain('This keeps failing: its scheduler.');
 });
