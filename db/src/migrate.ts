@@ -1,4 +1,5 @@
 import { fileURLToPath } from 'node:url';
+import { readMigrationFiles } from 'drizzle-orm/migrator';
 import { drizzle } from 'drizzle-orm/postgres-js';
 import { migrate as applyMigrations } from 'drizzle-orm/postgres-js/migrator';
 import { TENANT_ROLE } from './client';
@@ -13,11 +14,17 @@ const migrationsFolder = fileURLToPath(new URL('../../db/migrations', import.met
 /** A migration may take long, and the other servers wait for it. */
 const NO_TIME_LIMITS = { statement_timeout: '0', lock_timeout: '0', idle_in_transaction_session_timeout: '0' };
 
-/** drizzle would take another program's record of migrations for Belfry's, and each would then skip some of its own. */
-const REFUSE_FOREIGN_MIGRATIONS = `do $$ begin
+/**
+ * drizzle would take another program's record of migrations for Belfry's, and each would then skip some of its own. It
+ * would also accept tables that a later Belfry has changed. `newest` is when this one's last migration was made.
+ */
+const refuseUnknownMigrations = (newest: number) => `do $$ begin
   if to_regclass('drizzle.__drizzle_migrations') is null then return; end if;
   if exists (table drizzle.__drizzle_migrations) and not exists (select from pg_policy where polname = 'own_rows_only') then
     raise 'Another program keeps its migrations here. Give Belfry a database of its own.';
+  end if;
+  if exists (select from drizzle.__drizzle_migrations where created_at > ${newest}) then
+    raise 'A later version of Belfry has updated it. Run that version, or restore a backup from before the upgrade.';
   end if;
 end $$`;
 
@@ -44,7 +51,8 @@ export async function migrate(url: string): Promise<void> {
   const sql = createPool(createConnector(url), NO_TIME_LIMITS, { max: 1, max_lifetime: null });
   try {
     await sql`select pg_advisory_lock(hashtext('belfry.migrate'))`;
-    await sql.unsafe(REFUSE_FOREIGN_MIGRATIONS);
+    const made = readMigrationFiles({ migrationsFolder }).map(({ folderMillis }) => folderMillis);
+    await sql.unsafe(refuseUnknownMigrations(Math.max(...made)));
     await applyMigrations(drizzle(sql), { migrationsFolder });
     await sql.unsafe(GRANT_TENANT_TABLES);
     await countStoredBytes(sql);

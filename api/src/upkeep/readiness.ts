@@ -8,9 +8,18 @@ import { DATABASE } from '../runtime/supervisor';
 
 const PATIENCE_MS = 3000;
 const CHECK_EVERY_MS = 10_000;
-const DISK_FULL = '53100';
 /** The operator allows no temporary files, which says nothing about the disk. */
 const TEMP_FILE_LIMIT = '53400';
+
+const SILENT = 'The database does not answer.';
+const READ_ONLY = 'The database is read-only.';
+/** By the code of the error. Anyone may read these, so they leave out what the error says. */
+const PROBLEMS: Record<string, string> = {
+  53100: "The database's disk is full.",
+  53300: 'The database has no free connection.',
+  CONNECTION_DENIED: "The database refuses Belfry's login.",
+  CONNECTION_READ_ONLY: READ_ONLY,
+};
 
 /** Why this server cannot do its work, as sentences. None if it can. */
 export type Readiness = () => Promise<string[]>;
@@ -24,14 +33,11 @@ const PROBE = sql`
   from set_config('work_mem', '64kB', true) as memory, generate_series(length(memory), 8000)`;
 
 async function checkDatabase({ db }: Database): Promise<void> {
-  const silent = 'The database does not answer.';
   const probe = db.execute<{ readOnly: boolean }>(PROBE).then(
-    ([row]) => row?.readOnly && new Error('The database is read-only.'),
-    (cause) =>
-      codeOf(cause) !== TEMP_FILE_LIMIT &&
-      new Error(codeOf(cause) === DISK_FULL ? "The database's disk is full." : silent, { cause }),
+    ([row]) => row?.readOnly && new Error(READ_ONLY),
+    (cause) => codeOf(cause) !== TEMP_FILE_LIMIT && new Error(PROBLEMS[codeOf(cause)] ?? SILENT, { cause }),
   );
-  const problem = await Promise.race([probe, sleep(PATIENCE_MS, new Error(silent), { ref: false })]);
+  const problem = await Promise.race([probe, sleep(PATIENCE_MS, new Error(SILENT), { ref: false })]);
   if (problem) throw problem;
 }
 

@@ -27,6 +27,7 @@ const ASSUMED_SETTINGS: SessionSettings = {
 /** pg_hba.conf has no line for this kind of connection, or the login failed. */
 const NOT_AUTHORISED = /^28/;
 const TOO_MANY_CONNECTIONS = '53300';
+const READ_ONLY = 'the server is read-only';
 
 /** A connection that has logged in to a writable server and has its settings. */
 export interface Session {
@@ -66,7 +67,7 @@ async function applySettings(client: pg.Client, settings: SessionSettings) {
     ([name, value]) => `set_config(${pg.escapeLiteral(name)}, ${pg.escapeLiteral(value)}, false)`,
   );
   const { rows } = await client.query(`select ${calls}, current_setting('transaction_read_only') as read_only`);
-  if (rows[0].read_only === 'on') throw new Error('the server is read-only');
+  if (rows[0].read_only === 'on') throw new Error(READ_ONLY);
 }
 
 async function logIn(
@@ -134,11 +135,12 @@ async function addressesOf({ host, address }: Server): Promise<string[]> {
 }
 
 /** postgres.js keeps its queries waiting for a while after the first two codes, and fails them at once after any other. */
-function codeOf(failures: Failure[]): string {
+function codeOf(failures: Failure[], { servers }: Target): string {
   if (failures.some(({ code }) => code === TOO_MANY_CONNECTIONS)) return TOO_MANY_CONNECTIONS;
-  return failures.some(({ message }) => /^Connection terminated/.test(message))
-    ? 'CONNECTION_CLOSED'
-    : 'CONNECTION_FAILED';
+  if (failures.some(({ message }) => /^Connection terminated/.test(message))) return 'CONNECTION_CLOSED';
+  if (failures.some(({ code = '' }) => NOT_AUTHORISED.test(code))) return 'CONNECTION_DENIED';
+  const readOnly = failures.filter(({ message }) => message === READ_ONLY);
+  return readOnly.length === servers.length ? 'CONNECTION_READ_ONLY' : 'CONNECTION_FAILED';
 }
 
 /**
@@ -164,7 +166,7 @@ export async function openSession(target: Target, settings: SessionSettings, pre
       }
     }
   }
-  throw Object.assign(new Error([...failures.keys()].join('; ')), { code: codeOf([...failures.values()]) });
+  throw Object.assign(new Error([...failures.keys()].join('; ')), { code: codeOf([...failures.values()], target) });
 }
 
 const firstThose = <Item>(wanted: (item: Item) => boolean, items: Item[]) =>

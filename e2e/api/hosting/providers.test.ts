@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { testBelfry } from '../../harness/belfry';
 import { privateAuthority } from '../../harness/certificate';
 import { hostedCluster, pgBouncer } from '../../harness/hosted-database';
+import { until } from '../../harness/until';
 
 const { root, issue } = privateAuthority();
 const cluster = await hostedCluster({ certificate: issue('localhost'), root, hba: ['host all all all scram-sha-256'] });
@@ -106,6 +107,32 @@ test('a database in which another program keeps its drizzle migrations is refuse
     'shared',
   );
   await expect(migrate(url)).rejects.toThrow('a database of its own');
+});
+
+test('a database that a later version has updated is refused', async () => {
+  const url = (await installation('later'))();
+  await migrate(url);
+  await cluster.administer(
+    [
+      `insert into drizzle.__drizzle_migrations (hash, created_at)
+       select 'next', max(created_at) + 1 from drizzle.__drizzle_migrations`,
+    ],
+    'later',
+  );
+  await expect(migrate(url)).rejects.toThrow('A later version of Belfry has updated it');
+});
+
+test('when its password is changed under it, /readyz says that the login is refused', async () => {
+  const belfry = await testBelfry({ databaseUrl: (await installation('rotated'))() });
+  const readyz = async () => (await fetch(`${belfry.url}/readyz`)).text();
+  await cluster.administer([
+    `alter role rotated password 'another'`,
+    `select pg_terminate_backend(pid) from pg_stat_activity where usename = 'rotated'`,
+  ]);
+  await until(async () => (await readyz()) === "The database refuses Belfry's login.\n");
+  await cluster.administer([`alter role rotated password 'pw'`]);
+  await until(async () => (await readyz()) === 'ok\n');
+  await belfry.stop();
 });
 
 const pooled = await installation('pooled');

@@ -54,7 +54,7 @@ test('while its address leads to a standby it is not ready, and afterwards all g
   const attempts = Array.from({ length: 20 }, (_, i) => ws.saveJob({ name: `job-${i}`, tasks: { a: { wait: '1s' } } }));
   for (const attempt of await Promise.allSettled(attempts))
     expect(attempt).toMatchObject({ reason: { code: 'UNAVAILABLE' } });
-  expect(await readyz()).toMatch(/^503 The database/);
+  await until(async () => (await readyz()) === '503 The database is read-only.\n');
 
   // As in a failover, the standby stays up and closes no connection.
   proxy.leadTo(primary.url);
