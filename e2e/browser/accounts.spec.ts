@@ -70,7 +70,11 @@ test('a reset link sets a new password', async ({ page, belfry, ws }) => {
   await expect(page.getByRole('heading', { name: 'Overview' })).toBeVisible();
 });
 
-test('where they are set up: open sign-up, a reset link by mail, and single sign-on', async ({ page }) => {
+test('where they are set up: open sign-up, a reset link by mail, and single sign-on', async ({
+  page,
+  expectedErrors,
+}) => {
+  expectedErrors.push(/400 \(Bad Request\).*reset-password/);
   const smtp = await closedAtEnd(smtpServer());
   const belfry = await belfryProcess({ env: { BELFRY_SIGNUP: 'open', BELFRY_SMTP_URL: smtp.url } });
   const ws = await belfry.workspace();
@@ -104,6 +108,16 @@ test('where they are set up: open sign-up, a reset link by mail, and single sign
     expect(mail.to).toEqual([email]);
     await page.goto(/http\S+/.exec(mail.text)?.[0] ?? '');
     await expect(page.getByRole('heading', { name: 'Choose a new password' })).toBeVisible();
+  });
+
+  await test.step('a reset link that has ended', async () => {
+    await page.goto(`${belfry.url}/reset-password?token=ended`);
+    await page.getByLabel('New password').fill('another long one');
+    await page.getByRole('button', { name: 'Change password' }).click();
+    await expect(page.getByText('This link has expired')).toBeVisible();
+    await page.getByRole('link', { name: 'Ask for a new link' }).click();
+    await expect(page.getByRole('button', { name: 'Send me a link' })).toBeVisible();
+    await expect(page.getByText('This link has expired')).toBeHidden();
   });
 
   await test.step('single sign-on', async () => {

@@ -80,6 +80,8 @@ program
   .description("print a link that sets an account's password, by default the administrator's; run it on the server")
   .option(...dataDir)
   .option(...startOption('--url <url>'))
+  .option(...startOption('--host <address>'))
+  .option(...startOption('--port <number>'))
   .action(async (email, flags) => (await import('./reset-password')).resetPassword(email, flags));
 
 addClientCommands(program);

@@ -19,7 +19,7 @@ test('the first start prints the set-up link, and keeps its key to itself', () =
 
 test("reset-password prints a link that sets the administrator's password", async () => {
   const resetPassword = (...args: string[]) =>
-    runBelfry(['reset-password', ...args, '--data-dir', dataDir, '--url', belfry.url]);
+    runBelfry(['reset-password', ...args, '--data-dir', dataDir, '--port', new URL(belfry.url).port]);
   expect(await resetPassword()).toEqual(refusal('no administrator yet'));
   const email = 'admin@example.com';
   await postAuth(belfry, 'sign-up/email', {

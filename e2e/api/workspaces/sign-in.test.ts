@@ -81,7 +81,10 @@ describe('passwords', () => {
     expect(await postAuth(belfry, 'request-password-reset', { email: newAddress() })).toEqual(known);
     const reset = { token: tokenOf(await linkMailedTo(email, '/reset-password')), newPassword: 'another long one' };
     expect((await postAuth(belfry, 'reset-password', reset)).status).toBe(200);
-    expect((await postAuth(belfry, 'reset-password', reset)).status).toBe(400);
+    expect(await postAuth(belfry, 'reset-password', reset)).toMatchObject({
+      status: 400,
+      message: 'This link has expired, or the password has changed since it was made.',
+    });
     expect(await whoIs(cookie)).toBeNull();
     expect((await signIn(email)).status).toBe(401);
     expect((await signIn(email.toUpperCase(), reset.newPassword)).status).toBe(200);

@@ -4,7 +4,7 @@ import express, { type Request, type Response, Router } from 'express';
 import { z } from 'zod';
 import type { EventsApp } from '../../events/feature';
 import { checked } from '../../graphql/input';
-import { conflict, forbidden, Refusal } from '../../runtime/errors';
+import { badInput, conflict, forbidden, Refusal } from '../../runtime/errors';
 import type { Settings } from '../../runtime/settings';
 import { clientAddressReader } from '../access/client-address';
 import { answerError } from '../access/http-errors';
@@ -168,9 +168,12 @@ export function createAccounts(app: EventsApp, vault: Vault): Accounts {
     await countTry(app, RESET_MAILS, body.email);
     await forward(request, response, body);
   });
-  routes.post('/reset-password', (request, response) => {
+  routes.post('/reset-password', async (request, response) => {
     const body = checked(resetPassword, request.body);
-    return forward(request, response, body, [[BY_ADDRESS, addressOf(request)]]);
+    const answer = await ask(request, request.url, body, [[BY_ADDRESS, addressOf(request)]]);
+    if (!answer.ok && (await answer.clone().text()).includes('"INVALID_TOKEN"'))
+      throw badInput({ path: '', message: 'This link has expired, or the password has changed since it was made.' });
+    await reply(request, response, answer);
   });
   routes.post('/change-password', async (request, response) => {
     const body = checked(z.object({ currentPassword: z.string(), newPassword: z.string() }), request.body);

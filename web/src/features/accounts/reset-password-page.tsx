@@ -1,5 +1,6 @@
 'use client';
 
+import Link from 'next/link';
 import { useState } from 'react';
 import { callAuth } from '@/client/auth';
 import { useUrlState } from '@/client/use-url-state';
@@ -41,9 +42,18 @@ export function ResetPasswordPage() {
     );
   return (
     <Doorway title={token ? 'Choose a new password' : 'Reset your password'}>
-      <Form onSubmit={submit} footer={<Submit className="grow">{token ? 'Change password' : 'Send me a link'}</Submit>}>
+      <Form
+        key={token}
+        onSubmit={submit}
+        footer={<Submit className="grow">{token ? 'Change password' : 'Send me a link'}</Submit>}
+      >
         {token ? <NewPasswordField label="New password" /> : <EmailField />}
       </Form>
+      {token && (
+        <Link href="/reset-password" prefetch={false} className="link self-center text-xs">
+          Ask for a new link
+        </Link>
+      )}
     </Doorway>
   );
 }
