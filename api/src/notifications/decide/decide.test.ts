@@ -60,6 +60,17 @@ describe('what closes an incident', () => {
     expect(t.open()).toMatchObject([{ failureCount: 2, cause: { run: { id: today.id } } }]);
   });
 
+  test.each([false, true])("today's failure is news after one for a past date (acknowledged: %s)", (acknowledged) => {
+    const t = timeline({});
+    t.fail({ countsUntil: time('00:00') });
+    if (acknowledged) t.acknowledge();
+    t.at('02:05').fail({ countsUntil: time('01:00') });
+    const today = t.at('02:10').fail();
+    t.at('02:15').fail();
+    expect(t.sent()).toHaveLength(2);
+    expect(t.records.findLast(({ status }) => status === 'SENT')?.cause.run?.id).toBe(today.id);
+  });
+
   test('a continuous job raises only ABNORMAL when it stops, and recovers by staying up', () => {
     const t = timeline({}, { type: 'SUCCESS' });
     t.job.continuous = true;

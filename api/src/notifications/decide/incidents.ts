@@ -1,5 +1,5 @@
 import { HOUR, MINUTE } from '../../definition/duration';
-import { isAtOrAfter, makesUpFor, orderOf } from '../../runs/health';
+import { isAtOrAfter, isOnTime, makesUpFor, orderOf, type RunOrder } from '../../runs/health';
 import {
   type AlertState,
   type Incident,
@@ -56,13 +56,23 @@ export function openIncident(evaluation: Evaluation, rule: Rule, alertState: Ale
   addToTimeline(evaluation, rule, alertState, { kind: 'OPENED', text: summaryOf(cause), runId: cause.run?.id });
 }
 
+/** Whether the job's current work fails, in an incident that was only about runs for other dates. */
+const reachesToday = ({ order: known }: Incident, order?: RunOrder) =>
+  known?.scheduledFor === null && !isOnTime(known) && order !== undefined && isOnTime(order);
+
 /**
  * Applies a new failure to each route. If `repeatAfter` has passed, it ends an acknowledgement that has no duration,
  * and resets a count that had reached the maximum. It always ends the wait after a lost message.
  */
-function startNewRound(evaluation: Evaluation, rule: Rule, alertState: AlertState, incident: Incident) {
+function startNewRound(
+  evaluation: Evaluation,
+  rule: Rule,
+  alertState: AlertState,
+  incident: Incident,
+  repeatAfter: number,
+) {
   const { now } = evaluation.context;
-  const longAgo = now - repeatAfterOf(rule);
+  const longAgo = now - repeatAfter;
   for (const { key, action, everyFailure } of routesOf(evaluation.context, rule)) {
     const { ack } = routeStateOf(alertState, key);
     const lapsed = ack !== null && ack.until === null && ack.at <= longAgo;
@@ -92,11 +102,12 @@ export function joinIncident(
 ) {
   const sameLateRun = rule.type === 'UNCOMPLETED' && cause.run !== null && cause.run.id === incident.cause.run?.id;
   if (!sameLateRun) incident.failureCount += 1;
+  const repeatAfter = reachesToday(incident, order) ? 0 : repeatAfterOf(rule);
   Object.assign(incident, { lastFailureAt: evaluation.context.now, recovered: false });
   // The incident stays about its latest run, since the repair of an earlier one would not close it.
   if (!order || !incident.order || isAtOrAfter(order, incident.order))
     Object.assign(incident, { cause, order: order ?? incident.order });
-  startNewRound(evaluation, rule, alertState, incident);
+  startNewRound(evaluation, rule, alertState, incident, repeatAfter);
   addToTimeline(evaluation, rule, alertState, { kind: 'FAILED_AGAIN', text: summaryOf(cause), runId: cause.run?.id });
 }
 
