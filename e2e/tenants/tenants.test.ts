@@ -5,7 +5,7 @@ import { WORKLOADS } from './workloads/all';
 test('a neighbour is served beside every workload at once, and their work ends or is refused', async () => {
   const trial = await runTrial({ workloads: WORKLOADS, scale: 'small', seconds: 3, finishSeconds: 90 });
 
-  expect(trial.faults).toEqual([]);
+  expect(trial.faults.join('\n')).toBe('');
   for (const probes of [trial.start, trial.alert, trial.health]) {
     expect(probes.answered).toBeGreaterThan(0);
     expect(probes.unanswered).toBe(0);

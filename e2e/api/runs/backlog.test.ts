@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { createDispatcher } from '../../../api/src/runs/dispatch/dispatcher';
-import { headOfEachList } from '../../../api/src/runs/dispatch/ready-tasks';
 import { holdingEndpoint } from '../../doubles/sites';
 import { testBelfry } from '../../harness/belfry';
 import { saveQueue, startTasks } from '../../harness/tasks';
@@ -30,8 +29,12 @@ async function dispatcherFor({ id }) {
     unreserve() {},
   });
   const queueRules = { workspace: { id }, queues: new Map([['heap', { servedBy: 'BUILT_IN', limit: null }]]) };
+  /** The server's own poll would leave the queue out, since no real worker serves it. */
   async function poll() {
-    for (const head of await headOfEachList(sql)) if (head.workspaceId === id) dispatcher.discovered(head, head);
+    const [head] = await sql`
+      select workspace_id as "workspaceId", queue, requires, rank, run_id as "runId" from tasks
+      where workspace_id = ${id} and rank is not null order by rank, run_id limit 1`;
+    dispatcher.discovered(head, head);
   }
   await poll();
   const claim = () => dispatcher.claimBacklog(sql, new Map([[id, { queueRules }]]), Infinity);

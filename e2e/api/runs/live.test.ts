@@ -107,6 +107,7 @@ test('an event whose transaction commits late is not skipped', async () => {
   const append = (id, before = async () => {}) =>
     database.db
       .transaction(async (tx) => {
+        await tx.execute('set local idle_in_transaction_session_timeout = 0');
         await log.append(tx, ws.id, [{ kind: 'record', at: 0, data: { id } }]);
         await before();
       })

@@ -1,7 +1,7 @@
 import { connect, type Queryable } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { databaseProxy } from '../../doubles/database-proxy';
 import { endpoint } from '../../doubles/sites';
 import { testBelfry } from '../../harness/belfry';
@@ -56,6 +56,9 @@ test('a round of the commit loop is one statement, unless it must read a key or 
   await ws.saveJob({ name: 'queued', overlap: 'queue', tasks: nap });
   await ws.saveJob({ name: 'chain', tasks: { a: call, b: { ...call, needs: ['a'] }, c: { ...call, needs: ['b'] } } });
   const napping = await ws.startRun('plain');
+  // On a busy machine a round would run out of time, and leave work to another.
+  const stillTime = vi.spyOn(performance, 'now').mockReturnValue(performance.now());
+  onTestFinished(() => stillTime.mockRestore());
 
   /** The least of three, since a poll may add a round of its own. */
   async function statementsOf(action: () => Promise<unknown>) {

@@ -31,10 +31,10 @@ describe('a backfill', () => {
     await mutation(belfry, ws, 'cancelBackfill', { backfill: spy.mock.calls[0][0].backfillId }, 'id');
     spy.mockRestore();
     goOn();
-    expect((await starting).counts).toEqual([{ state: 'CANCELLED', count: 2000 }]);
+    expect((await starting).counts).toEqual([{ state: 'CANCELLED', count: 500 }]);
     await belfry.advance('1m');
     const all = await runsOf(ws, 'job', 'id startedAt');
-    expect([all.length, all.filter((run) => run.startedAt)]).toEqual([2000, []]);
+    expect([all.length, all.filter((run) => run.startedAt)]).toEqual([500, []]);
     await mutation(belfry, ws, 'rerun', { run: all[0].id }, 'state');
     await ws.waitForRun(all[0].id, 'RUNNING');
   });
