@@ -6,7 +6,7 @@ const keyOf = (type: string | symbol) => (data: { id?: string }) => (type !== 'W
 /** Each pause in typing asks about another text, and only the last answer is worth keeping. */
 const dropEarlierChecks: UpdateResolver = (_result, _args, cache, { parentFieldKey }) => {
   for (const { fieldName, fieldKey } of cache.inspectFields('Query'))
-    if (fieldName === 'checkDefinition' && parentFieldKey !== `Query.${fieldKey}`) cache.invalidate('Query', fieldKey);
+    if (fieldName === 'checkDefinition' && fieldKey !== parentFieldKey) cache.invalidate('Query', fieldKey);
 };
 
 type RunEvent = { runStatus: { run?: { id: string; trigger?: string; job?: { id: string } } } };
