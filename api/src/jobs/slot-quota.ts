@@ -44,5 +44,7 @@ export async function checkSlotQuota(
   }
   if (slots < WARN_AT * quota || slots - added >= WARN_AT * quota) return;
   const message = `${describeSlotRate(slots, quota)} At the limit, no further schedule can be saved or resumed.`;
-  afterCommit(tx, () => supervisor.tellAdmins({ about: 'schedules that are near their quota', message, workspaceId }));
+  afterCommit(tx, () =>
+    supervisor.tellAdmins({ about: 'schedules that are near their quota', message, workspaceId, level: 'warn' }),
+  );
 }

@@ -1,4 +1,4 @@
-import { events } from '@belfry/db';
+import { beforeCommit, events } from '@belfry/db';
 import { and, eq, lte } from 'drizzle-orm';
 import { expect, test } from 'vitest';
 import { databaseProxy } from '../../doubles/database-proxy';
@@ -104,14 +104,11 @@ test('an event whose transaction commits late is not skipped', async () => {
   const { ws, after } = await tenant();
   const { database, events: log } = belfry.app;
   const follower = await log.follow(ws.id, 'record', after);
-  const append = (id, before = async () => {}) =>
-    database.db
-      .transaction(async (tx) => {
-        await tx.execute('set local idle_in_transaction_session_timeout = 0');
-        await log.append(tx, ws.id, [{ kind: 'record', at: 0, data: { id } }]);
-        await before();
-      })
-      .then(() => log.announce(ws.id));
+  const append = (id, whileUncommitted = async () => {}) =>
+    database.db.transaction(async (tx) => {
+      log.append(tx, ws.id, [{ kind: 'record', at: 0, data: { id } }]);
+      beforeCommit(tx, whileUncommitted);
+    });
   let second: Promise<void> | undefined;
   await append('first', async () => {
     second = append('second');

@@ -21,7 +21,7 @@ export function createSlotRate(app: RunsApp) {
     const reason = describeSlotRate(slots, quota);
     if (!reasons.has(workspaceId)) {
       const message = `${reason} They are slowed to that rate, so slots run late, or are dropped as each job's "missed" says. Pause some jobs, or ask the administrator for a higher quota.`;
-      app.supervisor.tellAdmins({ about: 'schedules that are over their quota', message, workspaceId });
+      app.supervisor.tellAdmins({ about: 'schedules that are over their quota', message, workspaceId, level: 'warn' });
     }
     reasons.set(workspaceId, reason);
   }
