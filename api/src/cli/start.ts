@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
 import { destination } from 'pino';
 import { collectDefaultMetrics } from 'prom-client';
+import { boundHeapGrowth } from '../runtime/heap';
 import { createLog } from '../runtime/log';
 import { type Flags, readConfig } from './config';
 import { openStorage } from './storage';
@@ -20,8 +20,7 @@ const stopSignal = () =>
 
 /** Serves until it is told to stop. */
 export async function start(flags: Flags): Promise<void> {
-  // On a machine with much memory, V8 would let the heap reach four times what is in use before it collects.
-  setFlagsFromString('--heap-growing-percent=75');
+  boundHeapGrowth();
   const config = readConfig(flags);
   const log = createLog(config.logLevel, destination(process.stderr.fd));
   let onUnhandled = (err: unknown) => log.error({ err }, 'Nothing caught an error');

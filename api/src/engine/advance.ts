@@ -3,23 +3,28 @@ import { holds } from '../definition/expressions/evaluate';
 import { render } from '../definition/expressions/templates';
 import type { ExecutedKind } from '../definition/kinds/table';
 import { messageOf } from '../runtime/errors';
+import type { Pieces } from '../runtime/meter/pacer';
 import { markStart, openAttempt } from './attempts';
 import { launchChildren } from './children';
 import { isSuspended, type StepDraft } from './draft';
 import { isCleanup, isConditionalGate, type Node } from './graph';
 import { allNeedsSkipped, failedNeed } from './needs';
-import { isWorthAPiece, type Pieces } from './pieces';
+import { isWorthAPiece } from './pieces';
 import { renewIfOutdated } from './repair';
 import { end, failOrHold, hold } from './results';
 import { scopeOf } from './scope';
 import { isStopDue, stopIfDue } from './stop';
 import { isClear } from './task-table';
 
+const hasWorkLeft = (draft: StepDraft) => draft.toDecide.length > 0 || draft.suspended !== isSuspended(draft);
+
+/** Whether `advance` may have anything to do. A task's start leaves it nothing. */
+export const mayAdvance = (draft: StepDraft) => hasWorkLeft(draft) || draft.toLaunch.length > 0 || isStopDue(draft);
+
 /** Decides every task whose needs have ended, and starts those that should run. Every command ends here. */
 export function* advance(draft: StepDraft): Pieces {
   if (draft.head.startedAt === null || draft.head.endedAt !== null || draft.head.memory.aborted) return;
   const { toDecide, toLaunch } = draft;
-  const hasWorkLeft = () => toDecide.length > 0 || draft.suspended !== isSuspended(draft);
   /** A stop walks the whole graph, and leaves nothing for a second one to cancel unless a repair comes between. */
   let repairsAtStop = -1;
   function stopUnlessStopped() {
@@ -41,8 +46,8 @@ export function* advance(draft: StepDraft): Pieces {
       launch(draft, node);
     }
     toLaunch.length = 0;
-    if (!hasWorkLeft()) repairsAtStop = -1;
-  } while (hasWorkLeft() || isStopDue(draft));
+    if (!hasWorkLeft(draft)) repairsAtStop = -1;
+  } while (hasWorkLeft(draft) || isStopDue(draft));
 }
 
 /** The run has just been suspended or released, so every active task must be launched or withheld again. */

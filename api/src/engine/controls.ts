@@ -1,4 +1,5 @@
 import { conflict, limitExceeded } from '../runtime/errors';
+import type { Pieces } from '../runtime/meter/pacer';
 import { advance } from './advance';
 import { controlChildren, unmetExpectation } from './attempts';
 import { StepDraft } from './draft';
@@ -7,7 +8,7 @@ import { isHandler, type Node, withDescendants } from './graph';
 import { onLatest } from './latest';
 import { whyBlockedByNeed } from './needs';
 import { hasRoomFor, TOO_MUCH_KEPT } from './outputs';
-import { isWorthAPiece, type Pieces } from './pieces';
+import { isWorthAPiece } from './pieces';
 import { reopen, repair } from './repair';
 import { acceptForced, end, failFinally, outputProblem, reset } from './results';
 import { nodeOf, type Run } from './run';

@@ -1,6 +1,6 @@
 import { referencedTasks } from '../definition/references';
 import type { JobDefinition, Json } from '../definition/types';
-import type { Pieces } from './pieces';
+import type { Pieces } from '../runtime/meter/pacer';
 import type { RunHead, Task } from './types';
 
 // A run's outputs may come to gigabytes, so it keeps in memory only the large ones that a later step can read.
@@ -10,24 +10,21 @@ export const LARGEST_IDLE_OUTPUT = 1024;
 export const MOST_KEPT_BYTES = 64 * 1024 * 1024;
 export const TOO_MUCH_KEPT = 'The outputs that a run keeps for its later tasks are at most 64 MB together.';
 
+/** Only of large objects, since every entry of a WeakMap slows the collector. */
 const sizes = new WeakMap<object, number>();
-/** A text has no identity to keep its size under, and is measured several times on its way into a commit. */
-let lastText = { value: '', size: 2 };
+/** A value is measured several times on its way into a commit. */
+const last: { value: Json; size: number } = { value: null, size: 0 };
 const omitted = new WeakMap<object, number>();
 
-/** The bytes of a value as JSON, and 0 for null. It is worked out once for each object, which must not change afterwards. */
+/** The bytes of a value as JSON, and 0 for null. The value must not change afterwards. */
 export function sizeOf(value: Json): number {
   if (value === null) return 0;
-  if (typeof value === 'string') {
-    if (value !== lastText.value) lastText = { value, size: Buffer.byteLength(JSON.stringify(value)) };
-    return lastText.size;
-  }
-  if (typeof value !== 'object') return Buffer.byteLength(JSON.stringify(value));
-  let size = sizes.get(value);
-  if (size === undefined) {
-    size = Buffer.byteLength(JSON.stringify(value));
-    sizes.set(value, size);
-  }
+  if (value === last.value) return last.size;
+  const isObject = typeof value === 'object';
+  const size = (isObject && sizes.get(value)) || Buffer.byteLength(JSON.stringify(value));
+  if (isObject && size > LARGEST_IDLE_OUTPUT) sizes.set(value, size);
+  last.value = value;
+  last.size = size;
   return size;
 }
 

@@ -1,8 +1,5 @@
 import type { Graph, Node } from './graph';
 
-/** Work that yields wherever its caller may pause it or give it up. Until it returns, it has changed no run. */
-export type Pieces<T = void> = Generator<void, T, void>;
-
 const FEW_TASKS = 100;
 
 /** A step of a small run yields only around expressions, so most steps never do. */

@@ -16,6 +16,7 @@ export interface Run extends TaskTable {
   retired: Map<string, Task> | null;
   /** Of the outputs that are in memory. */
   outputBytes: number;
+  paramBytes: number;
 }
 
 type StartFields =
@@ -62,6 +63,7 @@ export function restoreRun(job: JobVersion, head: RunHead, tasks: Task[]): Run {
     active: new Set(),
     retired: null,
     outputBytes: 0,
+    paramBytes: sizeOf(head.input.params),
   };
   for (const task of tasks) replace(run, task);
   return run;
@@ -97,6 +99,7 @@ function put(run: Run, task: Task): Task {
 export function apply(run: Run, { head, tasks, job }: Changes): Changes {
   const undo: Changes = { head: run.head, tasks: [], job: job && run.job };
   if (job) Object.assign(run, onVersion(run, job));
+  if (head.input !== run.head.input) run.paramBytes = sizeOf(head.input.params);
   run.head = head;
   for (const task of tasks) undo.tasks.push(replace(run, task));
   return undo;

@@ -1,5 +1,6 @@
 import { createSharedBudget } from '../definition/expressions/cost';
-import { advance } from './advance';
+import type { Pieces } from '../runtime/meter/pacer';
+import { advance, mayAdvance } from './advance';
 import { finishAttempt, openAttempt } from './attempts';
 import { countChild, finishIfDone, onChildActionDone, reportChildFailure } from './children';
 import { conclude } from './conclude';
@@ -8,7 +9,7 @@ import { endRun, StepDraft } from './draft';
 import { MUTATION } from './fit';
 import { missedAt } from './missed';
 import { findReadOutputs, LARGEST_IDLE_OUTPUT, sizeOf } from './outputs';
-import { isWorthAPiece, type Pieces } from './pieces';
+import { isWorthAPiece } from './pieces';
 import { end, outputProblem, reportFailure } from './results';
 import type { Run } from './run';
 import { abortRun } from './stop';
@@ -46,7 +47,7 @@ function* stepOf(run: Run, command: Command, now: number): Pieces<Step | null> {
   else if (command.type === 'childMoved') yield* onChildMoved(draft, command);
   else if (command.type === 'abort') yield* abortRun(draft, command.reason ?? 'Cancelled.');
   else if (!isControl(command)) applyCommand(draft, command);
-  yield* advance(draft);
+  if (mayAdvance(draft)) yield* advance(draft);
   if (isWorthAPiece(draft)) yield;
   const result = conclude(draft);
   if (result && draft.base !== run) result.changes.job = draft.base.job;

@@ -1,8 +1,9 @@
 import { formatDuration } from '../definition/duration';
+import type { Pieces } from '../runtime/meter/pacer';
 import { cancelTask, controlChildren } from './attempts';
 import { isHeld, type StepDraft } from './draft';
 import { isCleanup, isConditionalGate, isHandler, type Node, withDescendants } from './graph';
-import { isWorthAPiece, type Pieces } from './pieces';
+import { isWorthAPiece } from './pieces';
 import { reportFailure } from './results';
 import { nodeOf, taskOf } from './run';
 import { failureCounts, hasEnded } from './states';

@@ -1,11 +1,12 @@
 import { formatDuration } from '../definition/duration';
 import type { TaskDefinition } from '../definition/types';
+import type { Pieces } from '../runtime/meter/pacer';
 import { advance, enqueue } from './advance';
 import { finishAttempt, finishStopping, stopAttempt, tellWorkerToStop } from './attempts';
 import { isSuspended, type StepDraft } from './draft';
 import type { Node } from './graph';
 import { dropIfMissed } from './missed';
-import { isWorthAPiece, type Pieces } from './pieces';
+import { isWorthAPiece } from './pieces';
 import { failFinally } from './results';
 import { hasEnded } from './states';
 import { timeOutRun } from './stop';

@@ -1,6 +1,7 @@
 import DataLoader from 'dataloader';
 import type { Schedule } from '../definition/cron';
 import type { Meter } from '../runtime/meter/meter';
+import { createPacer } from '../runtime/meter/pacer';
 
 // A workspace decides how many jobs and slots a trigger goes through, and what each costs. These cut such work into pieces.
 // An `account` is whom the meter charges: see ../runtime/meter/README.md.
@@ -9,27 +10,7 @@ import type { Meter } from '../runtime/meter/meter';
 export const FIRST_PIECE = 20;
 /** As many as the commit loop takes in one round. */
 const REQUESTS_AT_ONCE = 500;
-const SLICE_MS = 2;
 const SLOTS_AT_ONCE = 100;
-
-/** Maps the items, and waits for a new slice of the meter about every 2 ms. */
-export async function mapInSlices<T, R>(
-  meter: Pick<Meter, 'slice'>,
-  account: string,
-  items: readonly T[],
-  map: (item: T, index: number) => R,
-): Promise<R[]> {
-  const results: R[] = [];
-  let sliceEnds = -Infinity;
-  for (const item of items) {
-    if (performance.now() > sliceEnds) {
-      await meter.slice(account);
-      sliceEnds = performance.now() + SLICE_MS;
-    }
-    results.push(map(item, results.length));
-  }
-  return results;
-}
 
 /**
  * Makes a request of the commit loop for each item, in order and a round's worth at a time. One that fails holds up no
@@ -46,7 +27,9 @@ export async function inPieces<T>(
   let from = 0;
   for (; from < items.length && (await goOn()); from += REQUESTS_AT_ONCE) {
     const piece = items.slice(from, from + REQUESTS_AT_ONCE);
-    const made = await mapInSlices(meter, account, piece, (item) => request(item).catch((error) => errors.push(error)));
+    const made = await createPacer(meter, account).map(piece, (item) =>
+      request(item).catch((error) => errors.push(error)),
+    );
     await Promise.all(made);
   }
   if (errors.length > 0) throw errors[0];

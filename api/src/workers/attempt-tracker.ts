@@ -90,11 +90,17 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
   function prepare(entry: TrackedAttempt, assignment: Assignment) {
     const { timeout } = assignment.definition;
     if (timeout !== undefined) entry.extendAt = clock.now() + timeout;
-    prepareOrder(app, entry, assignment, (order) => worker.start(order, entry)).catch((error) => {
-      const isForeseen = error instanceof ExpressionError || error instanceof Refusal;
-      if (!isForeseen) app.log.error({ err: error }, 'A task could not be prepared');
-      return finish(entry, failure(messageOf(error)));
-    });
+    prepareOrder(
+      app,
+      entry,
+      assignment,
+      (order) => worker.start(order, entry),
+      (error) => {
+        const isForeseen = error instanceof ExpressionError || error instanceof Refusal;
+        if (!isForeseen) app.log.error({ err: error }, 'A task could not be prepared');
+        void finish(entry, failure(messageOf(error)));
+      },
+    );
   }
 
   function unreserve(workspaceId: string, process: boolean) {

@@ -26,7 +26,7 @@ export function roughSize(value: unknown): number {
   if (typeof value !== 'object' || value === null) return 8;
   let size = 2;
   if (Array.isArray(value)) for (const part of value) size += roughSize(part);
-  else for (const [key, part] of Object.entries(value)) size += key.length + roughSize(part);
+  else for (const key in value) size += key.length + roughSize((value as Record<string, unknown>)[key]);
   return size;
 }
 

@@ -3,6 +3,7 @@ import { workerKindOf } from '../definition/kinds/table';
 import { referencedSecrets } from '../definition/references';
 import type { RunsApp } from '../runs/feature';
 import type { Assignment } from '../runs/types';
+import type { createSliceQueue } from '../runtime/meter/pacer';
 import type { Shares } from '../runtime/meter/shares';
 import type { Secrets } from '../workspaces/feature';
 import { type Order, roughSize } from './orders';
@@ -15,6 +16,7 @@ export interface PreparingApp extends RunsApp {
   withRetries: WithRetries;
   /** Bytes for orders that this server keeps until the far side has taken them. */
   largeOrders: Shares;
+  inSlice: ReturnType<typeof createSliceQueue>;
 }
 
 /** What preparing reads and sets of an attempt. */
@@ -40,37 +42,42 @@ function loadSecretsAndScript(app: PreparingApp, entry: Preparation, { workspace
  * Fills in the task's expressions in a slice, and sends its order unless it has been stopped. A large order that finds
  * no room is made again once there is some, so that it takes none while it waits.
  */
-export async function prepareOrder(
+export function prepareOrder(
   app: PreparingApp,
   entry: Preparation,
   assignment: Assignment,
   send: (order: Order) => void,
+  fail: (error: unknown) => void,
 ) {
   const { workspaceId, task, attempt, definition, scope, retriesLeft } = assignment;
-  const script = (await loadSecretsAndScript(app, entry, assignment)) ?? '';
-  const seen = entry.secrets ? { ...scope, secrets: entry.secrets.values } : scope;
-  let holding: ReturnType<Shares['open']> | undefined;
 
-  /** Returns the order's size if there is no room for it. */
-  function trySending(): number | undefined {
-    if (entry.stage !== 'preparing') return void holding?.release();
+  function trySending(script: string, held?: ReturnType<Shares['open']>) {
+    if (entry.stage !== 'preparing') return held?.release();
+    const seen = entry.secrets ? { ...scope, secrets: entry.secrets.values } : scope;
     const work = withSharedBudget(() =>
       workerKindOf(definition).prepare(definition, { scope: seen, task, attempt, script }),
     );
-    const size = holding ? 0 : roughSize(work);
+    const size = held ? 0 : roughSize(work);
     if (size > SMALL_ORDER) {
-      holding = app.largeOrders.open(workspaceId);
+      const holding = app.largeOrders.open(workspaceId);
       entry.releaseOrder = holding.release;
-      if (!holding.resize(size)) return size;
+      if (!holding.resize(size)) return void holding.waitFor(size).then(() => sendInSlice(script, holding));
     }
     entry.stage = 'running';
     send({ key: entry.key, work, timeout: definition.timeout, retriesLeft });
   }
 
-  await app.meter.slice(workspaceId);
-  const size = trySending();
-  if (size === undefined) return;
-  await holding?.waitFor(size);
-  await app.meter.slice(workspaceId);
-  trySending();
+  function sendInSlice(script = '', held?: ReturnType<Shares['open']>) {
+    app.inSlice(workspaceId, () => {
+      try {
+        trySending(script, held);
+      } catch (error) {
+        fail(error);
+      }
+    });
+  }
+
+  const loading = loadSecretsAndScript(app, entry, assignment);
+  if (loading) loading.then(sendInSlice, fail);
+  else sendInSlice();
 }

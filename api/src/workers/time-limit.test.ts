@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { startTimeLimit } from './time-limit';
+import { TimeLimit } from './time-limit';
 
 test('waiting for a share does not count, and waits that overlap are left out once', async ({ onTestFinished }) => {
   vi.useFakeTimers();
@@ -9,11 +9,11 @@ test('waiting for a share does not count, and waits that overlap are left out on
     return () => clearTimeout(timer);
   };
   const over = vi.fn();
-  const limit = startTimeLimit({ now: () => Date.now(), at }, 100, over);
+  const limit = new TimeLimit({ now: () => Date.now(), at }, 100, over);
   await vi.advanceTimersByTimeAsync(60);
   for (const ms of [500, 200]) void limit.leaveOut(new Promise((resolve) => setTimeout(resolve, ms)));
   await vi.advanceTimersByTimeAsync(500 + 39);
   expect(over).not.toHaveBeenCalled();
   await vi.advanceTimersByTimeAsync(1);
-  expect(over.mock.calls).toEqual([[100]]);
+  expect(over).toHaveBeenCalledOnce();
 });

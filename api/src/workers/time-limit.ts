@@ -1,38 +1,42 @@
 import type { Clock } from '../runtime/clock';
 
-/** Calls `over` once a task has had `length` of its own time, unless it is cancelled. Without a length, it never does. */
-export function startTimeLimit(clock: Clock, length: number | undefined, over: (length: number) => void) {
-  let waits = 0;
-  let countedAt = 0;
+/** Calls `over` once a task has had `length` of its own time, unless it is cancelled. */
+export class TimeLimit {
+  private waits = 0;
+  private countedAt = 0;
   /** The waiting by which the timer has yet to be put off. */
-  let waited = 0;
-  let cancel: (() => void) | undefined;
+  private waited = 0;
+  cancel: () => void;
 
-  function count() {
-    const now = clock.now();
-    if (waits > 0) waited += now - countedAt;
-    countedAt = now;
+  constructor(
+    private readonly clock: Clock,
+    length: number,
+    private readonly over: () => void,
+  ) {
+    this.cancel = this.arm(length);
   }
 
-  function arm(left: number, whole: number) {
-    waited = 0;
-    cancel = clock.at(clock.now() + left, () => {
-      count();
-      if (waited > 0) arm(waited, whole);
-      else over(whole);
+  /** The time until `wait` resolves is not the task's own. */
+  async leaveOut(wait: Promise<void>) {
+    this.count();
+    this.waits++;
+    await wait;
+    this.count();
+    this.waits--;
+  }
+
+  private count() {
+    const now = this.clock.now();
+    if (this.waits > 0) this.waited += now - this.countedAt;
+    this.countedAt = now;
+  }
+
+  private arm(left: number): () => void {
+    this.waited = 0;
+    return this.clock.at(this.clock.now() + left, () => {
+      this.count();
+      if (this.waited > 0) this.cancel = this.arm(this.waited);
+      else this.over();
     });
   }
-  if (length !== undefined) arm(length, length);
-
-  return {
-    cancel: () => cancel?.(),
-    /** The time until `wait` resolves is not the task's own. */
-    async leaveOut(wait: Promise<void>) {
-      count();
-      waits++;
-      await wait;
-      count();
-      waits--;
-    },
-  };
 }

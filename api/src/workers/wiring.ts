@@ -1,6 +1,7 @@
 import { promptsOf } from '../events/prompts';
 import type { Resolvers } from '../graphql/resolvers';
 import type { RunsApp } from '../runs/feature';
+import { createSliceQueue } from '../runtime/meter/pacer';
 import { createShares } from '../runtime/meter/shares';
 import { QUEUES_CHANGED } from '../workspaces/changes/topics';
 import { startBuiltInWorker } from './built-in';
@@ -22,7 +23,14 @@ export function withWorkers(app: RunsApp): WorkersApp {
   const withRetries = createRetries(app);
   const logStore = createLogStore(app, withRetries);
   const largeOrders = createShares(LARGE_ORDER_BYTES, app.meter);
-  const inner = { ...app, withRetries, logStore, largeOrders, leases: createLeases(app) };
+  const inner = {
+    ...app,
+    withRetries,
+    logStore,
+    largeOrders,
+    inSlice: createSliceQueue(app.meter),
+    leases: createLeases(app),
+  };
   startBuiltInWorker(inner);
   serveDownloads(app);
   return {

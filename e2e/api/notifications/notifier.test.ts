@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest';
+import { RUN_EVENT } from '../../../api/src/events/run-event';
 import type { LoggedEvent } from '../../../api/src/events/types';
 import { overlong } from '../../../api/src/notifications/decide/deadline';
 import { consumeEvents } from '../../../api/src/notifications/notifier/events';
@@ -37,7 +38,8 @@ test('successes that nothing awaits cost one statement, and 20 failures as many 
     await belfry.settle();
     const rows = await sql`select data from events where workspace_id = ${ws.id} and kind = 'run' and notable`;
     const events = rows.map(
-      ({ data }) => ({ kind: 'run', at: belfry.clock.now(), data: JSON.parse(data) }) as LoggedEvent<'run'>,
+      ({ data }) =>
+        ({ kind: 'run', at: belfry.clock.now(), data: RUN_EVENT.decode(JSON.parse(data)) }) as LoggedEvent<'run'>,
     );
     return events.filter(({ data }) => ids.includes(data.run.id) && data.notices.length > 0);
   };

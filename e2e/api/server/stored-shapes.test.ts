@@ -92,5 +92,7 @@ test.each([
   expect(before).toMatchObject([{ reason_code: code }]);
   await sql.unsafe(`update runs set reason_code = null; ${dataSteps[1]}`);
   expect([...(await coded())]).toEqual(before);
-  expect(EVENT_DATA.run.decode({ run: { reason: before[0].reason }, notices: [] }).run.reasonCode).toBe(code);
+  expect(EVENT_DATA.run.decode({ run: { reason: before[0].reason }, tasks: [], notices: [] }).run.reasonCode).toBe(
+    code,
+  );
 });

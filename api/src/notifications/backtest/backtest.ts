@@ -2,6 +2,7 @@ import { amongIds, jobs, notificationRules, type RecordStatus } from '@belfry/db
 import { and, eq, gt, isNull } from 'drizzle-orm';
 import { DAY, HOUR } from '../../definition/duration';
 import { zoneOf } from '../../definition/zones';
+import { createPacer } from '../../runtime/meter/pacer';
 import type { Access } from '../../workspaces/access/access';
 import { summaryOf } from '../decide/incidents';
 import { outcomeOf } from '../decide/rule';
@@ -10,7 +11,6 @@ import type { Rule } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import { ownRulesReader } from '../notifier/by-job';
 import { jobsWhere, loadDependencies, silencesSince } from '../notifier/load';
-import { createPacer } from '../pacer';
 import { draftOf } from '../rules/changes';
 import type { NotificationRuleInput } from '../rules/rule.type';
 import { historyOf } from './history';

@@ -2,9 +2,9 @@ import { amongIds, epochMs, occurrences, runs, type Transaction } from '@belfry/
 import { and, desc, eq, gte, lt, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
 import { createdBetween } from '../../runs/run-id';
+import type { Pacer } from '../../runtime/meter/pacer';
 import type { Jumps } from '../../runtime/server-clock';
 import type { Access } from '../../workspaces/access/access';
-import type { Pacer } from '../pacer';
 import { OCCURRENCE } from '../shapes';
 import type { PastOccurrence, PastRun } from './timeline';
 

@@ -1,5 +1,5 @@
-import type { Pieces } from '../../engine/pieces';
 import { limitExceeded } from '../../runtime/errors';
+import type { Pieces } from '../../runtime/meter/pacer';
 import { contextOf, decideNext, type WorkspaceSnapshot } from '../decide/snapshot';
 import type { Decision, DecisionContext, JobFacts, Occurrence } from '../decide/types';
 import type { PastOccurrence } from './timeline';

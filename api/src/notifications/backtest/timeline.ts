@@ -1,11 +1,11 @@
 import type { ReasonCode } from '@belfry/db';
 import { DAY, HOUR } from '../../definition/duration';
-import type { Pieces } from '../../engine/pieces';
 import type { Notice } from '../../engine/types';
 import { wasPassedOver } from '../../runs/admission/admission';
 import { latestOf } from '../../runs/health';
 import { groupBy } from '../../runtime/by-key';
 import { limitExceeded } from '../../runtime/errors';
+import type { Pieces } from '../../runtime/meter/pacer';
 import type { RunFacts } from '../decide/cause';
 import {
   type DeadlineJob,

@@ -1,5 +1,5 @@
 import { formatDuration } from '../../definition/duration';
-import type { Pieces } from '../../engine/pieces';
+import type { Pieces } from '../../runtime/meter/pacer';
 import { ackStateOf, routeStateOf, setRouteState } from './alert-state';
 import { addToTimeline, type Evaluation, editAlertState, ruleOf } from './evaluation';
 import { followUpAlerts } from './follow-ups';

@@ -1,4 +1,4 @@
-import type { Pieces } from '../../engine/pieces';
+import type { Pieces } from '../../runtime/meter/pacer';
 import type { Destination } from '../delivery/types';
 import { type AlertState, type Incident, progressOf, routeStateOf, setProgress, setRouteState } from './alert-state';
 import type { Evaluation, Proposal } from './evaluation';

@@ -1,4 +1,4 @@
-import type { Pieces } from '../../engine/pieces';
+import type { Pieces } from '../../runtime/meter/pacer';
 import { acknowledge } from './acknowledge';
 import { address } from './address';
 import type { AlertState } from './alert-state';

@@ -1,5 +1,5 @@
 import { HOUR, MINUTE } from '../../definition/duration';
-import type { Pieces } from '../../engine/pieces';
+import type { Pieces } from '../../runtime/meter/pacer';
 import type { Delivered } from '../delivery/types';
 import {
   type AlertState,

@@ -1,4 +1,4 @@
-import type { Pieces } from '../../engine/pieces';
+import type { Pieces } from '../../runtime/meter/pacer';
 import { REGULAR } from './alert-state';
 import type { Cause } from './cause';
 import { type Evaluation, findAlertState, ruleOf } from './evaluation';

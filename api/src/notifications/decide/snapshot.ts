@@ -1,4 +1,4 @@
-import type { Pieces } from '../../engine/pieces';
+import type { Pieces } from '../../runtime/meter/pacer';
 import type { Destinations } from '../delivery/types';
 import type { AlertState } from './alert-state';
 import { decide } from './decide';

@@ -1,7 +1,7 @@
 import type { Actor, RuleAction } from '@belfry/db';
 import { DAY, HOUR } from '../../definition/duration';
-import type { Pieces } from '../../engine/pieces';
 import type { Notice } from '../../engine/types';
+import type { Pieces } from '../../runtime/meter/pacer';
 import type { Destination, Destinations, Person } from '../delivery/types';
 import { ackStateOf, mainAlertState, routeStateOf } from './alert-state';
 import type { RunFacts } from './cause';

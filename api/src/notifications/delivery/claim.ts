@@ -2,8 +2,8 @@ import { channels, epochMs, lanes, records, type Transaction } from '@belfry/db'
 import { getTableColumns, type SQL, sql } from 'drizzle-orm';
 import type { PostgresJsDatabase } from 'drizzle-orm/postgres-js';
 import { selectRows } from '../../runs/commit/table-sql';
+import { createPacer } from '../../runtime/meter/pacer';
 import type { Runtime } from '../../runtime/runtime';
-import { createPacer } from '../pacer';
 import { RECORD_CONTENT } from '../shapes';
 import { type LaneLimits, mayDigest, opensAt, plan } from './pacing';
 import { LEASE } from './retry';

@@ -1,10 +1,10 @@
 import { amongIds, channels, lanes, records, type Transaction } from '@belfry/db';
 import { and, eq, isNull, sql } from 'drizzle-orm';
 import { selectRows } from '../../runs/commit/table-sql';
+import { createPacer } from '../../runtime/meter/pacer';
 import type { Runtime } from '../../runtime/runtime';
 import { can } from '../channels/catalogue';
 import { countDeliveries } from '../notifier/deliveries';
-import { createPacer } from '../pacer';
 import { RECORD_CONTENT } from '../shapes';
 import type { TryResult } from './attempt';
 import type { Claimed } from './claim';

@@ -3,11 +3,11 @@ import { and, eq, isNull, or, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
 import { groupBy } from '../../runtime/by-key';
 import { limitExceeded } from '../../runtime/errors';
+import { createPacer } from '../../runtime/meter/pacer';
 import type { Runtime } from '../../runtime/runtime';
 import type { Access } from '../../workspaces/access/access';
 import { coveringRules } from '../decide/rule';
 import type { RecordRow } from '../delivery/types';
-import { createPacer } from '../pacer';
 import type { RuleRow } from '../rules/changes';
 
 const RECORDS_SHOWN = 200;

@@ -1,6 +1,7 @@
 import { amongIds, jobs, type Transaction } from '@belfry/db';
 import { NIL, v7 } from 'uuid';
 import { limitExceeded } from '../../runtime/errors';
+import { createPacer } from '../../runtime/meter/pacer';
 import { SYSTEM } from '../../workspaces/changes/audit';
 import { decide } from '../decide/decide';
 import { obstacleAt, routesOf } from '../decide/routes';
@@ -8,7 +9,6 @@ import { outcomeOf } from '../decide/rule';
 import type { Rule, RunOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
 import { jobsWhere, loadSnapshot } from '../notifier/load';
-import { createPacer } from '../pacer';
 
 const MOST_LISTED = 50_000;
 const MOST_READ_BYTES = 32_000_000;

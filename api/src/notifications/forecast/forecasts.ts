@@ -3,8 +3,8 @@ import { and, eq, isNull, notInArray, sql } from 'drizzle-orm';
 import type { JobsApp } from '../../jobs/feature';
 import { LATEST, latestRunId, onlyRegular } from '../../runs/health';
 import { groupBy } from '../../runtime/by-key';
+import { createPacer } from '../../runtime/meter/pacer';
 import { loadDependencies } from '../notifier/load';
-import { createPacer } from '../pacer';
 import { type ForecastJob, predictor, type TaskProgress, TO_COME, type UnfinishedRun } from './predict';
 
 const RUNS_NEEDED = 3;

@@ -3,13 +3,13 @@ import { and, eq, sql } from 'drizzle-orm';
 import { isId } from '../../graphql/input';
 import { groupBy, groupsInOrder, inOrder } from '../../runtime/by-key';
 import type { Meter } from '../../runtime/meter/meter';
+import { createPacer } from '../../runtime/meter/pacer';
 import type { Access } from '../../workspaces/access/access';
 import { can } from '../channels/catalogue';
 import { type AlertState, ackOf, ackStateOf, routeStateOf } from '../decide/alert-state';
 import { mainRoute } from '../decide/routes';
 import type { Rule } from '../decide/types';
 import { alertStatesReader } from '../notifier/by-job';
-import { createPacer } from '../pacer';
 import type { ActionStatus, IncidentEntry } from './incident.type';
 
 const ENTRIES_SHOWN = 200;

@@ -1,8 +1,8 @@
 import { alertStates, amongIds, epochMs, notificationRules, type Transaction } from '@belfry/db';
 import { and, eq, sql } from 'drizzle-orm';
 import { groupBy } from '../../runtime/by-key';
+import type { Pacer } from '../../runtime/meter/pacer';
 import type { AlertState } from '../decide/alert-state';
-import type { Pacer } from '../pacer';
 import { ALERT_STATE } from '../shapes';
 
 // One job's rules or alert states can take megabytes, while most take next to nothing. So they are read when a job

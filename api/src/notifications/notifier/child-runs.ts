@@ -3,8 +3,8 @@ import { and, eq, sql } from 'drizzle-orm';
 import { isHeldAt } from '../../engine/results';
 import type { LoggedEvent } from '../../events/types';
 import type { JobsApp } from '../../jobs/feature';
+import { createPacer } from '../../runtime/meter/pacer';
 import type { RunOccurrence } from '../decide/types';
-import { createPacer } from '../pacer';
 
 type RunEvent = LoggedEvent<'run'>;
 type ChildRunFacts = Pick<RunOccurrence, 'failsParent' | 'origin'>;

@@ -3,11 +3,11 @@ import { and, eq, isNotNull, isNull, type SQL, sql } from 'drizzle-orm';
 import { DAY } from '../../definition/duration';
 import type { JobsApp } from '../../jobs/feature';
 import { isAtOrAfter } from '../../runs/health';
+import type { Pacer } from '../../runtime/meter/pacer';
 import { expectedLate, mergeLate, overlong } from '../decide/deadline';
 import { coveringRules } from '../decide/rule';
 import type { JobOccurrence, LateOccurrence, RuleLimits } from '../decide/types';
 import { forecastsOf, readForecastData } from '../forecast/forecasts';
-import type { Pacer } from '../pacer';
 import type { Findings } from './each-workspace';
 import { jobsWhere, runFactColumns } from './load';
 

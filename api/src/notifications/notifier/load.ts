@@ -3,11 +3,11 @@ import { type AnyColumn, and, desc, eq, gt, isNull, type SQL, sql } from 'drizzl
 import { v7 } from 'uuid';
 import { DAY } from '../../definition/duration';
 import { liveJobsOf } from '../../jobs/queries';
+import type { Pacer } from '../../runtime/meter/pacer';
 import type { RunFacts } from '../decide/cause';
 import { contextOf, type Dependencies, dependenciesOf, type WorkspaceSnapshot } from '../decide/snapshot';
 import type { DecisionContext, Rule } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
-import type { Pacer } from '../pacer';
 import { alertStatesReader, ownRulesReader } from './by-job';
 
 /** Those that have not ended are far fewer. Of the others, which only put off an escalation, the oldest are left out. */

@@ -1,5 +1,6 @@
 import { afterCommit, type Transaction } from '@belfry/db';
 import { groupBy } from '../../runtime/by-key';
+import { createPacer } from '../../runtime/meter/pacer';
 import { type AlertState, REGULAR } from '../decide/alert-state';
 import { succeeded } from '../decide/match';
 import { decideNext, dependenciesOf, inCausalOrder, type WorkspaceSnapshot } from '../decide/snapshot';
@@ -7,7 +8,6 @@ import type { DecisionResult, JobOccurrence, Occurrence } from '../decide/types'
 import type { DeliveryApp } from '../delivery/feature';
 import type { Drop, NewRecord, RecordRow } from '../delivery/types';
 import { acknowledgeUrl } from '../incidents/link';
-import { createPacer } from '../pacer';
 import { recordOf } from './facts';
 import { loadDependencies, loadSnapshot, type WatchedJob } from './load';
 import { type Changes, store } from './store';

@@ -1,13 +1,13 @@
 import { alertStates, incidentEntries, incidents, occurrences, type Transaction } from '@belfry/db';
 import { sql } from 'drizzle-orm';
 import { v7 } from 'uuid';
-import type { Pieces } from '../../engine/pieces';
 import { insertRows, selectRows } from '../../runs/commit/table-sql';
+import type { Pieces } from '../../runtime/meter/pacer';
+import { createPacer } from '../../runtime/meter/pacer';
 import type { Runtime } from '../../runtime/runtime';
 import { type AlertState, isUnsettled } from '../decide/alert-state';
 import { summaryOf } from '../decide/incidents';
 import type { Occurrence, TimelineEntry } from '../decide/types';
-import { createPacer } from '../pacer';
 import { ALERT_STATE, OCCURRENCE } from '../shapes';
 
 type AlertStatesByJob = Map<string, readonly AlertState[]>;

@@ -1,10 +1,10 @@
 import { alertStates, incidents, jobs, notificationRules, runs, type Transaction } from '@belfry/db';
 import { and, eq, isNotNull, isNull, ne, or, sql } from 'drizzle-orm';
+import { createPacer } from '../../runtime/meter/pacer';
 import { STAYED_UP } from '../decide/rule';
 import { inCausalOrder } from '../decide/snapshot';
 import type { JobOccurrence } from '../decide/types';
 import type { DeliveryApp } from '../delivery/feature';
-import { createPacer } from '../pacer';
 import { type Findings, nextTick, type Piece, type WorkspaceLoop } from './each-workspace';
 import { findExpectedLate, findOverlong, stillUnfinished } from './late-runs';
 import { loadDependencies, lockNotifier, runFactColumns } from './load';

@@ -2,10 +2,10 @@ import { alertStates, amongIds, runs, type Transaction, tasks } from '@belfry/db
 import { and, eq, isNotNull, isNull, lte, min, sql } from 'drizzle-orm';
 import { MINUTE } from '../../definition/duration';
 import { onlyRegular } from '../../runs/health';
+import type { Pacer } from '../../runtime/meter/pacer';
 import type { Wait } from '../decide/cause';
 import { coveringRules, waitingForOf } from '../decide/rule';
 import type { RuleLimits } from '../decide/types';
-import type { Pacer } from '../pacer';
 import type { Findings } from './each-workspace';
 import { runFactColumns } from './load';
 

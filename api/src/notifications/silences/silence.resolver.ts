@@ -8,6 +8,7 @@ import { connectionOf, PageArgs, paged } from '../../graphql/paging';
 import { DateTime } from '../../graphql/scalars';
 import { liveJobsOf } from '../../jobs/queries';
 import { badInput, conflict, limitExceeded, notFound } from '../../runtime/errors';
+import { createPacer } from '../../runtime/meter/pacer';
 import type { Runtime } from '../../runtime/runtime';
 import { type Access, InWorkspace, ParentAccess, Permit } from '../../workspaces/access/access';
 import type { AuditNote } from '../../workspaces/changes/targets';
@@ -17,7 +18,6 @@ import type { DeliveryApp } from '../delivery/feature';
 import { printable } from '../messages/render';
 import { change } from '../notifier/locked';
 import { reconsider } from '../notifier/reminders';
-import { createPacer } from '../pacer';
 import { CatchUp, catchUpOf, scheduledJobs } from './catch-up';
 
 /** Limited, because every decision loads all the silences that have not ended. */

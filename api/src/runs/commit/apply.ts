@@ -1,5 +1,5 @@
-import type { Pieces } from '../../engine/pieces';
 import { step } from '../../engine/step';
+import type { Pieces } from '../../runtime/meter/pacer';
 import type { Claim } from '../dispatch/dispatcher';
 import { reportStuckRun } from '../report';
 import { isLarge, NO_ROOM } from './budget';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Pieces } from '../../engine/pieces';
 import type { Meter } from '../../runtime/meter/meter';
+import type { Pieces } from '../../runtime/meter/pacer';
 
 /** What a row counts for, apart from its output and params. */
 export const ROW_BYTES = 400;

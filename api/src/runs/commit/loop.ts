@@ -4,8 +4,8 @@ import { type Committer, createCommitter } from './committer';
 import type { Parts } from './load';
 import { createPending, type JobRef, type Request, rejectAll } from './requests';
 
-/** The most requests that a round looks at. Its budget decides how many of them it commits. */
-const LARGEST_BATCH = 500;
+/** The most requests that a round looks at. Larger rounds would leave the server and the database waiting for each other. */
+const LARGEST_BATCH = 256;
 /** After this many lock timeouts in a row on the writer that waits for locks, a workspace's requests are rejected. */
 const MOST_WAITS = 10;
 const RETRY_MS = 1000;
@@ -47,6 +47,7 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
   let mayStartTasks = false;
   let scheduled: Promise<void> | undefined;
   let stopping = false;
+  let hasJustWritten = false;
 
   const writers = WRITERS.map((writer): Writer & { committer: Committer; running?: Promise<void> } => ({
     ...writer,
@@ -60,6 +61,7 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
       committed(applied, claims, ms) {
         afterCommit(parts, applied, claims, { ...effects, admit });
         count(applied, ms);
+        hasJustWritten = applied.staging.touched.size > 0;
         // Starting or freeing anything may leave more to start.
         if (claims.length + applied.staging.changedQueues.size > 0 && dispatcher.hasReadyTasks()) kick();
       },
@@ -111,7 +113,10 @@ export function createLoop(parts: Parts, effects: Omit<Effects, 'admit'>) {
           if (!succeeded) setTimeout(() => stopping || kick(), RETRY_MS).unref();
           for (const id of ids) inFlight.delete(id);
           writer.running = undefined;
-          if (!pending.isEmpty()) schedule();
+          // The next statement goes out ahead of the last one's tasks and answers, so that the database works meanwhile.
+          // A round that wrote nothing has not waited for I/O, and must not keep the thread.
+          if (!pending.isEmpty()) (hasJustWritten ? fillWriters : schedule)();
+          hasJustWritten = false;
         });
     }
   }

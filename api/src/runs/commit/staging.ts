@@ -1,10 +1,10 @@
 import { followClockJump, noteSkew } from '../../engine/clock-jump';
 import { sizeOf } from '../../engine/outputs';
-import type { Pieces } from '../../engine/pieces';
 import { apply, definitionOf, type Run, taskOf } from '../../engine/run';
 import { step } from '../../engine/step';
 import type { Changes, Command, Effect, Notice, RunHead, Step, Task } from '../../engine/types';
 import { notFound } from '../../runtime/errors';
+import type { Pieces } from '../../runtime/meter/pacer';
 import type { ServerClock } from '../../runtime/server-clock';
 import type { Hint, ReadyListKey } from '../dispatch/ready-list';
 import type { QueueRef } from '../dispatch/ready-tasks';
@@ -46,7 +46,7 @@ export function createStaging(
   function touch(stored: StoredRun, before: RunHead | null): Touched {
     const entry = { stored, before, tasks: new Map(), earlierAttempts: [], effects: [], notices: [] };
     touched.set(stored.run.head.id, entry);
-    budget.spend(2 * ROW_BYTES + sizeOf(stored.run.head.input.params));
+    budget.spend(2 * ROW_BYTES + stored.run.paramBytes);
     return entry;
   }
 

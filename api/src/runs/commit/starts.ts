@@ -1,5 +1,4 @@
 import type postgres from 'postgres';
-import { sizeOf } from '../../engine/outputs';
 import type { CurrentJob, JobsApp } from '../../jobs/feature';
 import { notFound } from '../../runtime/errors';
 import { needsAdmission } from '../admission/admission';
@@ -77,7 +76,7 @@ export async function planStarts(
     const weight = weightOf(stored.run);
     if (!budget.allows(start.workspaceId, weight)) throw NO_ROOM;
     // A small run pays for its admission now, so that its answer can show the outcome.
-    budget.spend(first || !isLarge(weight) ? weight : ROW_BYTES + sizeOf(stored.run.head.input.params));
+    budget.spend(first || !isLarge(weight) ? weight : ROW_BYTES + stored.run.paramBytes);
     if (key) keys.set(key, request.runId);
     return { kind: 'new', job, stored, first };
   }

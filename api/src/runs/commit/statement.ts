@@ -127,14 +127,14 @@ function templateOf({ sql: text, params }: Query) {
 const compiled = new Map<string, ReturnType<typeof templateOf>>();
 
 /** One statement, all or nothing, which fails unless every run and job is at the version that the round saw. */
-export async function writeIfUnchanged(connection: postgres.ISql, id: CommitId, writes: Writes): Promise<void> {
+export function writeIfUnchanged(connection: postgres.ISql, id: CommitId, writes: Writes): Promise<unknown> {
   const parts = PARTS.filter((part) => writes[part].length > 0);
   const shape = parts.join();
   const query = compiled.get(shape) ?? templateOf(compile(parts));
   compiled.set(shape, query);
-  const values: Record<string, unknown> = { ...encodeEvents(writes.events), ...id };
+  const values: Record<string, unknown> = Object.assign(encodeEvents(writes.events), { ...id });
   for (const part of parts) values[part] = JSON.stringify(writes[part]);
-  await connection(query.template, ...(fillPlaceholders(query.params, values) as string[]));
+  return connection(query.template, ...(fillPlaceholders(query.params, values) as string[])).execute();
 }
 
 /** Makes sure that a commit which has not taken effect never will, even if it is still on its way. Returns whether it had. */

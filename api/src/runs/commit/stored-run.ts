@@ -1,4 +1,3 @@
-import { sizeOf } from '../../engine/outputs';
 import type { Run } from '../../engine/run';
 import type { RunSnapshot } from '../../events/types';
 import { ROW_BYTES } from './budget';
@@ -37,5 +36,5 @@ export function snapshotOf({ run: { head, job }, jobId }: StoredRun, version: nu
 const PARSED = 3;
 
 /** Roughly how many bytes a run keeps alive, which also bounds what one step of it can write. */
-export const weightOf = ({ graph, head, outputBytes }: Run) =>
-  ROW_BYTES * (2 + graph.nodes.size) + PARSED * (sizeOf(head.input.params) + outputBytes);
+export const weightOf = ({ graph, paramBytes, outputBytes }: Run) =>
+  ROW_BYTES * (2 + graph.nodes.size) + PARSED * (paramBytes + outputBytes);

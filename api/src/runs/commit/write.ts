@@ -2,9 +2,9 @@ import { ACTOR } from '@belfry/db';
 import type postgres from 'postgres';
 import { v7 } from 'uuid';
 import { untouchedTask } from '../../engine/graph';
-import type { Pieces } from '../../engine/pieces';
 import type { Notice } from '../../engine/types';
 import type { TaskChange } from '../../events/types';
+import type { Pieces } from '../../runtime/meter/pacer';
 import type { Secrets, Vault } from '../../workspaces/feature';
 import type { Audit } from '../types';
 import type { Applied } from './apply';
@@ -156,5 +156,6 @@ export async function write({ app }: Parts, sql: postgres.ISql, id: CommitId, ap
   writes.keys.sort(byKey((row) => row.jobId + row.key));
   writes.runs.sort(byKey((row) => row.id));
   if (budget.mustPause()) await budget.pause();
-  await writeIfUnchanged(sql, id, writes);
+  // Not awaited, so that the rows can be collected while the database works.
+  return writeIfUnchanged(sql, id, writes);
 }

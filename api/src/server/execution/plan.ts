@@ -83,7 +83,7 @@ function planField(
   [key, fieldNodes]: [string, readonly FieldNode[]],
   depth: number,
 ): FieldPlan {
-  const { schema, fragments, variableValues } = request;
+  const { schema, operation, fragments, variableValues } = request;
   const [node] = fieldNodes;
   const field = node && getFieldDef(schema, parentType, node);
   if (!field) throw new Error(`Validation let the unknown field "${key}" through.`);
@@ -95,7 +95,16 @@ function planField(
     label: `"${key}":`,
     field,
     args,
-    info: { ...request, fieldName: field.name, fieldNodes, returnType: field.type, parentType },
+    info: {
+      schema,
+      operation,
+      fragments,
+      variableValues,
+      fieldName: field.name,
+      fieldNodes,
+      returnType: field.type,
+      parentType,
+    },
     depth,
     weight: weightOf(field),
     costOfCall: args instanceof Error ? 0 : costOfPage(args),

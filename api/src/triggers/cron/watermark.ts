@@ -5,8 +5,9 @@ import { thisJob } from '../../jobs/queries';
 import type { RunsApp } from '../../runs/feature';
 import type { StartRequest } from '../../runs/types';
 import { messageOf } from '../../runtime/errors';
+import { createPacer } from '../../runtime/meter/pacer';
 import { type Pass, registerPasses } from '../passes';
-import { FIRST_PIECE, mapInSlices } from '../pieces';
+import { FIRST_PIECE } from '../pieces';
 import { startUnattended } from '../starts';
 import { type DueJob, dueJobs, type Move, type Page, type WatermarkColumn } from './due-jobs';
 import { createSlotRate } from './rate';
@@ -115,7 +116,7 @@ export function followWatermark(app: RunsApp, { alarm, about, column, plan, onCr
     }
 
     const note = (error: unknown) => errors.push(error);
-    const firing = await mapInSlices(app.meter, workspaceId, page, (job) =>
+    const firing = await createPacer(app.meter, workspaceId).map(page, (job) =>
       slots < most ? [fireJob(job).catch(note)] : [],
     );
     const done = Promise.all(firing.flat())

@@ -17,7 +17,8 @@ import { failingRuns } from '../../runs/queries';
 import { RUN_INPUT } from '../../runs/shapes';
 import type { StartRequest } from '../../runs/types';
 import type { Meter } from '../../runtime/meter/meter';
-import { inPieces, mapInSlices } from '../pieces';
+import { createPacer } from '../../runtime/meter/pacer';
+import { inPieces } from '../pieces';
 import { startUnattended } from '../starts';
 import { type DownstreamJob, nextPiece } from './fan-out';
 import { matchSuccesses, periodOf, withoutUsed, withSuccess } from './match';
@@ -79,7 +80,7 @@ async function recordSuccesses(
   const storedOf = new Map(stored.map((row) => [row.jobId, row.successes]));
   const starts: StartRequest[] = [];
 
-  const rows = await mapInSlices(meter, workspaceId, downstream, (job) => {
+  const rows = await createPacer(meter, workspaceId).map(downstream, (job) => {
     let unused = storedOf.get(job.id)?.filter(([name]) => job.after.includes(name)) ?? [];
     for (const { name, at, position, success } of successes) {
       // After the clock has gone back, `createdAt` may lie in the future, and `switchedAt` does not.

@@ -6,8 +6,9 @@ import { readWindows } from '../../jobs/maintenance-windows';
 import { MOST_MISSED_SLOTS } from '../../runs/admission/admission';
 import { waitForWindow } from '../../runs/admission/windows';
 import type { RunsApp } from '../../runs/feature';
+import { createPacer } from '../../runtime/meter/pacer';
 import { type Pass, registerLocalPasses } from '../passes';
-import { FIRST_PIECE, firstWithin, inPieces, mapInSlices } from '../pieces';
+import { FIRST_PIECE, firstWithin, inPieces } from '../pieces';
 import { unmetUpstream, waitForUpstream } from './waits';
 
 const SWEEP_MS = 10_000;
@@ -83,7 +84,7 @@ export function releaseWaitingRuns(app: RunsApp): (workspaceId?: string) => void
       readWindows(app.database.sql, [workspaceId], oldest, now),
       unmetUpstream(app, workspaceId, slots),
     ]);
-    return mapInSlices(meter, workspaceId, waiting, ({ run, job }, index) => {
+    return createPacer(meter, workspaceId).map(waiting, ({ run, job }, index) => {
       const laterSlotsHeld = heldSoFar.get(job.id) ?? 0;
       if (run.waitsFor === 'maintenance') heldSoFar.set(job.id, laterSlotsHeld + 1);
       const context = { now, window: windowOver(job), unmet: unmet[index] ?? [], laterSlotsHeld };

@@ -4,8 +4,8 @@ import { scheduleOf } from '../../definition/cron';
 import type { Command } from '../../engine/types';
 import { liveJobsOf } from '../../jobs/queries';
 import { LATEST, latestRunId } from '../../runs/health';
+import { createPacer } from '../../runtime/meter/pacer';
 import type { Runtime } from '../../runtime/runtime';
-import { mapInSlices } from '../pieces';
 
 export const waitForUpstream = (names: string[]): Command => ({
   type: 'wait',
@@ -62,7 +62,7 @@ export async function unmetUpstream(
       .where(and(liveJobsOf(workspaceId), amongNames(name, [...new Set(wanted.map((one) => one.name))]))),
   );
   const byName = new Map(rows.map((row) => [row.name, row]));
-  const needs = await mapInSlices(meter, workspaceId, wanted, ({ index, name, slot }) => {
+  const needs = await createPacer(meter, workspaceId).map(wanted, ({ index, name, slot }) => {
     const upstream = byName.get(name);
     const itsSlot = upstream && upstreamSlotAt(upstream, slot);
     if (!upstream || itsSlot === undefined) return { index, name, key: '' };

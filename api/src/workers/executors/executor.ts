@@ -12,7 +12,7 @@ export interface UnreadResult {
   read(slice: Slice): Promise<AttemptResult>;
 }
 
-/** What an executor is given besides its work. */
+/** What an executor is given besides its work. Only `network` and `log` can be taken out of it, as the rest are methods. */
 export interface ExecutionContext {
   network: Network;
   /** Appends to the attempt's log. If it returns a promise, write no more until that resolves. */

@@ -120,7 +120,7 @@ class HttpCall implements Dispatcher.DispatchHandler {
     if (this.received < READ_AT_ONCE || this.received === Number(this.headers['content-length'])) return;
     controller.pause();
     void Promise.resolve(written)
-      .then(this.context.slice)
+      .then(() => this.context.slice())
       .then(() => controller.resume());
   }
 

@@ -59,7 +59,7 @@ export function processExecutor(spawner: Spawner): Executor<ProcessWork> {
   );
   const shell = findShell();
 
-  return ({ source, env, cwd }, { log, finish }) => {
+  return ({ source, env, cwd }, context) => {
     for (const [name, value] of Object.entries(env)) {
       if (value.includes('\0')) throw new Error(`env.${name} holds a NUL character, which a process cannot be given.`);
     }
@@ -67,8 +67,9 @@ export function processExecutor(spawner: Spawner): Executor<ProcessWork> {
     return spawner.spawn(
       { command: interpreter ?? shell, source, env: { ...inherited, ...env }, cwd, largestOutput: LARGEST_OUTPUT },
       {
-        log,
-        ended: (ending) => finish({ bytes: ending.output?.length ?? 0, read: (slice) => resultOf(ending, slice) }),
+        log: context.log,
+        ended: (ending) =>
+          context.finish({ bytes: ending.output?.length ?? 0, read: (slice) => resultOf(ending, slice) }),
       },
     );
   };

@@ -14,7 +14,7 @@ const STOPPED = 'The query was stopped.';
 
 /** Runs a `sql` task. Each attempt has its own connection, so that no setting or open transaction reaches another. */
 export const executeSql: Executor<SqlWork> = (work, context) => {
-  const { network, log, finish } = context;
+  const { network, log } = context;
   const target = parseTarget(work.connection);
   for (const [index, param] of work.params.entries()) {
     for (const item of [param].flat()) if (typeof item === 'string') wellFormed(item, `sql.params[${index}]`);
@@ -49,7 +49,7 @@ export const executeSql: Executor<SqlWork> = (work, context) => {
     over = true;
     setImmediate(() => {
       for (const socket of sockets) socket.destroy();
-      finish(result);
+      context.finish(result);
     });
   }
 

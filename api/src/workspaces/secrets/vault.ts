@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, createHash, createHmac, hkdfSync, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv, createHmac, hash, hkdfSync, randomBytes } from 'node:crypto';
 import { instance, type Queryable } from '@belfry/db';
 
 const IV_BYTES = 12;
@@ -36,7 +36,7 @@ export function cipherFor(secretKey: string): Cipher {
 export const randomSecret = () => randomBytes(32).toString('base64url');
 
 /** What is stored in place of a random secret, such as a token. */
-export const hashOf = (secret: string) => createHash('sha256').update(secret).digest('base64url');
+export const hashOf = (secret: string) => hash('sha256', secret, 'base64url');
 
 /** Makes the signing key if the database has none yet. Throws if `cipher` has another key than the database. */
 export async function signingKeyOf(db: Queryable, cipher: Cipher): Promise<string> {

@@ -22,10 +22,11 @@ export async function runQuery(
   dialect: Dialect,
   session: SqlSession,
   { query, params }: SqlWork,
-  { log, spool, slice }: ExecutionContext,
+  context: ExecutionContext,
   isStopping: () => boolean,
 ): Promise<AttemptResult | UnreadResult> {
-  await slice();
+  const spool = () => context.spool();
+  await context.slice();
   const statements = dialect.codeOf(query).toLowerCase().split(';');
   const verbs = statements.flatMap((statement) => /[a-z]+/.exec(statement)?.[0] ?? []);
 
@@ -38,12 +39,12 @@ export async function runQuery(
     });
     if (await session.inTransaction()) return failure(NOT_COMMITTED);
     const result = results.last(verbs);
-    if (result.problem) log(`The query succeeded, but its rows cannot be read. ${result.problem}\n`);
+    if (result.problem) context.log(`The query succeeded, but its rows cannot be read. ${result.problem}\n`);
     return successWith(result);
   }
 
   await session.control('begin');
-  await slice();
+  await context.slice();
   const result = await new Promise<AttemptResult | UnreadResult>((resolve, reject) => {
     // Among several statements, the rows with the problem may not be the ones that the output needs.
     const results = new ResultCollector(spool, (problem) => verbs.length === 1 && resolve(rolledBack(problem)));

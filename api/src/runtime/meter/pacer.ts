@@ -1,9 +1,11 @@
 import type { Transaction } from '@belfry/db';
 import { sql } from 'drizzle-orm';
-import type { Pieces } from '../engine/pieces';
-import type { Meter } from '../runtime/meter/meter';
+import type { Meter } from './meter';
 
-const SLICE_MS = 4;
+/** Work that yields wherever its caller may pause it or give it up. */
+export type Pieces<T = void> = Generator<void, T, void>;
+
+const SLICE_MS = 2;
 /** PostgreSQL ends a transaction that says nothing for a few seconds. */
 const LONGEST_SILENCE_MS = 1000;
 const CHUNK_BYTES = 400_000;
@@ -33,10 +35,10 @@ export function createPacer(meter: Pick<Meter, 'slice'>, workspaceId: string, tx
     }
   }
 
-  function* mapping<T, U>(items: Iterable<T>, make: (item: T) => U): Pieces<U[]> {
+  function* mapping<T, U>(items: Iterable<T>, make: (item: T, index: number) => U): Pieces<U[]> {
     const made: U[] = [];
     for (const item of items) {
-      made.push(make(item));
+      made.push(make(item, made.length));
       yield;
     }
     return made;
@@ -54,7 +56,35 @@ export function createPacer(meter: Pick<Meter, 'slice'>, workspaceId: string, tx
     }
   }
 
-  return { pause, run, inChunks, map: <T, U>(items: Iterable<T>, make: (item: T) => U) => run(mapping(items, make)) };
+  return {
+    pause,
+    run,
+    inChunks,
+    map: <T, U>(items: Iterable<T>, make: (item: T, index: number) => U) => run(mapping(items, make)),
+  };
+}
+
+/** Returns the function that queues a small piece of a workspace's work, which must not throw. Many share one slice. */
+export function createSliceQueue(meter: Pick<Meter, 'slice'>) {
+  const queues = new Map<string, (() => void)[]>();
+
+  function* drain(workspaceId: string, queue: (() => void)[]): Pieces {
+    while (queue.length > 0) {
+      for (const work of queue.splice(0)) {
+        work();
+        yield;
+      }
+    }
+    queues.delete(workspaceId);
+  }
+
+  return (workspaceId: string, work: () => void) => {
+    const known = queues.get(workspaceId);
+    if (known) return void known.push(work);
+    const queue = [work];
+    queues.set(workspaceId, queue);
+    void createPacer(meter, workspaceId).run(drain(workspaceId, queue));
+  };
 }
 
 export type Pacer = ReturnType<typeof createPacer>;

@@ -1,0 +1,21 @@
+import { constants, type NodeGCPerformanceDetail, type PerformanceEntry, PerformanceObserver } from 'node:perf_hooks';
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+
+const HEADROOM_BYTES = 128 * 1024 * 1024;
+const LEAST_PERCENT = 25;
+
+const isFullCollection = (entry: PerformanceEntry) =>
+  (entry as { detail?: NodeGCPerformanceDetail }).detail?.kind === constants.NODE_PERFORMANCE_GC_MAJOR;
+
+/**
+ * Lets the heap grow by about the same amount between full collections, whatever is in use. V8 goes by a factor, which is up
+ * to four on a machine with much memory: too much for a large heap, while a smaller one would collect a small heap too often.
+ */
+export function boundHeapGrowth() {
+  function setFactor() {
+    const percent = Math.round((100 * HEADROOM_BYTES) / getHeapStatistics().used_heap_size);
+    setFlagsFromString(`--heap-growing-percent=${Math.max(percent, LEAST_PERCENT)}`);
+  }
+  setFactor();
+  new PerformanceObserver((list) => list.getEntries().some(isFullCollection) && setFactor()).observe({ type: 'gc' });
+}
