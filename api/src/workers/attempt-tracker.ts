@@ -54,7 +54,7 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
   let detach: (() => void) | undefined;
 
   function track(attempt: AttemptRef, process: boolean, stage: TrackedAttempt['stage']): TrackedAttempt {
-    const entry = { key: keyOf(attempt), attempt, process, stage };
+    const entry = { key: keyOf(attempt), attempt, process, stage, extendAt: undefined };
     entries.set(entry.key, entry);
     return entry;
   }
@@ -110,8 +110,9 @@ export function createAttemptTracker(app: TrackerApp, worker: TrackedWorker) {
 
   function execute(assignment: Assignment) {
     reserved--;
-    const entry = track(assignment, startsProcess(requirementsOf(assignment.definition)), 'preparing');
-    prepare(entry, assignment);
+    const { workspaceId, runId, task, attempt, definition } = assignment;
+    const process = startsProcess(requirementsOf(definition));
+    prepare(track({ workspaceId, runId, task, attempt }, process, 'preparing'), assignment);
   }
 
   /** Sends an attempt's order again, when it is certain that the worker never received it. */

@@ -12,24 +12,29 @@ export function createRetries({ lifecycle, clock, log, supervisor }: Runtime): W
   lifecycle.onStop(() => {
     stopped = true;
   });
-  return async (work, options) => {
+
+  async function retry<T>(work: () => Promise<T>, firstError: unknown, mayGiveUp?: boolean): Promise<T> {
+    let error = firstError;
     let faults: { since: number; failures: number } | undefined;
     for (let pause = 50; ; pause = Math.min(pause * 2, 1000)) {
-      try {
-        return await work();
-      } catch (error) {
-        if (stopped || error instanceof Refusal) throw error;
-        if (pause === 50) log.warn({ err: error }, "A worker's write failed, and will be repeated");
-        if (isTransient(error)) faults = undefined;
-        else faults = { since: faults?.since ?? clock.now(), failures: (faults?.failures ?? 0) + 1 };
-        if (faults && hasFailedForLong(faults, clock.now())) {
-          if (options?.mayGiveUp) throw error;
-          const message =
-            "A task cannot be prepared, or its result stored. Belfry keeps trying, and the server's log has the cause.";
-          supervisor.tellAdmins({ about: 'running a task', message, error });
-        }
+      if (stopped || error instanceof Refusal) throw error;
+      if (pause === 50) log.warn({ err: error }, "A worker's write failed, and will be repeated");
+      if (isTransient(error)) faults = undefined;
+      else faults = { since: faults?.since ?? clock.now(), failures: (faults?.failures ?? 0) + 1 };
+      if (faults && hasFailedForLong(faults, clock.now())) {
+        if (mayGiveUp) throw error;
+        const message =
+          "A task cannot be prepared, or its result stored. Belfry keeps trying, and the server's log has the cause.";
+        supervisor.tellAdmins({ about: 'running a task', message, error });
       }
       await sleep(pause);
+      try {
+        return await work();
+      } catch (next) {
+        error = next;
+      }
     }
-  };
+  }
+
+  return (work, options) => work().catch((error) => retry(work, error, options?.mayGiveUp));
 }
