@@ -4,6 +4,7 @@ import { toSnakeCase } from 'drizzle-orm/casing';
 import { v7 } from 'uuid';
 import { normalised } from '../definition/yaml';
 import { badInput, type Issue, limitExceeded, Refusal } from '../runtime/errors';
+import { createPacer, type Pacer } from '../runtime/meter/pacer';
 import { checkVersion } from '../runtime/versions';
 import { changeJobs, type Editor, type NoteChange } from './changes';
 import type { JobsApp } from './feature';
@@ -19,7 +20,7 @@ const MB = 1024 * 1024;
 /** Aliases and defaults make a definition larger than its text. */
 const LARGEST_TOGETHER = 24 * MB;
 /** Writing a job's row takes as long as writing this many characters of a definition. */
-const ROW_SIZE = 10_000;
+const ROW_SIZE = 16_000;
 
 /** A parsed definition to save. If the request has several, `argumentPath` says which, as in `definitions.3`. */
 type Submitted = SizedReading & { source: string; argumentPath?: string; expectedVersion?: number | null };
@@ -33,7 +34,7 @@ const prefixPaths = (issues: Issue[], argumentPath?: string) =>
  * Checks the definitions against each other and the workspace, and throws all their issues at once. Returns each with
  * the versions of the scripts that it uses.
  */
-async function checkTogether(tx: Transaction, workspaceId: string, submitted: Submitted[]) {
+async function checkTogether(tx: Transaction, pacer: Pacer, workspaceId: string, submitted: Submitted[]) {
   const check = await linkChecker(
     tx,
     workspaceId,
@@ -41,7 +42,7 @@ async function checkTogether(tx: Transaction, workspaceId: string, submitted: Su
   );
   const names = new Set<string>();
   const issues: Issue[] = [];
-  const checked = submitted.map((one) => {
+  const checked = await pacer.map(submitted, (one) => {
     const { problems, scripts } = check(one.definition);
     if (names.has(one.definition.name))
       problems.push({ path: ['name'], message: 'An earlier definition has this name.' });
@@ -75,14 +76,6 @@ async function checkQuota(tx: Transaction, { workspace: { id, quotas } }: Editor
   }
 }
 
-/** Splits jobs into parts that are each quick to write. */
-function* statementsOf<T extends { size: number }>(all: T[]) {
-  for (let from = 0, to = 0; from < all.length; from = to) {
-    for (let size = 0; to < all.length && size < MB; to++) size += ROW_SIZE + (all[to]?.size ?? 0);
-    yield all.slice(from, to);
-  }
-}
-
 const EVERY_COLUMN = Object.fromEntries(
   Object.keys(getTableColumns(jobs)).map((key) => [key, sql.raw(`excluded."${toSnakeCase(key)}"`)]),
 );
@@ -99,9 +92,10 @@ async function store(
 ) {
   const { actor, workspace } = editor;
   await lockJobsAndScripts(tx, workspace.id);
-  const checked = await checkTogether(tx, workspace.id, submitted);
+  const pacer = createPacer(app.meter, workspace.id, tx);
+  const checked = await checkTogether(tx, pacer, workspace.id, submitted);
   const stored = await lockStored(tx, workspace.id, checked);
-  const outcomes = checked.map((one) => {
+  const outcomes = await pacer.map(checked, (one) => {
     const { definition, source, scripts } = one;
     const { job: before, source: storedSource } = stored.get(definition.name) ?? {};
     checkVersion(`The job "${definition.name}"`, before, one.expectedVersion);
@@ -133,13 +127,17 @@ async function store(
     workspace,
     changed.map(({ job }) => ({ before: stored.get(job.name)?.job, job })),
   );
-  for (const part of statementsOf(changed)) {
-    const insert = tx.insert(jobs).values(part.map(({ job }) => job));
-    await (stored.size > 0
-      ? insert.onConflictDoUpdate({ target: [jobs.workspaceId, jobs.id], set: EVERY_COLUMN })
-      : insert);
-    await tx.insert(definitions).values(part.map(({ version }) => version));
-  }
+  await pacer.inChunks(
+    changed,
+    ({ size }) => ROW_SIZE + size,
+    async (part) => {
+      const insert = tx.insert(jobs).values(part.map(({ job }) => job));
+      await (stored.size > 0
+        ? insert.onConflictDoUpdate({ target: [jobs.workspaceId, jobs.id], set: EVERY_COLUMN })
+        : insert);
+      await tx.insert(definitions).values(part.map(({ version }) => version));
+    },
+  );
   return { all: outcomes.map(({ job }) => job), changed: changed.map(({ job }) => job) };
 }
 
@@ -196,7 +194,12 @@ export async function saveJobs(app: JobsApp, editor: Editor, sources: string[], 
       action: 'saveJob',
       target: `job:${name}`,
     }));
-    if (entries.length > 0) await tx.insert(auditEntries).values(entries);
+    const pacer = createPacer(app.meter, workspace.id, tx);
+    await pacer.inChunks(
+      entries,
+      () => ROW_SIZE / 4,
+      (part) => tx.insert(auditEntries).values(part),
+    );
     return all;
   });
 }

@@ -87,7 +87,7 @@ export const requests: Workload[] = [
     what: 'Saves and reads back definitions of 10,000 tasks and nearly 1,000,000 tokens, four at once',
     async setUp(tenant) {
       const { workspace, size } = tenant;
-      const body = Array(40).fill(1);
+      const body = Array(32).fill(1);
       const tasks = tasksOf(size(10_000, 100), () => ({ http: { url: 'https://example.com', method: 'POST', body } }));
       let saved = 0;
       return asking(tenant, size(4, 1), async () => {

@@ -12,13 +12,14 @@ const START_BACKFILL = `mutation ($workspace: String!, $to: String!) {
 const CANCEL_BACKFILL =
   'mutation ($workspace: String!, $id: ID!) { cancelBackfill(workspace: $workspace, backfill: $id) { id } }';
 
-/** As the administrator. Null restores the default. */
-const setSlotQuota = ({ server, workspace, send }: Tenant, slots: number | null) =>
+const administer = ({ server, workspace, send }: Tenant, mutation: string, args = '', fields = '') =>
   send(() =>
-    clientOf(server, ADMIN_TOKEN).gql(
-      `mutation { setQuotas(workspace: "${workspace.slug}", quotas: { slotsPerHour: ${slots} }) { id } }`,
-    ),
+    clientOf(server, ADMIN_TOKEN).gql(`mutation { ${mutation}(workspace: "${workspace.slug}" ${args}) ${fields} }`),
   );
+
+/** Null restores the default. */
+const setSlotQuota = (tenant: Tenant, slots: number | null) =>
+  administer(tenant, 'setQuotas', `quotas: { slotsPerHour: ${slots} }`, '{ id }');
 
 /** In ten requests at once, since jobs that are already running would slow the saving of the rest. */
 async function saveAtOnce({ saveJobs }: Tenant, count: number, job: (i: number) => object) {
@@ -45,7 +46,10 @@ export const schedules: Workload[] = [
     what: 'Has 10,000 schedules that fire every second, under a quota that allows them',
     async setUp(tenant) {
       await setSlotQuota(tenant, SLOTS_OF_EVERY_SECOND);
-      return selfStarting(everySecond, [10_000, 20])(tenant);
+      // Beside the other workloads, saving them would take the whole trial.
+      const saved = await saveAtOnce(tenant, tenant.size(10_000, 20), everySecond);
+      await administer(tenant, 'suspendWorkspace', 'reason: "Until the trial begins"', '{ reason }');
+      return { start: () => administer(tenant, 'resumeWorkspace'), progress: () => tenant.succeeded(saved) };
     },
   },
   {

@@ -6,6 +6,8 @@ export interface Spent {
 
 interface Account extends Spent {
   load: number;
+  /** How long it has waited for slices, which fades as the load does. */
+  waited: number;
   loadAt: number;
 }
 
@@ -15,24 +17,35 @@ const MS_PER_ROW = 0.02;
 const HALF_LIFE_MS = 1000;
 /** The load of steady work that takes about a tenth of a core. */
 const HEAVY_LOAD = 150;
+/** That of waiting half of the time. Among many busy accounts, none may get as much as a tenth. */
+const HEAVY_WAITING = 720;
 
 /** What each workspace has spent, in all and of late. `elapsedMs` is real time, which no test's clock moves. */
 export function createAccounts(elapsedMs: () => number) {
   const accounts = new Map<string, Account>();
 
+  const fading = ({ loadAt }: Account, now: number) => 2 ** ((loadAt - now) / HALF_LIFE_MS);
+
   function loadOf(name: string, now = elapsedMs()): number {
     const account = accounts.get(name);
-    return account ? account.load * 2 ** ((account.loadAt - now) / HALF_LIFE_MS) : 0;
+    return account ? account.load * fading(account, now) : 0;
+  }
+
+  function isHeavy(name: string, now = elapsedMs()): boolean {
+    const account = accounts.get(name);
+    return !!account && Math.max(account.load / HEAVY_LOAD, account.waited / HEAVY_WAITING) * fading(account, now) > 1;
   }
 
   return {
     /** Its recent spending, in milliseconds. Of two accounts that want the same thing, the lower load goes first. */
     loadOf,
-    isHeavy: (name: string) => loadOf(name) > HEAVY_LOAD,
-    charge(name: string, { processorMs = 0, rowsWritten = 0 }: Partial<Spent>) {
+    isHeavy,
+    charge(name: string, { processorMs = 0, rowsWritten = 0, waitedMs = 0 }: Partial<Spent> & { waitedMs?: number }) {
       const now = elapsedMs();
-      const account = accounts.get(name) ?? { processorMs: 0, rowsWritten: 0, load: 0, loadAt: now };
-      account.load = loadOf(name, now) + processorMs + rowsWritten * MS_PER_ROW;
+      const account = accounts.get(name) ?? { processorMs: 0, rowsWritten: 0, load: 0, waited: 0, loadAt: now };
+      const left = fading(account, now);
+      account.load = account.load * left + processorMs + rowsWritten * MS_PER_ROW;
+      account.waited = account.waited * left + waitedMs;
       account.loadAt = now;
       account.processorMs += processorMs;
       account.rowsWritten += rowsWritten;

@@ -23,7 +23,7 @@ export function createPacer(meter: Pick<Meter, 'slice'>, workspaceId: string, tx
       await tx.execute(sql`select`);
       spokeAt = performance.now();
     }
-    await meter.slice(workspaceId);
+    await meter.slice(workspaceId, tx ? 'first' : 'last');
     sliceEnd = performance.now() + SLICE_MS;
   }
 

@@ -2,30 +2,43 @@ import type { Accounts } from './accounts';
 
 /** Once slices have taken this long in one pass of the event loop, sockets and timers are served before the next. */
 const PASS_MS = 5;
+/** A pass that takes longer than this has overrun, whether through a long piece, the collector or results that came together. */
+const LONG_PASS_MS = 15;
+/** The most time that overruns can earn the light accounts. */
+const MOST_OWED_MS = 250;
 /** A request takes many passes of the event loop, with waits about this long between them. */
-const GRACE_MS = 10;
+const GRACE_MS = 30;
+
+interface Line {
+  starts: (() => void)[];
+  /** When it began to wait for its next slice. */
+  since: number;
+}
 
 /** Shares the main thread between accounts in time slices, and charges each for its own. */
 export function createSlices(accounts: Accounts, elapsedMs: () => number) {
-  const waiting = new Map<string, (() => void)[]>();
+  const waiting = new Map<string, Line>();
   let running: { began: number; chargedElsewhere: number } | undefined;
   /** By the slices of this pass of the event loop. */
   let passMs = 0;
   let isPassEnding = false;
-  let lightWorkAt = -Infinity;
-  /** A slice that overran earns the light accounts as much time again, if they have use for it. */
-  let overrunUntil = -Infinity;
-  let resuming: NodeJS.Timeout | undefined;
+  /** Of the light accounts that have just had the thread, the one with the lowest load. */
+  const lightest = { account: '', load: 0, at: -Infinity };
+  /** For this long, others may be held back while a lighter account has use for the thread. */
+  let owedMs = MOST_OWED_MS;
+  let hold: { since: number; timer: NodeJS.Timeout } | undefined;
 
-  function charge(account: string, processorMs: number) {
-    accounts.charge(account, { processorMs });
+  function charge(account: string, processorMs: number, waitedMs = 0) {
+    accounts.charge(account, { processorMs, waitedMs });
     const now = elapsedMs();
-    if (!accounts.isHeavy(account)) lightWorkAt = now;
-    else if (processorMs > 2 * PASS_MS) overrunUntil = now + processorMs;
+    if (accounts.isHeavy(account, now)) return;
+    const load = accounts.loadOf(account, now);
+    if (account === lightest.account || load < lightest.load || now > lightest.at + GRACE_MS)
+      Object.assign(lightest, { account, load, at: now });
   }
 
-  function begin(account: string) {
-    const slice = { began: elapsedMs(), chargedElsewhere: 0 };
+  function begin(account: string, now: number, waitedMs: number) {
+    const slice = { began: now, chargedElsewhere: 0 };
     running = slice;
     // A tick that a microtask asks for runs once no microtask is left, which is when the work next waits for I/O.
     queueMicrotask(() =>
@@ -33,42 +46,53 @@ export function createSlices(accounts: Accounts, elapsedMs: () => number) {
         const tookMs = elapsedMs() - slice.began;
         running = undefined;
         passMs += tookMs;
-        charge(account, tookMs - slice.chargedElsewhere);
+        charge(account, tookMs - slice.chargedElsewhere, waitedMs);
         beginNext();
       }),
     );
     if (isPassEnding) return;
     isPassEnding = true;
     setImmediate(() => {
+      const tookMs = elapsedMs() - now;
+      if (tookMs > LONG_PASS_MS) owedMs = Math.min(owedMs + tookMs, MOST_OWED_MS);
       isPassEnding = false;
       passMs = 0;
       beginNext();
     });
   }
 
-  function lightestWaiting() {
-    const now = elapsedMs();
-    let lightest: { account: string; load: number; starts: (() => void)[] } | undefined;
-    for (const [account, starts] of waiting) {
-      const load = accounts.loadOf(account, now);
-      if (!lightest || load < lightest.load) lightest = { account, load, starts };
+  /** A light account before any heavy one, and then the lowest load. */
+  function firstInLine(now: number) {
+    let first: { account: string; line: Line; isHeavy: boolean; load: number } | undefined;
+    for (const [account, line] of waiting) {
+      const [isHeavy, load] = [accounts.isHeavy(account, now), accounts.loadOf(account, now)];
+      if (!first || (Number(isHeavy) - Number(first.isHeavy) || load - first.load) < 0)
+        first = { account, line, isHeavy, load };
     }
-    return lightest;
+    return first;
   }
 
   function beginNext() {
-    const next = running || passMs >= PASS_MS ? undefined : lightestWaiting();
+    if (running || passMs >= PASS_MS || waiting.size === 0) return;
+    const now = elapsedMs();
+    const next = firstInLine(now);
     if (!next) return;
-    const { account, starts } = next;
-    const holdMs = accounts.isHeavy(account) ? Math.min(lightWorkAt + GRACE_MS, overrunUntil) - elapsedMs() : 0;
-    clearTimeout(resuming);
+    if (hold) {
+      clearTimeout(hold.timer);
+      owedMs = Math.max(0, owedMs - (now - hold.since));
+      hold = undefined;
+    }
+    const { account, line, isHeavy, load } = next;
+    const givesWay = account !== lightest.account && (isHeavy || load > lightest.load);
+    const holdMs = givesWay ? Math.min(lightest.at + GRACE_MS - now, owedMs) : 0;
     if (holdMs > 0) {
-      resuming = setTimeout(beginNext, holdMs);
+      hold = { since: now, timer: setTimeout(beginNext, holdMs) };
       return;
     }
-    starts.shift()?.();
-    if (starts.length === 0) waiting.delete(account);
-    begin(account);
+    line.starts.shift()?.();
+    if (line.starts.length === 0) waiting.delete(account);
+    begin(account, now, now - line.since);
+    line.since = now;
   }
 
   return {
@@ -79,10 +103,10 @@ export function createSlices(accounts: Accounts, elapsedMs: () => number) {
      */
     slice(account: string, place: 'first' | 'last' = 'last'): Promise<void> {
       return new Promise((start) => {
-        const starts = waiting.get(account) ?? [];
-        waiting.set(account, starts);
-        if (place === 'first') starts.unshift(start);
-        else starts.push(start);
+        const line = waiting.get(account) ?? { starts: [], since: elapsedMs() };
+        waiting.set(account, line);
+        if (place === 'first') line.starts.unshift(start);
+        else line.starts.push(start);
         beginNext();
       });
     },
