@@ -129,6 +129,8 @@ test('a draft outlives a test run and a conflict, and an old version is restored
   await expectAccessible(page);
   await page.getByRole('button', { name: 'Save mine over it' }).click();
   await page.getByRole('tab', { name: 'Trend' }).click();
+  await expect(page.getByRole('tabpanel'), 'a test run is no part of it').toContainText('No run has finished yet');
+  await ws.waitForRun(await ws.startRun('report'), 'SUCCESS');
   await expect(page.getByRole('region', { name: 'Duration' })).toContainText('1 of 1');
   await page.getByRole('tab', { name: 'Versions 3' }).click();
   await page.getByRole('button', { name: 'v1' }).click();

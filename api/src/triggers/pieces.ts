@@ -8,12 +8,12 @@ import { createPacer } from '../runtime/meter/pacer';
 
 /** How many rows to read before anything is known of what they cost. */
 export const FIRST_PIECE = 20;
-/** As many as the commit loop takes in one round. */
+/** Enough for the commit loop to have its next round waiting. */
 const REQUESTS_AT_ONCE = 500;
 const SLOTS_AT_ONCE = 100;
 
 /**
- * Makes a request of the commit loop for each item, in order and a round's worth at a time. One that fails holds up no
+ * Makes a request of the commit loop for each item, in order and a few hundred at a time. One that fails holds up no
  * other, and its error is thrown at the end. Returns false if `goOn` stopped it before that.
  */
 export async function inPieces<T>(

@@ -1,10 +1,15 @@
 import { setImmediate as nextPass } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { createMeter } from './meter';
+import { createSliceQueue } from './pacer';
 
-/** A meter whose time passes only as work is done. */
-function server() {
+/** A meter whose time passes as work is done, and while a timer is waited for unless it `standsStill`. */
+function server({ standsStill = false } = {}) {
   let now = 0;
+  const ticks = setInterval(() => {
+    if (!standsStill) now += 1;
+  }, 1);
+  onTestFinished(() => clearInterval(ticks));
   const meter = createMeter(() => now);
   const order = [];
   const spend = (ms) => {
@@ -21,7 +26,7 @@ function server() {
 }
 
 test('a slice is charged with all that runs in it, less what is measured for another account', async () => {
-  const { meter, spend, spentBy } = server();
+  const { meter, spend, spentBy } = server({ standsStill: true });
   await meter.slice('a');
   spend(1);
   await Promise.resolve().then(() => spend(2));
@@ -51,7 +56,7 @@ test('sockets and timers are served between slices, and a newcomer goes ahead of
 });
 
 test('after a heavy account has overrun, a light one has the thread for several passes in a row', async () => {
-  const { meter, work, order, spend } = server();
+  const { meter, work, order, spend } = server({ standsStill: true });
   meter.charge('heavy', { rowsWritten: 100_000 });
   const heavy = work('heavy', 4, 50);
   for (let pass = 0; pass < 5; pass++) {
@@ -59,9 +64,33 @@ test('after a heavy account has overrun, a light one has the thread for several 
     await work('light', 1, 1);
   }
   await nextPass();
-  spend(10);
+  spend(30);
   await heavy;
   expect(order.join(' ')).toContain('light light light light light heavy');
+});
+
+test('accounts of about the same load are not held back for each other', async () => {
+  const { work, order } = server({ standsStill: true });
+  await work('a', 1, 20);
+  await work('b', 2, 22);
+  expect(order).toEqual(['a', 'b', 'b']);
+});
+
+test('an account that is kept waiting is heavy, though it gets less than a tenth of the thread', async () => {
+  const { meter, work } = server();
+  await Promise.all(Array.from({ length: 30 }, (_, n) => work(`busy-${n}`, 50, 2)));
+  await work('calm', 1, 2);
+  expect(meter.loadOf('busy-0')).toBeLessThan(100);
+  expect([meter.isHeavy('busy-0'), meter.isHeavy('calm')]).toEqual([true, false]);
+});
+
+test('queued work waits for a slice, and keeps its order', async () => {
+  const { meter } = server();
+  const inSlice = createSliceQueue(meter);
+  const done = [];
+  for (let n = 0; n < 50; n++) inSlice('a', () => done.push(n));
+  expect(done).toEqual([]);
+  await expect.poll(() => done).toEqual([...Array(50).keys()]);
 });
 
 test('load fades, and the totals stay', () => {

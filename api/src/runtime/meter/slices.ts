@@ -8,6 +8,8 @@ const LONG_PASS_MS = 15;
 const MOST_OWED_MS = 250;
 /** A request takes many passes of the event loop, with waits about this long between them. */
 const GRACE_MS = 30;
+/** Accounts whose loads differ by less do not give way to each other. */
+const MUCH_MORE_LOAD = 30;
 
 interface Line {
   starts: (() => void)[];
@@ -83,7 +85,7 @@ export function createSlices(accounts: Accounts, elapsedMs: () => number) {
       hold = undefined;
     }
     const { account, line, isHeavy, load } = next;
-    const givesWay = account !== lightest.account && (isHeavy || load > lightest.load);
+    const givesWay = account !== lightest.account && (isHeavy || load > lightest.load + MUCH_MORE_LOAD);
     const holdMs = givesWay ? Math.min(lightest.at + GRACE_MS - now, owedMs) : 0;
     if (holdMs > 0) {
       hold = { since: now, timer: setTimeout(beginNext, holdMs) };
