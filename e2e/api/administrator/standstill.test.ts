@@ -199,5 +199,5 @@ test('a suspended workspace can be deleted', async () => {
     await belfry.advance('2s');
     return Object.values(await digest(ws)).every((hash) => hash === null);
   });
-  expect(belfry.app.suspensions.ids()).toEqual([]);
+  await until(() => belfry.app.suspensions.ids().length === 0);
 });

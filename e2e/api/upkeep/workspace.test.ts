@@ -41,6 +41,13 @@ async function rowCounts({ id }: TestWorkspace) {
   return Object.fromEntries((await Promise.all(counts)).filter(([, count]) => count > 0));
 }
 
+/** A row that lands after the first erasure waits for the next, a minute later. */
+const erased = (workspace: TestWorkspace) =>
+  until(async () => {
+    await belfry.advance('1m');
+    return Object.keys(await rowCounts(workspace)).length === 0;
+  });
+
 const download = (slug: string, token?: string) =>
   request(`${belfry.url}/export/${slug}`, { headers: token ? { authorization: `Bearer ${token}` } : {} });
 
@@ -108,8 +115,9 @@ test("deleting a workspace stops its processes, frees its slug and leaves no row
     secrets: [],
   });
 
-  await until(async () => Object.keys(await rowCounts(workspace)).length === 0);
+  await until(async () => !('runs' in (await rowCounts(workspace))));
   expect(() => process.kill(pid, 0)).toThrow('ESRCH');
+  await erased(workspace);
   await belfry.advance('11m');
   await until(async () => (await db.$count(workspaces, eq(workspaces.id, workspace.id))) === 0);
   expect(await rowCounts(workspace)).toEqual({});
@@ -124,7 +132,7 @@ test('deleting a workspace erases its waiting runs without first writing a row f
   await workspace.startRun('wide');
   await db.execute(sql.raw(`alter table tasks add check (workspace_id <> '${workspace.id}') not valid`));
   await workspace.gql(`mutation { deleteWorkspace(workspace: "${workspace.slug}", confirm: "${workspace.slug}") }`);
-  await until(async () => Object.keys(await rowCounts(workspace)).length === 0);
+  await erased(workspace);
   expect(belfry.logs.join()).not.toContain('violates check constraint');
 });
 
