@@ -6,6 +6,9 @@ import { inParallel, now, repeat } from '../measure';
 import { drive, type Figure, openSink, type Row, round, startServers, submitterFor } from '../rig';
 import { chain } from '../shapes';
 
+/** Between them, they load the commit loop, the notifier, requests, schedules and storage. */
+const MIX = ['backfill', 'rules', 'previews', 'large-answers', 'task-lists', 'every-second', 'hoard'];
+
 export const fairness: Row = async ({ servers }) => {
   const figures: Figure[] = [];
   async function measure(what: string, options: TrialOptions) {
@@ -15,10 +18,11 @@ export const fairness: Row = async ({ servers }) => {
     for (const fault of trial.faults) console.error(`${what}: ${fault}`);
   }
   for (const workload of WORKLOADS) await measure(workload.what, { workloads: [workload], seconds: 5 });
-  const all = { workloads: WORKLOADS, seconds: 16 };
-  await measure('All of these at once', all);
-  await measure('All at once, with a SIGKILL and a restart halfway', { ...all, restart: true });
-  await measure('All at once, with two servers', { ...all, servers: 2 });
+  const mix = { workloads: WORKLOADS.filter(({ name }) => MIX.includes(name)), seconds: 16 };
+  await measure(`At once: ${MIX.map((name) => `\`${name}\``).join(', ')}`, mix);
+  await measure('The same, with a SIGKILL and a restart halfway', { ...mix, restart: true });
+  await measure('The same, with two servers', { ...mix, servers: 2 });
+  await measure(`All ${WORKLOADS.length} at once`, { ...mix, workloads: WORKLOADS });
   return figures;
 };
 
