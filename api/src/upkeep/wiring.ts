@@ -11,6 +11,7 @@ import { RetentionResolver } from './retention.resolver';
 import { followSuspensions } from './suspension/suspend';
 import { SuspensionResolver } from './suspension/suspension.resolver';
 import { usageMetrics } from './usage/metrics';
+import { recallSpending } from './usage/recall';
 import { recordSpending } from './usage/record';
 import { UsageResolver } from './usage/usage.resolver';
 import { pingWatchdog } from './watchdog';
@@ -21,6 +22,7 @@ export function withUpkeep(app: DeliveryApp): UpkeepApp {
   serveExports(app);
   followClockJumps(app);
   followSuspensions(app);
+  app.lifecycle.onStart(() => recallSpending(app));
   recordSpending(app);
   usageMetrics(app);
   const readiness = createReadiness(app);

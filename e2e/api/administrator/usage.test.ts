@@ -53,6 +53,20 @@ test('use is summed over servers, outlives them, and leaves each period in its t
   expect(await belfry.app.database.db.$count(spending, eq(spending.workspaceId, ws.id))).toBeLessThanOrEqual(6 + 24);
 });
 
+test('a workspace that was heavy just before a restart is heavy after it, and is not charged again', async () => {
+  const [heavy, light] = [await belfry.workspace(), await belfry.workspace()];
+  second.app.meter.charge(heavy.id, { processorMs: 100 * MANY });
+  await belfry.settle();
+  await second.restart();
+  expect([heavy, light].map(({ id }) => second.app.meter.isHeavy(id))).toEqual([true, false]);
+  await belfry.settle();
+  expect(await usageOf(heavy, 'MINUTE')).toEqual([100, 0, 0]);
+
+  await belfry.advance('1m');
+  await second.restart();
+  expect(second.app.meter.isHeavy(heavy.id)).toBe(false);
+});
+
 test('the rows that a request writes count, and those that it reads do not', async () => {
   const ws = await belfry.workspace();
   async function rowsWritten(): Promise<number> {

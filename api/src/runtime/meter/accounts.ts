@@ -20,6 +20,8 @@ const HEAVY_LOAD = 150;
 /** That of waiting half of the time. Among many busy accounts, none may get as much as a tenth. */
 const HEAVY_WAITING = 720;
 
+const costOf = (processorMs: number, rowsWritten: number) => processorMs + rowsWritten * MS_PER_ROW;
+
 /** What each workspace has spent, in all and of late. `elapsedMs` is real time, which no test's clock moves. */
 export function createAccounts(elapsedMs: () => number) {
   const accounts = new Map<string, Account>();
@@ -29,6 +31,16 @@ export function createAccounts(elapsedMs: () => number) {
   function loadOf(name: string, now = elapsedMs()): number {
     const account = accounts.get(name);
     return account ? account.load * fading(account, now) : 0;
+  }
+
+  function accountOf(name: string, now: number): Account {
+    const account = accounts.get(name) ?? { processorMs: 0, rowsWritten: 0, load: 0, waited: 0, loadAt: now };
+    const left = fading(account, now);
+    account.load *= left;
+    account.waited *= left;
+    account.loadAt = now;
+    accounts.set(name, account);
+    return account;
   }
 
   function isHeavy(name: string, now = elapsedMs()): boolean {
@@ -41,15 +53,16 @@ export function createAccounts(elapsedMs: () => number) {
     loadOf,
     isHeavy,
     charge(name: string, { processorMs = 0, rowsWritten = 0, waitedMs = 0 }: Partial<Spent> & { waitedMs?: number }) {
-      const now = elapsedMs();
-      const account = accounts.get(name) ?? { processorMs: 0, rowsWritten: 0, load: 0, waited: 0, loadAt: now };
-      const left = fading(account, now);
-      account.load = account.load * left + processorMs + rowsWritten * MS_PER_ROW;
-      account.waited = account.waited * left + waitedMs;
-      account.loadAt = now;
+      const account = accountOf(name, elapsedMs());
+      account.load += costOf(processorMs, rowsWritten);
+      account.waited += waitedMs;
       account.processorMs += processorMs;
       account.rowsWritten += rowsWritten;
-      accounts.set(name, account);
+    },
+    /** Raises its load to that of steadily spending this much in every `ms`. Its totals stay as they are. */
+    assume(name: string, { processorMs, rowsWritten }: Spent, ms: number) {
+      const account = accountOf(name, elapsedMs());
+      account.load = Math.max(account.load, (costOf(processorMs, rowsWritten) / ms) * (HALF_LIFE_MS / Math.LN2));
     },
     spent: (): ReadonlyMap<string, Spent> => accounts,
     forget: (name: string) => void accounts.delete(name),

@@ -1,7 +1,7 @@
 import { HOUR } from '../../definition/duration';
 
 /** A period is the stretch of time that is going on and those just before it, `stretches` in all. */
-const PERIODS = {
+export const PERIODS = {
   minute: { stretchMs: 10_000, stretches: 6 },
   day: { stretchMs: HOUR, stretches: 24 },
 };
