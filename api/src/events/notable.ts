@@ -14,7 +14,7 @@ export async function notablePage(meter: Meter, tx: Transaction, workspaceId: st
       select *, sum(octet_length(data)) over (order by position rows unbounded preceding) as bytes from events
       where workspace_id = ${workspaceId} and position > ${after} and notable order by position limit ${most}) page
     where bytes - octet_length(data) < ${PAGE_BYTES} order by page.position`);
-  await meter.slice(workspaceId);
+  await meter.slice(workspaceId, 'first');
   const events = rows.map(
     ({ position, at, kind, data }) =>
       ({ workspaceId, position, at, kind, data: EVENT_DATA[kind].decode(JSON.parse(data)) }) as LoggedEvent,

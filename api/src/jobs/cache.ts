@@ -112,7 +112,7 @@ export function createJobCache(app: Pick<EventsApp, 'database' | 'meter' | 'sign
   const readApart = <Row, T>(workspaceId: string, read: () => Promise<Row[]>, use: (row: Row) => T) =>
     reads.hold(workspaceId, 1, async () => {
       const [row] = await read();
-      await meter.slice(workspaceId);
+      await meter.slice(workspaceId, 'first');
       return row ? use(row) : null;
     });
 

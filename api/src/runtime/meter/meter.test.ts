@@ -84,6 +84,20 @@ test('an account that is kept waiting is heavy, though it gets less than a tenth
   expect([meter.isHeavy('busy-0'), meter.isHeavy('calm')]).toEqual([true, false]);
 });
 
+test("an account's work that goes first and its backlog take turns, each in its order", async () => {
+  const { meter } = server();
+  const order = [];
+  async function work(name, place, pieces) {
+    for (let piece = 0; piece < pieces; piece++) {
+      await meter.slice('a', place);
+      order.push(name);
+    }
+  }
+  await meter.slice('a');
+  await Promise.all([work('x', 'last', 1), work('y', 'last', 1), work('A', 'first', 3), work('B', 'first', 1)]);
+  expect(order.join('')).toBe('AxByAA');
+});
+
 test('queued work waits for a slice, and keeps its order', async () => {
   const { meter } = server();
   const inSlice = createSliceQueue(meter);

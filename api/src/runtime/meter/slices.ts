@@ -11,8 +11,11 @@ const GRACE_MS = 30;
 /** Accounts whose loads differ by less do not give way to each other. */
 const MUCH_MORE_LOAD = 30;
 
-interface Line {
-  starts: (() => void)[];
+type Place = 'first' | 'last';
+
+/** An account's waiting work. The two places take turns, so that neither can starve the other. */
+interface Line extends Record<Place, (() => void)[]> {
+  served?: Place;
   /** When it began to wait for its next slice. */
   since: number;
 }
@@ -91,8 +94,9 @@ export function createSlices(accounts: Accounts, elapsedMs: () => number) {
       hold = { since: now, timer: setTimeout(beginNext, holdMs) };
       return;
     }
-    line.starts.shift()?.();
-    if (line.starts.length === 0) waiting.delete(account);
+    line.served = line.first.length === 0 || (line.served === 'first' && line.last.length > 0) ? 'last' : 'first';
+    line[line.served].shift()?.();
+    if (line.first.length + line.last.length === 0) waiting.delete(account);
     begin(account, now, now - line.since);
     line.since = now;
   }
@@ -101,14 +105,13 @@ export function createSlices(accounts: Accounts, elapsedMs: () => number) {
     /**
      * Resolves when the account may use the main thread. All that then runs, until it waits for I/O, is charged to it.
      * Await it before each piece of work, and in every loop whose length a workspace decides: it costs a few microseconds.
-     * Work that holds a lock or a connection goes `first`, ahead of the account's own other work.
+     * Work that holds a lock or a connection goes `first`, and so does not wait behind the account's own backlog.
      */
-    slice(account: string, place: 'first' | 'last' = 'last'): Promise<void> {
+    slice(account: string, place: Place = 'last'): Promise<void> {
       return new Promise((start) => {
-        const line = waiting.get(account) ?? { starts: [], since: elapsedMs() };
+        const line = waiting.get(account) ?? { first: [], last: [], since: elapsedMs() };
         waiting.set(account, line);
-        if (place === 'first') line.starts.unshift(start);
-        else line.starts.push(start);
+        line[place].push(start);
         beginNext();
       });
     },

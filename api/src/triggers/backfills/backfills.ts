@@ -86,22 +86,23 @@ async function createBackfill(
   const { id: workspaceId, quotas } = access.workspace;
   // The administrator is let in, and a backfill that is stored gets its runs once the workspace is resumed.
   app.suspensions.refuse(workspaceId);
-  const audit: AuditNote = { action: 'startBackfill', target: `job:${name}`, part: `${from} to ${to}` };
-  const { backfill, slots } = await access.change(audit, async (tx) => {
-    const [job] = await tx
+  const [job] = await access.read((tx) =>
+    tx
       .select()
       .from(jobs)
-      .where(and(liveJobsOf(workspaceId), eq(jobs.name, name)));
-    if (!job) throw notFound('job', name);
-    if (job.continuous || job.grace !== null) {
-      throw badInput({
-        path: 'job',
-        message: `A ${job.continuous ? 'continuous' : 'heartbeat'} job cannot be backfilled.`,
-      });
-    }
-    const slots = await backfillSlots(app.meter, job, from, to);
-    if (slots.length === 0)
-      throw badInput({ path: 'from', message: `The schedule has no slot from ${from} to ${to}.` });
+      .where(and(liveJobsOf(workspaceId), eq(jobs.name, name))),
+  );
+  if (!job) throw notFound('job', name);
+  if (job.continuous || job.grace !== null) {
+    throw badInput({
+      path: 'job',
+      message: `A ${job.continuous ? 'continuous' : 'heartbeat'} job cannot be backfilled.`,
+    });
+  }
+  const slots = await backfillSlots(app.meter, job, from, to);
+  if (slots.length === 0) throw badInput({ path: 'from', message: `The schedule has no slot from ${from} to ${to}.` });
+  const audit: AuditNote = { action: 'startBackfill', target: `job:${name}`, part: `${from} to ${to}` };
+  const backfill = await access.change(audit, async (tx) => {
     const unfinished = quotas ? await tx.$count(runs, and(eq(runs.workspaceId, workspaceId), isNull(runs.endedAt))) : 0;
     if (quotas && unfinished + slots.length > quotas.unfinishedRuns) {
       throw limitExceeded(
@@ -121,7 +122,7 @@ async function createBackfill(
       createdAt: app.clock.now(),
     };
     await tx.insert(backfills).values(backfill);
-    return { backfill, slots };
+    return backfill;
   });
   await createRuns(app, backfill, slots);
   return backfill;

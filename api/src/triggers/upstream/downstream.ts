@@ -80,7 +80,7 @@ async function recordSuccesses(
   const storedOf = new Map(stored.map((row) => [row.jobId, row.successes]));
   const starts: StartRequest[] = [];
 
-  const rows = await createPacer(meter, workspaceId).map(downstream, (job) => {
+  const rows = await createPacer(meter, workspaceId, tx).map(downstream, (job) => {
     let unused = storedOf.get(job.id)?.filter(([name]) => job.after.includes(name)) ?? [];
     for (const { name, at, position, success } of successes) {
       // After the clock has gone back, `createdAt` may lie in the future, and `switchedAt` does not.
