@@ -19,6 +19,8 @@ const HALF_LIFE_MS = 1000;
 const HEAVY_LOAD = 150;
 /** That of waiting half of the time. Among many busy accounts, none may get as much as a tenth. */
 const HEAVY_WAITING = 720;
+/** Of a core. It is less than a tenth, since how long an account has waited is not stored. */
+const MEMORABLE_PART = 0.05;
 
 const costOf = (processorMs: number, rowsWritten: number) => processorMs + rowsWritten * MS_PER_ROW;
 
@@ -59,10 +61,12 @@ export function createAccounts(elapsedMs: () => number) {
       account.processorMs += processorMs;
       account.rowsWritten += rowsWritten;
     },
-    /** Raises its load to that of steadily spending this much in every `ms`. Its totals stay as they are. */
-    assume(name: string, { processorMs, rowsWritten }: Spent, ms: number) {
+    /** Tells it what an account spent in `ms` before this server started. If that was much, it is heavy for a few seconds. */
+    recall(name: string, { processorMs, rowsWritten }: Spent, ms: number) {
+      const cost = costOf(processorMs, rowsWritten);
+      if (cost / ms < MEMORABLE_PART) return;
       const account = accountOf(name, elapsedMs());
-      account.load = Math.max(account.load, (costOf(processorMs, rowsWritten) / ms) * (HALF_LIFE_MS / Math.LN2));
+      account.load = Math.max(account.load, cost);
     },
     spent: (): ReadonlyMap<string, Spent> => accounts,
     forget: (name: string) => void accounts.delete(name),

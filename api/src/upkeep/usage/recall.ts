@@ -9,5 +9,5 @@ export async function recallSpending({ meter, clock, database }: Pick<Runtime, '
     .select()
     .from(spending)
     .where(and(eq(spending.period, 'minute'), gte(spending.startsAt, stretchAt('minute', clock.now()).since)));
-  for (const stretch of stretches) meter.assume(stretch.workspaceId, stretch, PERIODS.minute.stretchMs);
+  for (const stretch of stretches) meter.recall(stretch.workspaceId, stretch, PERIODS.minute.stretchMs);
 }
