@@ -57,8 +57,9 @@ test('a round of the commit loop is one statement, unless it must read a key or 
   await ws.saveJob({ name: 'chain', tasks: { a: call, b: { ...call, needs: ['a'] }, c: { ...call, needs: ['b'] } } });
   const napping = await ws.startRun('plain');
   // On a busy machine a round would run out of time, and leave work to another.
-  const stillTime = vi.spyOn(performance, 'now').mockReturnValue(performance.now());
-  onTestFinished(() => stillTime.mockRestore());
+  const [now, began] = [performance.now.bind(performance), performance.now()];
+  const slowTime = vi.spyOn(performance, 'now').mockImplementation(() => began + (now() - began) / 100);
+  onTestFinished(() => slowTime.mockRestore());
 
   /** The least of three, since a poll may add a round of its own. */
   async function statementsOf(action: () => Promise<unknown>) {
