@@ -3,6 +3,8 @@ import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
 const HEADROOM_BYTES = 128 * 1024 * 1024;
 const LEAST_PERCENT = 25;
+/** The factor applies to the next collection, which may find far more in use, and to every thread's heap. */
+const MOST_PERCENT = 100;
 
 const isFullCollection = (entry: PerformanceEntry) =>
   (entry as { detail?: NodeGCPerformanceDetail }).detail?.kind === constants.NODE_PERFORMANCE_GC_MAJOR;
@@ -14,7 +16,7 @@ const isFullCollection = (entry: PerformanceEntry) =>
 export function boundHeapGrowth() {
   function setFactor() {
     const percent = Math.round((100 * HEADROOM_BYTES) / getHeapStatistics().used_heap_size);
-    setFlagsFromString(`--heap-growing-percent=${Math.max(percent, LEAST_PERCENT)}`);
+    setFlagsFromString(`--heap-growing-percent=${Math.min(Math.max(percent, LEAST_PERCENT), MOST_PERCENT)}`);
   }
   setFactor();
   new PerformanceObserver((list) => list.getEntries().some(isFullCollection) && setFactor()).observe({ type: 'gc' });
