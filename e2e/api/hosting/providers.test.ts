@@ -125,11 +125,12 @@ test('a database that a later version has updated is refused', async () => {
 test('when its password is changed under it, /readyz says that the login is refused', async () => {
   const belfry = await testBelfry({ databaseUrl: (await installation('rotated'))() });
   const readyz = async () => (await fetch(`${belfry.url}/readyz`)).text();
-  await cluster.administer([
-    `alter role rotated password 'another'`,
-    `select pg_terminate_backend(pid) from pg_stat_activity where usename = 'rotated'`,
-  ]);
-  await until(async () => (await readyz()) === "The database refuses Belfry's login.\n");
+  await cluster.administer([`alter role rotated password 'another'`]);
+  await until(async () => {
+    // A login that is under way is not listed yet, and goes on with the old password.
+    await cluster.administer([`select pg_terminate_backend(pid) from pg_stat_activity where usename = 'rotated'`]);
+    return (await readyz()) === "The database refuses Belfry's login.\n";
+  });
   await cluster.administer([`alter role rotated password 'pw'`]);
   await until(async () => (await readyz()) === 'ok\n');
   await belfry.stop();
