@@ -104,13 +104,15 @@ test('an event whose transaction commits late is not skipped', async () => {
   const { ws, after } = await tenant();
   const { database, events: log } = belfry.app;
   const follower = await log.follow(ws.id, 'record', after);
-  const append = (id, whileUncommitted = async () => {}) =>
+  const append = (id, whileUncommitted = async (_tx) => {}) =>
     database.db.transaction(async (tx) => {
       log.append(tx, ws.id, [{ kind: 'record', at: 0, data: { id } }]);
       beforeCommit(tx, whileUncommitted);
     });
   let second: Promise<void> | undefined;
-  await append('first', async () => {
+  await append('first', async (tx) => {
+    // A transaction's last writes all begin at once, so the event may not be written yet.
+    await until(() => tx.$count(events, and(eq(events.workspaceId, ws.id), eq(events.kind, 'record'))));
     second = append('second');
     await until(
       async () =>
