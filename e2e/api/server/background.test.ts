@@ -150,14 +150,11 @@ test.each([
 
 test.each([
   ['its heartbeat', 'update of seen_at on workers', 'statement'],
-  ['finding lost workers', 'update on workers', `row when (new.state = 'LOST')`],
+  // Not for each row: after a gap between heartbeats, nobody counts as lost for a while.
+  ['finding lost workers', 'update on workers', `statement when (current_query() like '%lease_ms%')`],
 ])('while %s keeps failing the server is not ready, and warns at a bounded rate', async (work, writes, each) => {
   const warnings = () => belfry.logs.filter((line) => line.includes('"warn"') && line.includes(`"work":"${work}"`));
   const mend = await breakWrites(writes, each);
-  // A copy of this server's row, which nobody renews.
-  await execute(
-    `insert into workers select (json_populate_record(w, json_build_object('id', gen_random_uuid()))).* from workers w where state = 'ONLINE' limit 1`,
-  );
   await until(() => warnings().length > 0);
   expect(await readyz()).toBe('200 ok\n');
   await halfAMinuteLater();
