@@ -89,7 +89,7 @@ export async function send(app: WorkspacesApp, first: Claimed, all: Claimed[]): 
   if (toOneMember && (await hasLeft(app, first))) return impossible('The recipient is no longer a member.');
   if (channel?.gone) return { sent: false, permanent: true, gone: true, note: GONE };
 
-  // All the tries that waited for one read of the workspace go on at the same moment.
+  // Hundreds of tries can wait for one read of the workspace, and would otherwise be composed in one turn.
   await app.meter.slice(first.workspaceId);
   const transport = { type: medium, config: channel ? JSON.parse(app.vault.open(channel.sealedConfig)) : undefined };
   if (all.length === 1) return attempt(app, workspace, transport, outgoingOf(first, transport));

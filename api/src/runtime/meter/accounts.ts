@@ -19,8 +19,8 @@ const HALF_LIFE_MS = 1000;
 const HEAVY_LOAD = 150;
 /** That of waiting half of the time. Among many busy accounts, none may get as much as a tenth. */
 const HEAVY_WAITING = 720;
-/** Of a core. It is less than a tenth, since how long an account has waited is not stored. */
-const MEMORABLE_PART = 0.05;
+/** The part of a core that makes an account heavy after a restart. It is under a tenth, since waiting is not stored. */
+const HEAVY_AFTER_RESTART = 0.05;
 
 const costOf = (processorMs: number, rowsWritten: number) => processorMs + rowsWritten * MS_PER_ROW;
 
@@ -35,7 +35,7 @@ export function createAccounts(elapsedMs: () => number) {
     return account ? account.load * fading(account, now) : 0;
   }
 
-  function accountOf(name: string, now: number): Account {
+  function fadeAccount(name: string, now: number): Account {
     const account = accounts.get(name) ?? { processorMs: 0, rowsWritten: 0, load: 0, waited: 0, loadAt: now };
     const left = fading(account, now);
     account.load *= left;
@@ -55,17 +55,17 @@ export function createAccounts(elapsedMs: () => number) {
     loadOf,
     isHeavy,
     charge(name: string, { processorMs = 0, rowsWritten = 0, waitedMs = 0 }: Partial<Spent> & { waitedMs?: number }) {
-      const account = accountOf(name, elapsedMs());
+      const account = fadeAccount(name, elapsedMs());
       account.load += costOf(processorMs, rowsWritten);
       account.waited += waitedMs;
       account.processorMs += processorMs;
       account.rowsWritten += rowsWritten;
     },
-    /** Tells it what an account spent in `ms` before this server started. If that was much, it is heavy for a few seconds. */
+    /** Takes what an account spent within `ms`, before this server started. If that was much, it is heavy for a few seconds. */
     recall(name: string, { processorMs, rowsWritten }: Spent, ms: number) {
       const cost = costOf(processorMs, rowsWritten);
-      if (cost / ms < MEMORABLE_PART) return;
-      const account = accountOf(name, elapsedMs());
+      if (cost / ms < HEAVY_AFTER_RESTART) return;
+      const account = fadeAccount(name, elapsedMs());
       account.load = Math.max(account.load, cost);
     },
     spent: (): ReadonlyMap<string, Spent> => accounts,

@@ -20,6 +20,11 @@ interface Line extends Record<Place, (() => void)[]> {
   since: number;
 }
 
+function nextPlace({ first, last, served }: Line): Place {
+  if (first.length === 0) return 'last';
+  return served === 'first' && last.length > 0 ? 'last' : 'first';
+}
+
 /** Shares the main thread between accounts in time slices, and charges each for its own. */
 export function createSlices(accounts: Accounts, elapsedMs: () => number) {
   const waiting = new Map<string, Line>();
@@ -94,7 +99,7 @@ export function createSlices(accounts: Accounts, elapsedMs: () => number) {
       hold = { since: now, timer: setTimeout(beginNext, holdMs) };
       return;
     }
-    line.served = line.first.length === 0 || (line.served === 'first' && line.last.length > 0) ? 'last' : 'first';
+    line.served = nextPlace(line);
     line[line.served].shift()?.();
     if (line.first.length + line.last.length === 0) waiting.delete(account);
     begin(account, now, now - line.since);
