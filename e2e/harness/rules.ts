@@ -103,3 +103,12 @@ export async function nextDay(belfry: TestBelfry, time = '02:00') {
   await belfry.jumpTo(`${day}T${time}:00Z`);
   return (later: string) => belfry.moveTo(`${day}T${later}:00Z`);
 }
+
+/** The workspaces share a clock, so one that is done stops what would go on firing. */
+export async function retire(ws: Awaited<ReturnType<typeof rulesWorkspace>>, ...jobs: string[]) {
+  const { notificationRules } = await ws.read('notificationRules { nodes { name } }');
+  await ws.call('deleteNotificationRules', {
+    rules: notificationRules.nodes.map(({ name }: { name: string }) => name),
+  });
+  await Promise.all(jobs.map((job) => ws.call('pauseJob', { job }, 'id')));
+}

@@ -4,23 +4,12 @@ import { describe, expect, test, vi } from 'vitest';
 import { testBelfry } from '../../harness/belfry';
 import { use } from '../../harness/controls';
 import { addMember } from '../../harness/people';
-import { eventually, INSTANT, switchJob } from '../../harness/schedules';
+import { switchJob } from '../../harness/schedules';
+import { conflict, deleteJob, job, mutate, saveScript } from './calls';
 
 const belfry = await testBelfry();
-const job = (name, more) => ({ name, tasks: INSTANT, ...more });
-const mutate = (ws, call, variables, declared = '') =>
-  ws
-    .gql(
-      `mutation ($workspace: String! ${declared}) { result: ${call.replace('(', '(workspace: $workspace, ')} }`,
-      variables,
-    )
-    .then((data) => data.result);
-const deleteJob = (ws, name) => mutate(ws, `deleteJob(job: "${name}")`);
-const saveScript = (ws, name, source) =>
-  mutate(ws, `saveScript(name: "${name}", source: $source) { version }`, { source }, '$source: String!');
 const namesOf = async (ws, args = 'first: 50') =>
   (await ws.read(`jobs(${args}) { nodes { name } }`)).jobs.nodes.map((node) => node.name);
-const conflict = (words) => ({ code: 'CONFLICT', message: expect.stringContaining(words) });
 
 describe('saving a job', () => {
   const SOURCE = '# Why it exists\nname: 夜間\nschedule: "30 2 * * 1-5"\ntasks:\n  a: { wait: 1s }\n';
@@ -298,100 +287,5 @@ describe('the list of jobs', () => {
     expect(await namesOf(board)).toEqual(['named', 'tagged']);
     expect(await board.read('job(name: "other") { name }')).toEqual({ job: null });
     await expect(board.read('job(name: "named") { definition }')).rejects.toMatchObject({ code: 'FORBIDDEN' });
-  });
-});
-
-describe('a script', () => {
-  const printing = (n) => `#!/bin/sh\necho ${n} > "$BELFRY_OUTPUT"\n`;
-
-  test('is versioned, and a run keeps the version that it started with', async () => {
-    const ws = await belfry.workspace();
-    await saveScript(ws, 'count', `\uFEFF${printing(1).replaceAll('\n', '\r\n')}`);
-    expect(await saveScript(ws, 'count', printing(1))).toEqual({ version: 1 });
-    await ws.saveJob(job('job', { tasks: { hold: { gate: {} }, count: { needs: 'hold', script: 'count' } } }));
-    const ids = [await ws.startRun('job')];
-    await saveScript(ws, 'count', printing(2));
-    ids.push(await ws.startRun('job'));
-    for (const id of ids) await mutate(ws, `approveTask(run: "${id}", task: "hold") { id }`);
-    const ended = await Promise.all(ids.map((id) => ws.waitForRun(id, 'SUCCESS', 'FAILED')));
-    expect(ended.map((run) => run.tasks[1].output)).toEqual([1, 2]);
-    expect((await ws.read('scripts { nodes { jobs { name } versions { nodes { source } } } }')).scripts.nodes).toEqual([
-      { jobs: [{ name: 'job' }], versions: { nodes: [{ source: printing(2) }, { source: printing(1) }] } },
-    ]);
-  });
-
-  test('needs a #! line, cannot be deleted while in use, and never reuses a version', async () => {
-    const ws = await belfry.workspace();
-    await expect(saveScript(ws, 'count', 'print(1)')).rejects.toMatchObject({ issues: [{ path: 'source', line: 1 }] });
-    await saveScript(ws, 'count', printing(1));
-    await ws.saveJob(job('job', { tasks: { count: { script: 'count' } } }));
-    await expect(mutate(ws, 'deleteScript(name: "count")')).rejects.toMatchObject(conflict('"job"'));
-    await deleteJob(ws, 'job');
-    await mutate(ws, 'deleteScript(name: "count")');
-    expect(await ws.read('script(name: "count") { name }')).toEqual({ script: null });
-    expect(await saveScript(ws, 'count', printing(1))).toEqual({ version: 2 });
-  });
-});
-
-describe('the editor', () => {
-  test('gets issues, the graph so far and the next fires from one query', async () => {
-    const ws = await belfry.workspace();
-    const check = async (text) =>
-      (
-        await ws.gql(
-          `query ($workspace: String!, $text: String!) { checkDefinition(workspace: $workspace, definition: $text) {
-        issues { path line column } name tasks { name needs block } scheduleInWords nextFires } }`,
-          { text },
-        )
-      ).checkDefinition;
-    expect(await check('name: a\nschedule: "@yearly"\ntasks:\n  b: { shell: x, needs: c, block: on-failure }')).toEqual(
-      {
-        issues: [{ path: 'tasks.b.needs.0', line: 4, column: 18 }],
-        name: 'a',
-        tasks: [{ name: 'b', needs: ['c'], block: 'on-failure' }],
-        scheduleInWords: expect.stringContaining('January'),
-        nextFires: Array(5).fill(expect.stringContaining('-01-01T00:00')),
-      },
-    );
-    expect(await check('name: [')).toMatchObject({ issues: [{ line: 1 }], name: null, tasks: [] });
-    expect(await (await fetch(`${belfry.url}/schema/job.json`)).json()).toMatchObject({ required: ['name'] });
-  });
-
-  test('can test a draft, of a saved job or a new one, without saving it', async () => {
-    const ws = await belfry.workspace();
-    await ws.saveJob(job('saved'));
-    const tryOut = (client, name) =>
-      mutate(
-        client,
-        `startRun(job: "${name}", test: true, draft: $draft) { id }`,
-        { draft: `name: ${name}\ntasks: { fresh: { wait: 0s } }` },
-        '$draft: String',
-      );
-    for (const name of ['saved', 'new']) {
-      const { id } = await tryOut(ws, name);
-      await eventually(() => ws.run(id, 'state jobVersion job { name } tasks { name }')).toEqual({
-        state: 'SUCCESS',
-        jobVersion: 0,
-        job: { name },
-        tasks: [{ name: 'fresh' }],
-      });
-    }
-    expect((await ws.read('jobs { nodes { name version } }')).jobs.nodes).toEqual([{ name: 'saved', version: 1 }]);
-    await expect(tryOut(await ws.as('OPERATOR'), 'saved')).rejects.toMatchObject({ code: 'FORBIDDEN' });
-  });
-
-  test('gets one test of a job that was never saved for each idempotency key', async () => {
-    const ws = await belfry.workspace();
-    const draft = JSON.stringify(job('new'));
-    const tryOut = (key) =>
-      mutate(
-        ws,
-        `startRun(job: "new", test: true, draft: $draft, idempotencyKey: "${key}") { id }`,
-        { draft },
-        '$draft: String',
-      );
-    const [first, again, other] = await Promise.all(['one', 'one', 'two'].map(tryOut));
-    expect([again, await tryOut('one')]).toEqual([first, first]);
-    expect(other).not.toEqual(first);
   });
 });
